@@ -1,0 +1,27 @@
+"""What profrepair raises and warns of."""
+
+import os
+import traceback
+
+
+class ProfrepairError(Exception):
+    """The job cannot be done. The message names the cause, and is fit to show to a user."""
+
+
+class LimitError(ProfrepairError):
+    """The input is past one of the limits in `limits.py`."""
+
+
+class DamagedProfileWarning(UserWarning):
+    """`load` gave only the part of a profile that is whole."""
+
+
+def describe_fault(error: Exception) -> str:
+    """One line about an exception that nothing expected. With PROFREPAIR_DEBUG set, it is raised instead."""
+    if os.environ.get("PROFREPAIR_DEBUG"):
+        raise error
+    if isinstance(error, MemoryError):
+        return "there is not enough memory"
+    frame = traceback.extract_tb(error.__traceback__)[-1]
+    place = f"{os.path.basename(frame.filename)}:{frame.lineno}"
+    return f"profrepair failed, by a fault of its own; please report it: {error!r} at {place}"

@@ -1,0 +1,85 @@
+"""Rules, and what they find."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class Severity(StrEnum):
+    """What happens to the user: data is wrong or lost, data is doubtful, or nothing."""
+
+    ERROR = "error"
+    WARNING = "warning"
+    NOTE = "note"
+
+    def reaches(self, level: "Severity") -> bool:
+        return _GRAVITY[self] >= _GRAVITY[level]
+
+
+_GRAVITY = {Severity.NOTE: 0, Severity.WARNING: 1, Severity.ERROR: 2}
+
+
+class Safety(StrEnum):
+    """A safe repair makes no measured value change, appear or go. An unsafe one may."""
+
+    SAFE = "safe"
+    UNSAFE = "unsafe"
+
+
+class Viewer(StrEnum):
+    """A program that a profile can be checked and repaired for."""
+
+    PARAPROF = "paraprof"
+    PPROF = "pprof"
+    HATCHET = "hatchet"
+    NVVP = "nvvp"
+    PGPROF = "pgprof"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rule:
+    """One kind of defect. Its text feeds the report, `profrepair rules` and docs/rules.md."""
+
+    name: str
+    severity: Severity
+    summary: str
+    """One line, for the list of rules."""
+    explanation: str
+    """How the defect arises, how it is recognised, and what a repair does."""
+    effect: str
+    """What the user would see in a viewer."""
+    remedy: str
+    """What the user can do. The report adds the `fix` command where there is a repair."""
+    fixes: tuple[Safety, ...] = ()
+    breaks: tuple[Viewer, ...] = ()
+    """Viewers for which `--for` makes this an error."""
+    most_listed: int = 10
+    """Findings in one file past this number are counted in the last one."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Finding:
+    """One defect, at one place."""
+
+    rule: str
+    severity: Severity
+    path: str
+    """The file or folder. A member of an archive is `archive.tar.gz/member`."""
+    line: int | None = None
+    """Counts from 1."""
+    message: str
+    fix: Safety | None = None
+    """The kind of repair that `fix` has for it, if any."""
+    effect: str = ""
+    """What a viewer would do."""
+    remedy: str = ""
+    excerpt: str | None = None
+    details: tuple[str, ...] = ()
+    """Further lines, such as the symptoms of a cause."""
+    count: int = 1
+    """How many places this finding stands for: many alike in one file are folded."""
+    profile: str = ""
+    """The path of the run or file that it belongs to."""
+    archive: str | None = None
+    """The archive on disk that holds `path`, if any."""
+    needs_output: bool = False
+    """The repair is never made in place: give `fix` an output folder."""

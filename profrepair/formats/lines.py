@@ -1,0 +1,75 @@
+"""Reading a stream in bounded pieces that end at a line end."""
+
+from collections.abc import Iterator
+from typing import BinaryIO, NamedTuple
+
+import numpy as np
+
+from profrepair import limits
+from profrepair.errors import LimitError
+
+BLOCK_BYTES = limits.MIB
+BYTE_ORDER_MARK = b"\xef\xbb\xbf"
+
+
+class Line(NamedTuple):
+    text: bytes
+    """With its line end, unless the file ends without one."""
+    offset: int
+    number: int
+
+    @property
+    def end(self) -> int:
+        return self.offset + len(self.text)
+
+
+class Block(NamedTuple):
+    """Whole lines. Only a file's last block can end without a line end."""
+
+    data: bytes
+    offset: int
+    first_line: int
+
+    def lines(self, start: int = 0, number: int | None = None) -> Iterator[Line]:
+        """The lines from position `start`, which begins line `number`."""
+        data = self.data
+        if number is None:
+            number = self.first_line + data.count(b"\n", 0, start)
+        while start < len(data):
+            end = data.find(b"\n", start) + 1 or len(data)
+            yield Line(data[start:end], self.offset + start, number)
+            start, number = end, number + 1
+
+
+def blocks(stream: BinaryIO) -> Iterator[Block]:
+    offset, line, previous = 0, 1, b""
+    while data := stream.read(BLOCK_BYTES):
+        # Counted late, so that a file of one block is never counted at all.
+        line += int(np.count_nonzero(np.frombuffer(previous, np.uint8) == 10)) if previous else 0
+        if not data.endswith(b"\n"):
+            data += _rest_of_line(stream, data, line)
+        yield Block(data, offset, line)
+        offset, previous = offset + len(data), data
+
+
+def _rest_of_line(stream: BinaryIO, data: bytes, first_line: int) -> bytes:
+    room = limits.LINE_BYTES - (len(data) - data.rfind(b"\n") - 1)
+    rest = stream.readline(max(room, 0) + 1)
+    # A crash can leave any number of NULs at the end of a file. They are not a line: give them in pieces.
+    if len(rest) > room and not rest.endswith((b"\n", b"\0" * 64)):
+        number = first_line + data.count(b"\n")
+        raise LimitError(f"line {number:,} is longer than the limit of {limits.LINE_BYTES // limits.MIB} MiB")
+    return rest
+
+
+def whole_file(stream: BinaryIO) -> bytes:
+    """For formats whose files are small and have no lines to go by."""
+    data = stream.read(limits.WHOLE_FILE_BYTES + 1)
+    if len(data) > limits.WHOLE_FILE_BYTES:
+        raise LimitError(f"it is larger than the limit of {limits.WHOLE_FILE_BYTES // limits.MIB} MiB for its format")
+    return data
+
+
+def line_end_of(text: bytes) -> bytes:
+    """The line end that a repair should write: the one that the text's first line has."""
+    return b"\r\n" if text.partition(b"\n")[0].endswith(b"\r") else b"\n"

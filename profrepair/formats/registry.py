@@ -1,0 +1,24 @@
+"""The list of formats. Each package has `FORMATS`, and a module `rules` whose `Rule` objects are its rules."""
+
+from importlib import import_module
+from types import ModuleType
+
+from profrepair.findings import Rule
+from profrepair.formats import common_rules
+from profrepair.formats.base import Format
+
+# A file goes to the first format that recognises it.
+_PACKAGES: dict[str, str] = {}
+
+
+def rules_in(module: ModuleType) -> tuple[Rule, ...]:
+    return tuple(value for value in vars(module).values() if isinstance(value, Rule))
+
+
+FORMATS: tuple[Format, ...] = tuple(
+    format for package in _PACKAGES for format in import_module(f"profrepair.formats.{package}").FORMATS
+)
+RULES_BY_TOPIC: dict[str, tuple[Rule, ...]] = {
+    "Any format": rules_in(common_rules),
+    **{topic: rules_in(import_module(f"profrepair.formats.{package}.rules")) for package, topic in _PACKAGES.items()},
+}

@@ -1,0 +1,19 @@
+"""Limits on input, set well above real use. docs/limits.md states them."""
+
+MIB = 1 << 20
+
+LINE_BYTES = 16 * MIB
+"""The longest line. The longest in a real profile is 70 KB."""
+
+WHOLE_FILE_BYTES = 256 * MIB
+"""The largest file of a format that is read in one piece, and the largest source file."""
+
+TAG_DEPTH = 200
+"""How deep tags may nest."""
+
+ARCHIVE_DEPTH = 8
+"""Archives and compressed files, one inside another. A zip of a gzipped tar counts three."""
+
+EXPANSION_RATIO = 500
+EXPANSION_FLOOR_BYTES = 1024 * MIB
+"""A packed input may grow to this many times its size, or to the floor if that is more."""

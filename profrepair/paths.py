@@ -1,0 +1,35 @@
+"""Paths as plain strings, which serve for members of archives too. Nothing here touches the disk."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+
+_DIGITS = re.compile(r"(\d{1,30})", re.ASCII)
+
+
+def parent(path: str) -> str:
+    return posixpath.dirname(path) or "."
+
+
+def base_name(path: str) -> str:
+    return path.rpartition("/")[2]
+
+
+def join(folder: str, name: str) -> str:
+    return name if folder == "." else posixpath.join(folder, name)
+
+
+def relative(path: str, folder: str) -> str:
+    return posixpath.relpath(path, folder)
+
+
+def lineage(path: str) -> Iterator[str]:
+    """The path, then each folder above it."""
+    yield path
+    while (above := parent(path)) != path:
+        yield (path := above)
+
+
+def natural_order(path: str) -> str:
+    """A sort key that puts `profile.9` before `profile.10`, and a folder's files together."""
+    return _DIGITS.sub(lambda number: f"0{len(number[0]):02}{number[0]}", path).replace("/", "\0")

@@ -1,0 +1,105 @@
+"""What a repair is made of. Formats describe repairs; only the engine carries them out.
+
+Operations act on the file or folder that their finding names, except `Create`.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import BinaryIO, NamedTuple
+
+from profrepair.findings import Safety
+
+STATE_FOLDER = ".profrepair"
+SET_ASIDE_FOLDER = f"{STATE_FOLDER}/set-aside"
+MARKS_FOLDER = f"{STATE_FOLDER}/marks"
+
+
+class Edit(NamedTuple):
+    """Put `text` in place of the bytes from `start` up to `end`. Offsets ignore any gzip wrapping."""
+
+    start: int
+    end: int
+    text: bytes = b""
+
+
+@dataclass(frozen=True, slots=True)
+class Regzip:
+    """Write the file anew, gzipped exactly once."""
+
+
+@dataclass(frozen=True, slots=True)
+class Create:
+    path: str
+    content: bytes
+
+
+@dataclass(frozen=True, slots=True)
+class Move:
+    to: str
+
+
+@dataclass(frozen=True, slots=True)
+class RemoveEmptyFolder:
+    pass
+
+
+@dataclass(frozen=True, slots=True)
+class Convert:
+    """Write the file in another format. This happens last, and only into an output folder.
+
+    `write` takes the file's name and repaired bytes, and yields each new file's name (relative to the same
+    folder) and its content in pieces. It must survive pickling. The engine carries the marks over.
+    """
+
+    write: Callable[[str, BinaryIO], Iterator[tuple[str, Iterable[bytes]]]]
+
+
+Operation = Edit | Regzip | Create | Move | RemoveEmptyFolder | Convert
+
+
+class MarkKind(StrEnum):
+    LOST = "data lost"
+    ESTIMATED = "estimated"
+
+
+class Mark(NamedTuple):
+    """The lasting record that a repair leaves of a loss or an estimate."""
+
+    kind: MarkKind
+    text: str
+    """One line of plain ASCII that quotes nothing from the profile, so that any format can hold it."""
+    subject: str = ""
+    """What it is about, for a format that can later replace the estimate. Kept only under `.profrepair/`."""
+
+
+@dataclass(frozen=True, slots=True)
+class Repair:
+    """Operations that are made together or not at all.
+
+    Repairs whose edits overlap wait for a later pass, which reads the file again. Equal edits do not clash.
+    """
+
+    safety: Safety
+    description: str
+    """What is done, in the past tense: "set threadid to 0"."""
+    operations: Sequence[Operation]
+    marks: tuple[Mark, ...] = ()
+    clears: tuple[Mark, ...] = ()
+    """Marks under `.profrepair/` that no longer hold afterwards."""
+    viewer_only: bool = False
+    """Offered only where `--for` names a viewer that the defect breaks."""
+
+
+def safe(description: str, *operations: Operation, lost: str | None = None) -> Repair:
+    """A safe repair. `lost` says what was gone already, such as the rows after a cut."""
+    return Repair(Safety.SAFE, description, operations, _marks(lost, None))
+
+
+def unsafe(description: str, *operations: Operation, lost: str | None = None, estimated: str | None = None) -> Repair:
+    return Repair(Safety.UNSAFE, description, operations, _marks(lost, estimated))
+
+
+def _marks(lost: str | None, estimated: str | None) -> tuple[Mark, ...]:
+    texts = {MarkKind.LOST: lost, MarkKind.ESTIMATED: estimated}
+    return tuple(Mark(kind, text) for kind, text in texts.items() if text)
