@@ -1,0 +1,1 @@
+"""Finds inputs, checks them, applies repairs and keeps backups."""

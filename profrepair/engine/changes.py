@@ -1,0 +1,31 @@
+"""What a plan comes to on disk."""
+
+from dataclasses import dataclass
+
+from profrepair.engine.drafts import Draft
+from profrepair.engine.planning import Plan
+from profrepair.engine.stored_marks import encode_marks, marks_path
+
+
+@dataclass(frozen=True)
+class Change:
+    """A file is edited, made (no `was`), removed (no `now`) or moved."""
+
+    was: str | None
+    now: str | None
+    draft: Draft | None = None
+    """None where the bytes stay as they are."""
+
+
+def file_changes(plan: Plan) -> list[Change]:
+    changes = [Change(file.was, path, file.draft) for path, file in plan.files.items()]
+    return [change for change in changes if change.draft is not None or change.was != change.now]
+
+
+def marks_files(plan: Plan) -> dict[str, bytes | None]:
+    """What each marks file of the run must hold; None for one that must not be there."""
+    return {
+        marks_path(path, file.result.digest): encode_marks(file.result.marks) if file.result.marks else None
+        for path, file in plan.files.items()
+        if file.result and file.result.digest
+    }

@@ -1,0 +1,121 @@
+"""`check`: read every input, apply the rules, and make the report."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+
+from profrepair import paths
+from profrepair.engine import runs, workers
+from profrepair.engine.discovery import Inventory, discover
+from profrepair.engine.harvest import Harvest
+from profrepair.engine.intake import Intake
+from profrepair.engine.options import Options
+from profrepair.engine.runs import CheckedRun
+from profrepair.engine.sources import Sources
+from profrepair.findings import Finding
+from profrepair.formats.collector import Collector, Diagnosis
+from profrepair.formats.registry import FORMATS
+from profrepair.results import CheckedProfile, Problem, Report
+
+
+@dataclass
+class Survey:
+    """All that is known of the inputs."""
+
+    inventory: Inventory
+    harvest: Harvest
+    intake: Intake
+    options: Options
+
+    def checked_runs(self) -> list[CheckedRun]:
+        results = (result for results in self.harvest.results.values() for result in results)
+        found = runs.gather(results, self.inventory.folders, self.inventory.walked, self.intake)
+        return [runs.check_run(run, self.intake) for run in found]
+
+    def findings_of(self, checked: CheckedRun) -> list[Finding]:
+        embedded = {file.path for file in checked.run.files if file.is_embedded}
+        return [
+            self._finished(diagnosis, checked.run.key.path, diagnosis.finding.path in embedded)
+            for diagnosis in checked.diagnoses
+            if self.options.wants(diagnosis.finding)
+        ]
+
+    def report(self, checked_runs: list[CheckedRun]) -> Report:
+        loose = [*self.harvest.diagnoses, *self.inventory.findings.diagnoses]
+        findings = [finding for checked in checked_runs for finding in self.findings_of(checked)]
+        findings += [self._finished(each, each.finding.path) for each in loose if self.options.wants(each.finding)]
+        findings.sort(key=lambda finding: paths.natural_order(finding.profile))
+        problems = [*self.inventory.problems, *self.harvest.problems]
+        fails = any(finding.severity.reaches(self.options.fail_on) for finding in findings)
+        return Report(
+            profiles=tuple(
+                CheckedProfile(
+                    path=run.key.path, format=run.format.name, layout=run.files[0].layout, files=len(run.files)
+                )
+                for run in (checked.run for checked in checked_runs)
+            ),
+            findings=tuple(findings),
+            problems=tuple(sorted(problems, key=lambda problem: paths.natural_order(problem.path))),
+            exit_status=2 if problems else 1 if fails else 0,
+        )
+
+    def _finished(self, diagnosis: Diagnosis, profile: str, is_embedded: bool = False) -> Finding:
+        finding = diagnosis.finding
+        origin = self.harvest.origins.get(finding.path)
+        is_uneditable = is_embedded or (origin is not None and (origin.archive is not None or origin.stamp is None))
+        return replace(
+            finding,
+            count=diagnosis.count,
+            profile=profile,
+            archive=origin.archive if origin else None,
+            needs_output=finding.fix is not None and (finding.needs_output or is_uneditable),
+        )
+
+
+def check(named_paths: Iterable[str], options: Options) -> Report:
+    survey = take_survey(named_paths, options, Intake(options.viewer, sources=Sources(options.source_folders)))
+    return survey.report(survey.checked_runs())
+
+
+def take_survey(named_paths: Iterable[str], options: Options, intake: Intake, leave_out: Iterable[str] = ()) -> Survey:
+    inventory = discover(named_paths, leave_out)
+    harvest = workers.read_all(intake.read_files, inventory.inputs, options)
+    formats_under = _formats_under(harvest)
+    harvest.diagnoses += _explain_absences(inventory, formats_under)
+    harvest.problems += list(_nothing_recognised(inventory, harvest, formats_under))
+    return Survey(inventory, harvest, intake, options)
+
+
+def _formats_under(harvest: Harvest) -> dict[str, set[str]]:
+    """The names of the formats found under each folder, by its real path."""
+    directly: dict[str, set[str]] = defaultdict(set)
+    for path, results in harvest.results.items():
+        directly[paths.parent(path)].update(result.format.name for result in results)
+    under: dict[str, set[str]] = defaultdict(set)
+    for folder, names in directly.items():
+        for above in paths.lineage(os.path.realpath(folder)):
+            under[above] |= names
+    return under
+
+
+def _explain_absences(inventory: Inventory, formats_under: dict[str, set[str]]) -> list[Diagnosis]:
+    findings = Collector(".")
+    found = {root: formats_under[os.path.realpath(root)] for root in inventory.walked.intersection(inventory.roots)}
+    for path in sorted(inventory.walked):
+        names = set().union(*(found.get(above, ()) for above in paths.lineage(path)))
+        for format in (format for format in FORMATS if format.name not in names):
+            format.explain_absence(path, inventory.folders[path], findings)
+    return findings.diagnoses
+
+
+def _nothing_recognised(
+    inventory: Inventory, harvest: Harvest, formats_under: dict[str, set[str]]
+) -> Iterator[Problem]:
+    for path, (what, advice, _) in harvest.unrecognised.items():
+        yield Problem(path=path, message=f"not a profile: it is {what}. {advice}".rstrip(" ."))
+    troubled = {above for problem in inventory.problems + harvest.problems for above in paths.lineage(problem.path)}
+    for root in dict.fromkeys(inventory.roots):
+        if root in inventory.walked and root not in troubled and not formats_under[os.path.realpath(root)]:
+            is_empty = not inventory.folders[root].files and not inventory.folders[root].folders
+            yield Problem(path=root, message="the folder is empty" if is_empty else "no profile was found in it")

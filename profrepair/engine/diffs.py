@@ -1,0 +1,84 @@
+"""Shows a plan as a unified diff. The edits say where to look, so a large file costs no more than a small one."""
+
+import difflib
+import io
+from collections.abc import Iterator, Sequence
+
+from profrepair.engine.changes import Change, file_changes
+from profrepair.engine.drafts import patched
+from profrepair.engine.planning import Plan
+from profrepair.repairs import Edit
+from profrepair.text import decode, printable
+
+_CONTEXT_LINES = 2
+_MOST_LINES_COMPARED = 400
+
+
+def diff_of(plan: Plan) -> str:
+    lines = [line for change in file_changes(plan) for line in _file_diff(change)]
+    lines += [f"Removed the empty folder {printable(folder)}" for folder in plan.removed_folders]
+    return "".join(f"{line}\n" for line in lines)
+
+
+def _file_diff(change: Change) -> Iterator[str]:
+    was, now = (printable(path or "/dev/null") for path in (change.was, change.now))
+    if change.was and change.was != change.now:
+        yield f"Moved {was} to {now}"
+    if change.draft is None:
+        return
+    if change.was:
+        original, edits = b"".join(change.draft.original()), change.draft.edits
+    else:
+        original, edits = b"", [Edit(0, 0, b"".join(change.draft.content()))]
+    if not edits or original.startswith(b"\0"):
+        yield f"Binary files {was} and {now} differ"
+        return
+    yield from (f"--- {was}", f"+++ {now}")
+    line, position, growth = 1, 0, 0
+    for start, end, group in _hunks(original, edits):
+        line += original.count(b"\n", position, start)
+        position = start
+        shifted = [Edit(edit.start - start, edit.end - start, edit.text) for edit in group]
+        old = io.BytesIO(original[start:end]).readlines()
+        new = io.BytesIO(b"".join(patched(io.BytesIO(original[start:end]), shifted))).readlines()
+        yield f"@@ -{line - (not old)},{len(old)} +{line + growth - (not new)},{len(new)} @@"
+        yield from _compared(old, new)
+        growth += len(new) - len(old)
+
+
+def _hunks(original: bytes, edits: Sequence[Edit]) -> Iterator[tuple[int, int, list[Edit]]]:
+    """Stretches of whole lines around the edits."""
+    group: list[Edit] = []
+    first = last = 0
+    for edit in edits:
+        start, end = edit.start, min(edit.end, len(original)) - 1
+        for _ in range(_CONTEXT_LINES + 1):
+            start = max(original.rfind(b"\n", 0, start), 0)
+            end = original.find(b"\n", end + 1) % (len(original) + 1)
+        start += start > 0
+        if group and start > last:
+            yield first, last, group
+            group = []
+        if not group:
+            first = start
+        group.append(edit)
+        last = min(end + 1, len(original))
+    yield first, last, group
+
+
+def _compared(old: list[bytes], new: list[bytes]) -> Iterator[str]:
+    if len(old) + len(new) <= _MOST_LINES_COMPARED:
+        steps: Sequence[tuple[str, int, int, int, int]] = difflib.SequenceMatcher(None, old, new).get_opcodes()
+    else:
+        steps = [("replace", 0, len(old), 0, len(new))]
+    for kind, old_start, old_end, new_start, new_end in steps:
+        yield from _signed(" " if kind == "equal" else "-", old[old_start:old_end])
+        if kind != "equal":
+            yield from _signed("+", new[new_start:new_end])
+
+
+def _signed(sign: str, lines: list[bytes]) -> Iterator[str]:
+    for line in lines:
+        yield sign + "\t".join(map(printable, decode(line.removesuffix(b"\n")).split("\t")))
+        if not line.endswith(b"\n"):
+            yield "\\ No newline at end of file"

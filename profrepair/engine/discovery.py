@@ -1,0 +1,151 @@
+"""Finds the files under the paths that the user named."""
+
+import contextlib
+import errno
+import os
+import stat
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import PurePosixPath
+from typing import NamedTuple
+
+from profrepair import paths
+from profrepair.engine.rules import LINK_NOT_FOLLOWED
+from profrepair.formats.base import Folder
+from profrepair.formats.collector import Collector
+from profrepair.formats.registry import FORMATS
+from profrepair.repairs import STATE_FOLDER
+from profrepair.results import Problem
+
+TEMPORARY_SUFFIX = ".profrepair-tmp"
+PASSED_OVER_FOLDERS = frozenset({STATE_FOLDER, ".git"})
+
+
+class Input(NamedTuple):
+    path: str
+    size: int
+    named: bool = False
+
+
+class Folders(dict[str, Folder]):
+    """Listings by path. A folder that was not walked is listed when it is first asked for."""
+
+    def __missing__(self, path: str) -> Folder:
+        folder = self[path] = Folder()
+        with contextlib.suppress(OSError), os.scandir(path) as entries:
+            for entry in entries:
+                (folder.folders if os.path.isdir(entry.path) else folder.files).add(entry.name)
+        return folder
+
+
+@dataclass
+class Inventory:
+    roots: list[str] = field(default_factory=list)
+    """The paths that were named and exist."""
+    inputs: list[Input] = field(default_factory=list)
+    folders: Folders = field(default_factory=Folders)
+    walked: set[str] = field(default_factory=set)
+    findings: Collector = field(default_factory=lambda: Collector("."))
+    problems: list[Problem] = field(default_factory=list)
+
+
+def has_usual_name(name: str) -> bool:
+    return any(format.has_usual_name(name) for format in FORMATS)
+
+
+def cause_of(error: OSError) -> str:
+    if error.errno == errno.ELOOP:
+        return "its symbolic links lead in a loop"
+    return (error.strerror or str(error)).lower()
+
+
+def discover(named_paths: Iterable[str], leave_out: Iterable[str] = ()) -> Inventory:
+    """`leave_out` holds folders that are profrepair's own, such as the one that output goes to."""
+    walk = _Walk({os.path.abspath(folder) for folder in leave_out})
+    files = []
+    for given in named_paths:
+        path = str(PurePosixPath(given)) if given else given
+        try:
+            status = os.stat(path)
+        except OSError as error:
+            walk.inventory.problems.append(Problem(path=path, message=_cause_at(path, error)))
+            continue
+        walk.inventory.roots.append(path)
+        if stat.S_ISDIR(status.st_mode):
+            walk.enter(path)
+        else:
+            files.append(Input(path, status.st_size, named=True))
+    walk.add_named(files)
+    return walk.inventory
+
+
+def _cause_at(path: str, error: OSError) -> str:
+    if error.errno == errno.ENOENT and os.path.islink(path):
+        return f"it is a link to {os.readlink(path)}, which does not exist"
+    return cause_of(error)
+
+
+class _Walk:
+    def __init__(self, leave_out: set[str]) -> None:
+        self.inventory = Inventory()
+        self._leave_out = leave_out
+        self._spellings: dict[str, str] = {}
+        """How each folder was first spelt, by its real path: a folder that is named twice is read once."""
+
+    def enter(self, root: str) -> None:
+        real_root = os.path.realpath(root)
+        waiting = [(root, real_root)]
+        while waiting:
+            path, real_path = waiting.pop()
+            if real_path in self._spellings:
+                continue
+            self._spellings[real_path] = path
+            try:
+                with os.scandir(path) as scan:
+                    entries = list(scan)
+            except OSError as error:
+                self.inventory.problems.append(Problem(path=path, message=cause_of(error)))
+                continue
+            self.inventory.walked.add(path)
+            folder = self.inventory.folders[path] = Folder()
+            for entry in entries:
+                inner = paths.join(path, entry.name)
+                if not entry.is_dir(follow_symlinks=False):
+                    self._add(entry, inner, folder, real_root)
+                elif entry.name not in PASSED_OVER_FOLDERS and os.path.abspath(inner) not in self._leave_out:
+                    folder.folders.add(entry.name)
+                    waiting.append((inner, os.path.join(real_path, entry.name)))
+
+    def add_named(self, files: list[Input]) -> None:
+        named: dict[str, Input] = {}
+        spellings: dict[str, str] = {}
+        for file in files:
+            folder = paths.parent(file.path)
+            if folder not in spellings:
+                spellings[folder] = self._spellings.setdefault(os.path.realpath(folder), folder)
+            path = paths.join(spellings[folder], paths.base_name(file.path))
+            named[path] = file._replace(path=path)
+        walked = [file for file in self.inventory.inputs if file.path not in named]
+        self.inventory.inputs = sorted([*walked, *named.values()], key=lambda file: paths.natural_order(file.path))
+
+    def _add(self, entry: os.DirEntry[str], path: str, folder: Folder, real_root: str) -> None:
+        try:
+            status = entry.stat()
+        except OSError as error:
+            if has_usual_name(entry.name) or not entry.is_symlink():
+                self.inventory.problems.append(Problem(path=path, message=_cause_at(path, error)))
+            elif error.errno == errno.ELOOP:
+                self.inventory.findings.flag(LINK_NOT_FOLLOWED, cause_of(error), path=path)
+            return
+        if stat.S_ISDIR(status.st_mode):
+            self._note_folder_link(path, real_root)
+        elif stat.S_ISREG(status.st_mode) and not entry.name.endswith(TEMPORARY_SUFFIX):
+            folder.files.add(entry.name)
+            self.inventory.inputs.append(Input(path, status.st_size))
+
+    def _note_folder_link(self, path: str, real_root: str) -> None:
+        target = os.path.realpath(path)
+        if target in paths.lineage(os.path.realpath(paths.parent(path))):
+            self.inventory.findings.flag(LINK_NOT_FOLLOWED, "the link leads in a loop, to a folder above it", path=path)
+        elif real_root not in paths.lineage(target):
+            self.inventory.findings.flag(LINK_NOT_FOLLOWED, f"the link leads to the folder {target}", path=path)

@@ -1,0 +1,151 @@
+"""`fix`: plan the repair of each run, then preview it, write it elsewhere or make it in place."""
+
+import os
+import tempfile
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+
+from profrepair import paths
+from profrepair.engine import backups, runs
+from profrepair.engine.checking import Survey, take_survey
+from profrepair.engine.diffs import diff_of
+from profrepair.engine.discovery import Input, cause_of
+from profrepair.engine.harvest import Origin, Stamp
+from profrepair.engine.in_place import InPlaceWriter
+from profrepair.engine.intake import Intake
+from profrepair.engine.options import FixOptions, Options
+from profrepair.engine.output import OutputFolder
+from profrepair.engine.planning import Plan
+from profrepair.engine.runs import CheckedRun
+from profrepair.engine.sources import Sources
+from profrepair.errors import ProfrepairError
+from profrepair.results import FixReport, Problem, Report
+
+
+def fix(named_paths: Iterable[str], options: Options, fix_options: FixOptions) -> FixReport:
+    intake = Intake(options.viewer, repairing=True, sources=Sources(options.source_folders))
+    own_folders = filter(None, [fix_options.output, fix_options.backup_folder])
+    survey = take_survey(named_paths, options, intake, leave_out=own_folders)
+    with tempfile.TemporaryDirectory(prefix="profrepair-") as spool_folder:
+        return _Fix(survey, fix_options, spool_folder).run()
+
+
+@dataclass
+class _Fix:
+    survey: Survey
+    options: FixOptions
+    spool_folder: str
+    plans: list[Plan] = field(default_factory=list)
+    """Those that were carried out."""
+    written: list[str] = field(default_factory=list)
+    backups: list[str] = field(default_factory=list)
+
+    def run(self) -> FixReport:
+        checked_runs = self.survey.checked_runs()
+        diff = None
+        if self.options.output is not None and not self.options.diff:
+            report = self._into_output(checked_runs, OutputFolder(self.options.output, self.survey))
+        else:
+            if self.options.diff:
+                diff = self._previewed(checked_runs)
+            else:
+                self._in_place(checked_runs)
+            report = self.survey.report(self.survey.checked_runs() if self.plans else checked_runs)
+        fixed = tuple(fixed for plan in self.plans for fixed in plan.fixed)
+        if diff is not None and fixed and report.exit_status == 0:
+            report = replace(report, exit_status=1)
+        return FixReport(
+            **vars(report), fixed=fixed, written=tuple(self.written), backups=tuple(self.backups), diff=diff
+        )
+
+    def _previewed(self, checked_runs: list[CheckedRun]) -> str:
+        for plan in filter(None, map(self._planned, checked_runs)):
+            self._adopt(plan)
+        return "".join(map(diff_of, self.plans))
+
+    def _in_place(self, checked_runs: list[CheckedRun]) -> None:
+        faulty = [checked for checked in checked_runs if any(each.repairs for each in checked.diagnoses)]
+        places = (paths.join(runs.folder_of(checked.run), backups.BACKUPS_FOLDER) for checked in faulty)
+        fix_id = backups.new_fix_id([self.options.backup_folder] if self.options.backup_folder else places)
+        writer = InPlaceWriter(fix_id, self.options.backup_folder, self.survey.harvest.origins)
+        rewritten: set[str] = set()
+        for checked in faulty:
+            plan = self._planned(self._refreshed(checked, rewritten))
+            if plan is None or not plan.fixed:
+                continue
+            try:
+                written, backup = writer.carry_out(plan)
+            except OSError as error:
+                self._complain(plan.run.key.path, f"{cause_of(error)}. Each file is whole: run fix again, or undo")
+            except ProfrepairError as error:
+                self._complain(plan.run.key.path, str(error))
+            else:
+                self._adopt(plan)
+                self.written += written
+                self.backups.append(backup)
+                rewritten.update(map(os.path.realpath, written))
+
+    def _into_output(self, checked_runs: list[CheckedRun], output: OutputFolder) -> Report:
+        before = self.survey.report(checked_runs)
+        for plan in filter(None, map(self._planned, checked_runs)):
+            self._adopt(plan)
+        try:
+            self.written = output.write(self.plans, self.options.link_unchanged)
+        except (OSError, ProfrepairError) as error:
+            self.plans = []
+            problem = Problem(path=output.folder, message=cause_of(error) if isinstance(error, OSError) else str(error))
+            return replace(before, problems=(*before.problems, problem), exit_status=2)
+        report = self.survey.report(self.survey.checked_runs())
+        # What is left is now in the output, but for files that are no profiles and were not copied.
+        places = {profile.path: output.place_of(profile.path) for profile in report.profiles}
+        return replace(
+            report,
+            profiles=tuple(replace(profile, path=places[profile.path]) for profile in report.profiles),
+            findings=tuple(
+                replace(each, path=output.place_of(each.path), profile=places[each.profile])
+                if each.profile in places
+                else each
+                for each in report.findings
+            ),
+        )
+
+    def _planned(self, checked: CheckedRun) -> Plan | None:
+        origins = [self.survey.harvest.origins[file.path] for file in checked.run.files]
+        if self.options.output is None and any(origin.archive or origin.stamp is None for origin in origins):
+            return None
+        try:
+            if any(origin.stamp is None for origin in origins):
+                raise ProfrepairError("a pipe cannot be read twice, as a repair must: save it to a file first")
+            plan = Plan(checked, self.survey, self.options, self.spool_folder)
+            plan.work_out()
+        except (OSError, ProfrepairError) as error:
+            self._complain(checked.run.key.path, cause_of(error) if isinstance(error, OSError) else str(error))
+            return None
+        return plan
+
+    def _refreshed(self, checked: CheckedRun, rewritten: set[str]) -> CheckedRun:
+        """Read again the files that this fix has repaired already, through a link."""
+        stale = [file.path for file in checked.run.files if rewritten and os.path.realpath(file.path) in rewritten]
+        if not stale:
+            return checked
+        harvest = self.survey.intake.read_files(Input(path, 0) for path in stale)
+        self.survey.harvest.absorb(harvest)
+        files = [harvest.results.get(file.path, [file])[0] for file in checked.run.files]
+        return runs.check_run(replace(checked.run, files=files), self.survey.intake)
+
+    def _adopt(self, plan: Plan) -> None:
+        """Make the survey show the run as repaired, so that the report says what is left."""
+        harvest = self.survey.harvest
+        for file in plan.run.files:
+            harvest.results[file.path] = [result for result in harvest.results[file.path] if result is not file]
+        for path, planned in plan.files.items():
+            if planned.result:
+                harvest.results.setdefault(path, []).append(planned.result)
+                harvest.origins.setdefault(path, Origin(Stamp(0, 0, 0)))
+        self.survey.inventory.folders.update(plan.listings)
+        if plan.run.is_whole and any(planned.was is None for planned in plan.files.values()):
+            self.survey.inventory.walked.update(plan.listings)
+        self.plans.append(plan)
+
+    def _complain(self, path: str, message: str) -> None:
+        self.survey.harvest.problems.append(Problem(path=path, message=message))

@@ -1,0 +1,66 @@
+"""One pass over a text file, for all the formats that can stand in other output."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from functools import cache
+
+from ahocorasick_rs import BytesAhoCorasick, Implementation
+
+from profrepair.errors import LimitError
+from profrepair.formats.base import Hit, LogFormat, LogReader
+from profrepair.formats.lines import Block, blocks
+from profrepair.formats.reading import Reading, Source
+from profrepair.formats.registry import FORMATS
+
+_LOG_FORMATS = [format for format in FORMATS if isinstance(format, LogFormat)]
+
+
+def scan(
+    source: Source, owner: LogFormat | None, new_reading: Callable[[LogFormat], Reading]
+) -> dict[LogFormat, Reading]:
+    """What each format found. `owner` is the one that recognises the file from its start, if any."""
+    readings: dict[LogFormat, Reading] = {}
+    readers: dict[LogFormat, LogReader] = {}
+
+    def start(format: LogFormat) -> LogReader:
+        readings[format] = new_reading(format)
+        readers[format] = format.reader(source, readings[format])
+        return readers[format]
+
+    first_reader = start(owner) if owner else None
+    previous: Block | None = None
+    try:
+        for block in blocks(source.stream):
+            if first_reader and first_reader.feed(block, None):
+                previous = None
+                continue
+            hits = _hits_in(block)
+            for format in (format for format in _LOG_FORMATS if format is not owner):
+                if format not in readers and hits[format]:
+                    reader = start(format)
+                    if previous:
+                        reader.feed(previous, [])
+                if format in readers:
+                    readers[format].feed(block, hits[format])
+            previous = block
+    except LimitError:
+        # A walk meets data files with endless lines. They are nothing to complain of.
+        if readers or source.named or source.packing.layers:
+            raise
+    return {format: readings[format] for format, reader in readers.items() if reader.finish()}
+
+
+@cache
+def _searcher() -> tuple[BytesAhoCorasick, list[tuple[LogFormat, int]]]:
+    owners = [(format, index) for format in _LOG_FORMATS for index in range(len(format.keys))]
+    keys = [format.keys[index] for format, index in owners]
+    return BytesAhoCorasick(keys, implementation=Implementation.DFA), owners
+
+
+def _hits_in(block: Block) -> dict[LogFormat, list[Hit]]:
+    searcher, owners = _searcher()
+    hits: dict[LogFormat, list[Hit]] = defaultdict(list)
+    for pattern, start, _ in sorted(searcher.find_matches_as_indexes(block.data, overlapping=True), key=lambda m: m[1]):
+        format, key = owners[pattern]
+        hits[format].append(Hit(key, start))
+    return hits

@@ -1,0 +1,305 @@
+"""Works out the repaired state of one run, without touching it.
+
+Each pass makes the repairs that fit together, reads the changed files again and checks the result, until
+nothing is left to repair.
+"""
+
+import itertools
+import os
+import tempfile
+from collections import ChainMap, Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import NamedTuple
+
+from profrepair import paths
+from profrepair.engine import runs, workers
+from profrepair.engine.checking import Survey
+from profrepair.engine.choosing import compatible
+from profrepair.engine.drafts import Draft, keeping_only
+from profrepair.engine.harvest import Harvest, Origin
+from profrepair.engine.intake import Intake
+from profrepair.engine.options import FixOptions
+from profrepair.engine.runs import CheckedRun
+from profrepair.engine.streams import stream_of
+from profrepair.errors import ProfrepairError
+from profrepair.findings import Finding, Safety, Severity
+from profrepair.formats.base import FileResult, Folder
+from profrepair.formats.collector import Diagnosis
+from profrepair.repairs import (
+    SET_ASIDE_FOLDER,
+    Convert,
+    Create,
+    Edit,
+    Mark,
+    Move,
+    Regzip,
+    RemoveEmptyFolder,
+    Repair,
+)
+from profrepair.results import Fixed
+
+_MOST_PASSES = 12
+
+
+class UnsoundRepairError(ProfrepairError):
+    def __init__(self, path: str, fault: str) -> None:
+        super().__init__(
+            f"nothing was changed, because the repair of {paths.base_name(path)} {fault}. "
+            "This is a fault in profrepair: please report it"
+        )
+
+
+@dataclass
+class PlannedFile:
+    was: str | None
+    """Its path before the fix; None for a new file."""
+    result: FileResult | None
+    """None once it has left the run, and for a new file until it is read."""
+    draft: Draft | None = None
+    """None while its bytes are those at `was`."""
+    pending_marks: list[Mark] = field(default_factory=list)
+
+
+class _Offer(NamedTuple):
+    finding: Finding
+    repair: Repair
+    places: int
+
+
+class _Unread(NamedTuple):
+    path: str
+    draft: Draft
+
+    @property
+    def size(self) -> int:
+        return self.draft.size
+
+
+class Plan:
+    def __init__(self, checked: CheckedRun, survey: Survey, fix_options: FixOptions, spool_folder: str) -> None:
+        self.run = checked.run
+        self.files = {file.path: PlannedFile(file.path, file) for file in checked.run.files}
+        """By the path that each will have."""
+        self.removed_folders: list[str] = []
+        self.listings: dict[str, Folder] = {}
+        """The folders whose names change."""
+        self._diagnoses = checked.diagnoses
+        self._survey = survey
+        self._fix_options = fix_options
+        self._spool_folder = spool_folder
+        self._made: Counter[tuple[str, str, Safety, str]] = Counter()
+        self._unread: dict[str, Safety] = {}
+
+    @property
+    def fixed(self) -> list[Fixed]:
+        return [
+            Fixed(rule=rule, path=path, profile=self.run.key.path, safety=safety, description=text, count=count)
+            for (rule, path, safety, text), count in self._made.items()
+        ]
+
+    def work_out(self) -> None:
+        """Raises `ProfrepairError` where the result cannot be trusted."""
+        if self._fix_options.output is not None:
+            self._extract()
+        for _ in range(_MOST_PASSES):
+            if self._unread:
+                self._read_again()
+            offers = self._offers()
+            if not offers and not any(file.pending_marks for file in self.files.values()):
+                return
+            for path in dict.fromkeys([*offers, *(path for path, file in self.files.items() if file.pending_marks)]):
+                self._repair(path, offers[path])
+            self._diagnoses = self._check() if not self._unread else []
+        raise UnsoundRepairError(self.run.key.path, "does not settle")
+
+    def draft_of(self, path: str) -> Draft:
+        file = self.files[path]
+        if file.draft is not None:
+            return file.draft
+        assert file.was is not None
+        origin = self._survey.harvest.origins[file.was]
+        size = origin.stamp.size if origin.stamp else 0
+        return Draft(file.was, size, origin.gzip_layers, gzip=origin.gzip_layers > 0)
+
+    def _extract(self) -> None:
+        """Take a profile out of the text that it stands in."""
+        for path, file in list(self.files.items()):
+            if file.result and file.result.spans:
+                draft = replace(self.draft_of(path).edited(keeping_only(file.result.spans)), gzip=False)
+                stem, _ = os.path.splitext(path)
+                del self.files[path]
+                self._add(self._free_path(f"{stem}.{file.result.format.name}.txt"), PlannedFile(None, None, draft))
+
+    def _offers(self) -> dict[str, list[_Offer]]:
+        offers: dict[str, list[_Offer]] = defaultdict(list)
+        for diagnosis in filter(self._may_repair, self._diagnoses):
+            for index, repair in enumerate(diagnosis.repairs):
+                # A finding may stand for more places than it has repairs.
+                count = 1 if index else diagnosis.count - len(diagnosis.repairs) + 1
+                offers[diagnosis.finding.path].append(_Offer(diagnosis.finding, repair, count))
+        return offers
+
+    def _may_repair(self, diagnosis: Diagnosis) -> bool:
+        finding = diagnosis.finding
+        if finding.fix is None or not self._survey.options.wants(finding):
+            return False
+        if finding.fix is Safety.UNSAFE and not self._fix_options.unsafe:
+            return False
+        file = self.files.get(finding.path)
+        if file and file.result and file.result.is_embedded:
+            return False
+        return self._fix_options.output is not None or not finding.needs_output
+
+    def _repair(self, path: str, offers: list[_Offer]) -> None:
+        chosen, edits = compatible([offer.repair for offer in offers])
+        made = [offers[index] for index in sorted(chosen)]
+        for finding, repair, count in made:
+            self._made[finding.rule, path, repair.safety, repair.description] += count
+        if path in self.files:
+            edits = self._with_marks(self.files[path], [offer.repair for offer in made], edits)
+        safety = Safety.UNSAFE if any(offer.repair.safety is Safety.UNSAFE for offer in made) else Safety.SAFE
+        operations = [op for offer in made for op in offer.repair.operations if not isinstance(op, Edit)]
+        if edits or Regzip() in operations:
+            draft = self.draft_of(path).edited(edits)
+            self.files[path].draft = replace(draft, gzip=draft.gzip or Regzip() in operations)
+            self._unread[path] = safety
+        for operation in operations:
+            match operation:
+                case Create():
+                    self._add(self._claim(operation.path), PlannedFile(None, None, Draft.of(operation.content)))
+                case Move():
+                    self._move(path, self._claim(operation.to))
+                case RemoveEmptyFolder():
+                    self.removed_folders.append(path)
+                    self._listing(paths.parent(path)).folders.discard(paths.base_name(path))
+                case Convert():
+                    self._convert(path, operation)
+
+    def _with_marks(self, file: PlannedFile, repairs: list[Repair], edits: list[Edit]) -> list[Edit]:
+        """Add the edits that leave the marks, if they can be made in this pass."""
+        if file.result is None:
+            return edits
+        marks = dict.fromkeys([*file.pending_marks, *(mark for repair in repairs for mark in repair.marks)])
+        file.pending_marks = [mark for mark in marks if mark not in file.result.marks]
+        if file.result.format.keeps_marks_aside:
+            cleared = {mark for repair in repairs for mark in repair.clears}
+            kept = [mark for mark in file.result.marks if mark not in cleared or mark in marks]
+            file.result, file.pending_marks = replace(file.result, marks=kept + file.pending_marks), []
+        elif file.pending_marks and file.result.place_marks and (edits or not repairs):
+            marking = file.result.place_marks(file.pending_marks)
+            chosen, together = compatible([Repair(Safety.SAFE, "", edits), Repair(Safety.SAFE, "", marking)])
+            if len(chosen) == 2:
+                # They stay pending until a reading has shown them to be there.
+                return together
+        return edits
+
+    def _move(self, path: str, to: str) -> None:
+        draft = self.files[path].draft
+        file = self.files.pop(path)
+        self._listing(paths.parent(path)).files.discard(paths.base_name(path))
+        if _is_set_aside(to):
+            file.pending_marks = []
+        file.result, file.draft = None, draft
+        self._add(to, file)
+
+    def _convert(self, path: str, operation: Convert) -> None:
+        draft, file = self.draft_of(path), self.files.pop(path)
+        assert file.result is not None
+        self._listing(paths.parent(path)).files.discard(paths.base_name(path))
+        converted = {}
+        for name, pieces in operation.write(file.result.name, stream_of(draft.content())):
+            with tempfile.NamedTemporaryFile(dir=self._spool_folder, delete=False) as spool:
+                spool.writelines(pieces)
+                converted[name] = Draft(spool.name, spool.tell())
+        folder = paths.parent(path)
+        if any(self._is_taken(paths.join(folder, name)) for name in converted):
+            folder = self._free_path(f"{path}.converted")
+        for index, (name, draft) in enumerate(converted.items()):
+            # One mark for each is enough for a later check to report it.
+            marks = [] if index else [*file.result.marks, *file.pending_marks]
+            self._add(paths.join(folder, name), PlannedFile(None, None, draft, marks))
+
+    def _add(self, path: str, file: PlannedFile) -> None:
+        self.files[path] = file
+        if not _is_set_aside(path):
+            self._listing(paths.parent(path)).files.add(paths.base_name(path))
+            self._unread[path] = Safety.UNSAFE
+
+    def _listing(self, path: str) -> Folder:
+        if path not in self.listings:
+            folder = self._survey.inventory.folders[path]
+            self.listings[path] = Folder(set(folder.files), set(folder.folders))
+        return self.listings[path]
+
+    def _is_taken(self, path: str) -> bool:
+        if _is_set_aside(path):
+            return path in self.files or os.path.lexists(path)
+        listing = self._listing(paths.parent(path))
+        return paths.base_name(path) in listing.files or paths.base_name(path) in listing.folders
+
+    def _free_path(self, path: str) -> str:
+        candidates = itertools.chain([path], (f"{path}~{number}" for number in itertools.count(2)))
+        return next(candidate for candidate in candidates if not self._is_taken(candidate))
+
+    def _claim(self, path: str) -> str:
+        if _is_set_aside(path):
+            return self._free_path(path)
+        if self._is_taken(path):
+            raise ProfrepairError(f"nothing was changed, because the repair would write over {path}")
+        return path
+
+    def _read_again(self) -> None:
+        unread = [_Unread(path, self.draft_of(path)) for path in self._unread]
+        options = replace(self._survey.options, progress=None)
+        harvest = workers.read_all(partial(_read_drafts, self._survey.intake), unread, options)
+        for path, safety in self._unread.items():
+            file = self.files[path]
+            results = [result for result in harvest.results.get(path, ()) if not result.is_embedded]
+            if not results:
+                raise UnsoundRepairError(path, "gives a file that is no profile")
+            if file.result:
+                _verify(file.result, results[0], safety)
+                if file.result.format.keeps_marks_aside:
+                    results[0].marks = file.result.marks
+            file.result = results[0]
+            file.pending_marks = [mark for mark in file.pending_marks if mark not in file.result.marks]
+        self._unread = {}
+        self._diagnoses = self._check()
+
+    def _check(self) -> list[Diagnosis]:
+        results = [file.result for file in self.files.values() if file.result]
+        folders = ChainMap(self.listings, self._survey.inventory.folders)
+        found = runs.gather(results, folders, frozenset(), self._survey.intake)
+        return [
+            diagnosis
+            for run in found
+            for diagnosis in runs.check_run(replace(run, is_whole=self.run.is_whole), self._survey.intake).diagnoses
+        ]
+
+
+def _is_set_aside(path: str) -> bool:
+    return f"/{SET_ASIDE_FOLDER}/" in f"/{path}"
+
+
+def _read_drafts(intake: Intake, drafts: Sequence[_Unread]) -> Harvest:
+    harvest = Harvest()
+    for path, draft in drafts:
+        intake.read_stream(path, stream_of(draft.stored()), harvest, Origin(), named=True)
+    return harvest
+
+
+def _verify(before: FileResult, after: FileResult, safety: Safety) -> None:
+    if type(after.format) is not type(before.format):
+        raise UnsoundRepairError(after.path, "gives a file of another format")
+    if safety is Safety.SAFE and after.checksum != before.checksum:
+        raise UnsoundRepairError(after.path, "should be safe, yet changes a measured value")
+    if new_errors := set(_unrepairable_errors(after)) - {each.finding.rule for each in before.diagnoses}:
+        raise UnsoundRepairError(after.path, f"raises {min(new_errors)}")
+
+
+def _unrepairable_errors(result: FileResult) -> Iterator[str]:
+    for diagnosis in result.diagnoses:
+        if diagnosis.finding.severity is Severity.ERROR and diagnosis.finding.fix is None:
+            yield diagnosis.finding.rule
