@@ -1,0 +1,46 @@
+"""Check and repair HPC and GPU profiles.
+
+The names here and in `profrepair.model` are public, and keep working in every later release. All else is private.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from profrepair.errors import DamagedProfileWarning, ProfrepairError
+from profrepair.findings import Finding, Safety, Severity, Viewer
+from profrepair.results import CheckedProfile, Fixed, FixReport, Problem, Report
+from profrepair.version import __version__
+
+__all__ = [
+    "CheckedProfile",
+    "DamagedProfileWarning",
+    "Finding",
+    "FixReport",
+    "Fixed",
+    "Problem",
+    "Profile",
+    "ProfrepairError",
+    "Report",
+    "Safety",
+    "Severity",
+    "Viewer",
+    "__version__",
+    "check",
+    "fix",
+    "load",
+]
+
+if TYPE_CHECKING:
+    from profrepair.api import check, fix, load
+    from profrepair.model import Profile
+else:
+    # numpy and pydantic take longer to import than most checks take, so they wait until they are needed.
+    _HOMES = {"check": "api", "fix": "api", "load": "api", "Profile": "model"}
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'profrepair' has no attribute {name!r}")
+        return getattr(import_module(f"profrepair.{_HOMES[name]}"), name)
+
+    def __dir__() -> list[str]:
+        return __all__

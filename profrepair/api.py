@@ -1,0 +1,108 @@
+"""The functions that programs call. They do what the commands of the same names do."""
+
+import os
+import warnings
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from profrepair.engine import checking, fixing, loading
+from profrepair.engine.options import FixOptions, Options
+from profrepair.errors import DamagedProfileWarning, ProfrepairError
+from profrepair.findings import Severity, Viewer
+from profrepair.results import FixReport, Report
+
+if TYPE_CHECKING:
+    from profrepair.model import Profile
+
+Path = str | os.PathLike[str]
+
+
+def load(path: Path, *, format: str | None = None) -> "Profile":
+    """Read the profile at `path`: a file, or the folder of a run.
+
+    Where the path holds several, `format` picks one by its format or layout. Damage gives the records that are
+    whole, and a `DamagedProfileWarning`. Raises `ProfrepairError` where there is not exactly one profile.
+    """
+    profile = loading.load(os.fspath(path), Options(), format)
+    if errors := [finding for finding in profile.findings if finding.severity is Severity.ERROR]:
+        message = f"{errors[0].path}: {errors[0].message} ({errors[0].rule}); see the profile's findings"
+        warnings.warn(message, DamagedProfileWarning, stacklevel=2)
+    return profile
+
+
+def check(
+    paths: Path | Iterable[Path],
+    *,
+    select: Iterable[str] = (),
+    ignore: Iterable[str] = (),
+    fail_on: Severity | str = Severity.ERROR,
+    viewer: Viewer | str | None = None,
+    source: Path | Iterable[Path] | None = None,
+    jobs: int | None = 1,
+) -> Report:
+    """Check files and folders. An input that cannot be read is among the report's `problems`.
+
+    `viewer` is the command's `--for`. `jobs=None` lets the size of the input decide how many processes read it.
+    Raises `ProfrepairError` for a wrong argument.
+    """
+    return checking.check(_some_paths(paths), _options(select, ignore, fail_on, viewer, source, jobs))
+
+
+def fix(
+    paths: Path | Iterable[Path],
+    *,
+    unsafe: bool = False,
+    diff: bool = False,
+    output: Path | None = None,
+    backup_dir: Path | None = None,
+    select: Iterable[str] = (),
+    ignore: Iterable[str] = (),
+    fail_on: Severity | str = Severity.ERROR,
+    viewer: Viewer | str | None = None,
+    source: Path | Iterable[Path] | None = None,
+    jobs: int | None = 1,
+) -> FixReport:
+    """Repair files and folders in place, after saving the originals. `output` and `diff` leave them alone.
+
+    The other arguments are those of `check`. The report's `findings` are what is left.
+    """
+    fix_options = FixOptions(
+        unsafe=unsafe,
+        diff=diff,
+        output=None if output is None else os.fspath(output),
+        backup_folder=None if backup_dir is None else os.fspath(backup_dir),
+    )
+    return fixing.fix(_some_paths(paths), _options(select, ignore, fail_on, viewer, source, jobs), fix_options)
+
+
+def _strings(given: Path | Iterable[Path]) -> list[str]:
+    return [os.fspath(each) for each in ([given] if isinstance(given, str | os.PathLike) else given)]
+
+
+def _some_paths(given: Path | Iterable[Path]) -> list[str]:
+    if paths := _strings(given):
+        return paths
+    # A glob that matched nothing must not pass.
+    raise ProfrepairError("no path was given")
+
+
+def _options(
+    select: Iterable[str],
+    ignore: Iterable[str],
+    fail_on: Severity | str,
+    viewer: Viewer | str | None,
+    source: Path | Iterable[Path] | None,
+    jobs: int | None,
+) -> Options:
+    try:
+        level, chosen_viewer = Severity(fail_on), None if viewer is None else Viewer(viewer)
+    except ValueError as error:
+        raise ProfrepairError(str(error)) from None
+    return Options(
+        select=frozenset(_strings(select)),
+        ignore=frozenset(_strings(ignore)),
+        fail_on=level,
+        viewer=chosen_viewer,
+        source_folders=tuple(_strings(source or ())),
+        jobs=jobs,
+    )

@@ -1,0 +1,27 @@
+"""The command line: arguments in, exit status out."""
+
+import os
+import sys
+
+from profrepair.errors import ProfrepairError, describe_fault
+from profrepair.text import printable
+
+
+def main() -> None:
+    # numpy would start a thread for each core of a shared login node, and nothing here needs one.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    try:
+        from profrepair.cli.app import app
+
+        app(prog_name="profrepair")
+    except KeyboardInterrupt:
+        sys.exit(130)
+    except (ProfrepairError, OSError) as error:
+        _give_up(str(error))
+    except Exception as error:
+        _give_up(describe_fault(error))
+
+
+def _give_up(cause: str) -> None:
+    print(f"profrepair: {printable(cause)}", file=sys.stderr)
+    sys.exit(2)

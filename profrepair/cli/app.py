@@ -1,0 +1,40 @@
+"""The list of commands. Each imports what it needs only when it runs, so that the others start quickly."""
+
+from typing import Annotated
+
+import typer
+
+from profrepair.cli.check import check, fix
+from profrepair.cli.convert import convert
+from profrepair.cli.rules import rules
+from profrepair.cli.undo import undo
+from profrepair.version import __version__
+
+app = typer.Typer(
+    help="Check and repair HPC and GPU profiles: pgprof.out, TAU profiles and CUDA profiler logs.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+app.command()(check)
+app.command()(fix)
+app.command()(undo)
+app.command()(rules)
+app.command()(convert)
+
+
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        print(f"profrepair {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _common(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    pass

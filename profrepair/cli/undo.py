@@ -1,0 +1,35 @@
+"""`undo`."""
+
+from typing import Annotated
+
+import typer
+
+from profrepair.cli import console
+from profrepair.cli.check import BackupFolder
+from profrepair.reports.styled import Line
+from profrepair.text import listed, plural
+
+
+def undo(
+    paths: Annotated[list[str], typer.Argument(metavar="PATH...", help="What was fixed.", show_default=False)],
+    discard: Annotated[bool, typer.Option("--discard", help="Keep the repairs, and delete all their backups.")] = False,
+    backup_folder: BackupFolder = None,
+) -> None:
+    """Take back the latest fix, to the very same bytes."""
+    from profrepair.engine import undoing
+
+    undone = undoing.undo(paths, discard, backup_folder)
+    console.complain_of(undone.problems)
+    lines = []
+    if undone.restored:
+        lines.append(Line(f"Restored {plural(len(undone.restored), 'file')}: {listed(undone.restored, 4)}"))
+    if undone.removed:
+        lines.append(Line(f"Removed {plural(len(undone.removed), 'file')} that the fix had made."))
+    if undone.discarded:
+        lines.append(Line(f"Deleted {plural(len(undone.discarded), 'backup')}. The repairs stay."))
+    if not lines and not undone.problems:
+        lines.append(Line("Everything is as it was before the fix."))
+    if undone.earlier_fixes and not undone.problems:
+        lines.append(Line(f"{plural(undone.earlier_fixes, 'earlier fix', 'earlier fixes')} can be undone too."))
+    console.say(lines)
+    raise typer.Exit(2 if undone.problems else 0)

@@ -1,0 +1,43 @@
+"""Folds findings that are alike, so that one fault in a thousand ranks is one entry."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from profrepair.findings import Finding, Severity
+
+_ORDER = list(Severity)
+
+
+@dataclass
+class Entry:
+    """The findings of one rule in one profile."""
+
+    findings: list[Finding]
+
+    @property
+    def first(self) -> Finding:
+        return self.findings[0]
+
+    @property
+    def places(self) -> int:
+        return sum(finding.count for finding in self.findings)
+
+    @property
+    def paths(self) -> list[str]:
+        return list(dict.fromkeys(finding.path for finding in self.findings))
+
+
+def fold(findings: Iterable[Finding]) -> dict[str, list[Entry]]:
+    """The entries of each profile, gravest first."""
+    profiles: dict[str, dict[tuple[object, ...], Entry]] = {}
+    for finding in findings:
+        key = (finding.rule, finding.severity, finding.fix, finding.effect, finding.remedy)
+        profiles.setdefault(finding.profile, {}).setdefault(key, Entry([])).findings.append(finding)
+    return {
+        profile: sorted(entries.values(), key=lambda entry: _ORDER.index(entry.first.severity))
+        for profile, entries in profiles.items()
+    }
+
+
+def place_of(finding: Finding) -> str:
+    return finding.path if finding.line is None else f"{finding.path}:{finding.line}"

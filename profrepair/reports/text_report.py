@@ -1,0 +1,165 @@
+"""The report for a person: by run, with the place, the effect and the remedy, and then what to type next."""
+
+import shlex
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from profrepair import paths
+from profrepair.findings import Finding, Safety, Severity
+from profrepair.reports.folding import Entry, fold, place_of
+from profrepair.reports.styled import Line, Span
+from profrepair.results import CheckedProfile, Fixed, FixReport, Report
+from profrepair.text import listed, plural
+
+SEVERITY_STYLES = {Severity.ERROR: "bold red", Severity.WARNING: "bold yellow", Severity.NOTE: "cyan"}
+_MOST_PLACES = 3
+_MOST_PROFILES_PER_RULE = 5
+_MOST_REPAIRS = 12
+
+
+@dataclass(frozen=True)
+class Invocation:
+    """What the user typed, as far as the next command must repeat it."""
+
+    paths: Sequence[str] = ()
+    flags: Sequence[str] = ()
+    output: str | None = None
+    backup_folder: str | None = None
+
+    def command(self, name: str, *flags: str) -> str:
+        named = [f"./{path}" if path.startswith("-") and path != "-" else path for path in self.paths]
+        words = shlex.join(named) if len(named) <= 8 else "PATH..."
+        return " ".join(filter(None, ["profrepair", name, words, shlex.join(flags)]))
+
+
+def render_text(report: Report, invocation: Invocation) -> list[Line]:
+    lines = list(_repairs(report)) if isinstance(report, FixReport) else []
+    return [
+        *lines,
+        *finding_lines(report.findings, report.profiles),
+        *_counts(report),
+        *_next_steps(report, invocation),
+    ]
+
+
+def finding_lines(findings: Sequence[Finding], profiles: Sequence[CheckedProfile] = ()) -> Iterator[Line]:
+    kinds = defaultdict(list)
+    for profile in profiles:
+        files = f", {profile.files:,} files" if profile.files > 1 else ""
+        kinds[profile.path].append(" ".join(filter(None, [profile.format, profile.layout])) + files)
+    profiles_with: dict[tuple[Severity, str], dict[str, None]] = defaultdict(dict)
+    for path, entries in fold(findings).items():
+        for entry in entries:
+            profiles_with[entry.first.severity, entry.first.rule][path] = None
+        shown = [e for e in entries if len(profiles_with[e.first.severity, e.first.rule]) <= _MOST_PROFILES_PER_RULE]
+        if shown:
+            kind = f"  ({'; '.join(kinds[path])})" if kinds[path] else ""
+            yield Line((path, "bold"), (kind, "dim"), wraps=False)
+            yield from (line for entry in shown for line in _entry(entry))
+            yield Line()
+    for (severity, rule), where in profiles_with.items():
+        if rest := list(where)[_MOST_PROFILES_PER_RULE:]:
+            yield Line(*_label(severity, rule), f" is also in {plural(len(rest), 'more profile')}: {listed(rest, 3)}")
+            yield Line()
+
+
+def _label(severity: Severity, rule: str) -> list[Span]:
+    return [(severity, SEVERITY_STYLES[severity]), " ", (rule, "bold")]
+
+
+def _entry(entry: Entry) -> Iterator[Line]:
+    first = entry.first
+    yield Line(*_label(first.severity, first.rule), indent=2)
+    by_message: dict[str, Finding] = {}
+    for finding in entry.findings:
+        by_message.setdefault(finding.message, finding)
+    shown = list(by_message.values())[:_MOST_PLACES]
+    for finding in shown:
+        yield Line((f"{place_of(finding)}: ", "dim"), finding.message, indent=4)
+        if finding.excerpt and finding is first:
+            yield Line(("| ", "dim"), (finding.excerpt, "italic"), indent=6, wraps=False)
+        yield from (Line(detail, indent=6) for detail in finding.details)
+    if entry.places > len(shown):
+        names = [paths.relative(path, first.profile) for path in entry.paths]
+        files = f" in {len(names):,} files: {listed(names, 4)}" if len(names) > 1 else " in this file"
+        yield Line((f"{entry.places:,} places{files}", "dim"), indent=4)
+    if first.effect and first.severity is not Severity.NOTE:
+        yield Line(("Effect: ", "dim"), first.effect, indent=4)
+    repair = f"`{' '.join(['fix', *_flags_for([first])])}` repairs this." if first.fix else ""
+    if remedy := " ".join(filter(None, [repair, first.remedy])):
+        yield Line(("Remedy: ", "dim"), remedy, indent=4)
+
+
+def _flags_for(findings: Sequence[Finding], output: str = "DIR") -> list[str]:
+    flags = ["--unsafe"] if any(finding.fix is Safety.UNSAFE for finding in findings) else []
+    return [*flags, "--output", output] if any(finding.needs_output for finding in findings) else flags
+
+
+def _repairs(report: FixReport) -> Iterator[Line]:
+    alike: dict[tuple[str, str, Safety], list[Fixed]] = defaultdict(list)
+    for fixed in report.fixed:
+        alike[fixed.profile, fixed.rule, fixed.safety].append(fixed)
+    for (profile, rule, safety), repairs in list(alike.items())[:_MOST_REPAIRS]:
+        files = {fixed.path for fixed in repairs}
+        where = repairs[0].path if len(files) == 1 else f"{profile} ({len(files):,} files)"
+        descriptions = list(dict.fromkeys(fixed.description for fixed in repairs))
+        more = f"; and {len(descriptions) - 2:,} more" if len(descriptions) > 2 else ""
+        verb = ("fixed" if report.diff is None else "would fix", "bold green")
+        kind = " (unsafe)" if safety is Safety.UNSAFE else ""
+        yield Line(verb, " ", (rule, "bold"), f"{kind} in {where}: {'; '.join(descriptions[:2])}{more}")
+    if len(alike) > _MOST_REPAIRS:
+        yield Line((f"and {len(alike) - _MOST_REPAIRS:,} more; --format json lists them all", "dim"))
+    if alike:
+        yield Line()
+
+
+def _counts(report: Report) -> Iterator[Line]:
+    counts = Counter(finding.severity for finding in report.findings)
+    found = [plural(counts[severity], severity) for severity in Severity if counts[severity]]
+    checked = f"Checked {plural(len(report.profiles), 'profile')}"
+    if (files := sum(profile.files for profile in report.profiles)) > len(report.profiles):
+        checked += f" ({files:,} files)"
+    if isinstance(report, FixReport) and report.fixed:
+        made = plural(sum(fixed.count for fixed in report.fixed), "repair")
+        checked += f" and {'made' if report.diff is None else 'would make'} {made}"
+        outcome = f"{listed(found)} left" if found else "nothing is left to report"
+    else:
+        outcome = listed(found) or "no defect found"
+    style = next((SEVERITY_STYLES[severity] for severity in Severity if counts[severity]), "bold green")
+    if report.profiles or found:
+        yield Line(f"{checked}: ", (outcome, style), ".")
+    if report.problems:
+        yield Line((f"{plural(len(report.problems), 'part')} of the job could not be done.", "bold red"))
+
+
+def _next_steps(report: Report, invocation: Invocation) -> Iterator[Line]:
+    backup_flags = ["--backup-dir", invocation.backup_folder] if invocation.backup_folder else []
+    fixable = [finding for finding in report.findings if finding.fix]
+    if isinstance(report, FixReport):
+        if report.backups:
+            yield _step("The originals are saved. To get them back", invocation.command("undo", *backup_flags))
+        if report.diff is not None and report.fixed:
+            unsafe = ["--unsafe"] if any(fixed.safety is Safety.UNSAFE for fixed in report.fixed) else []
+            output = ["--output", invocation.output] if invocation.output else []
+            yield _step("To make these changes", invocation.command("fix", *invocation.flags, *unsafe, *output))
+        if invocation.output and report.written:
+            yield Line(f"Wrote {plural(len(report.written), 'file')} to {invocation.output}.")
+            invocation = Invocation([invocation.output], invocation.flags)
+        if report.problems:
+            return
+    safe = [finding for finding in fixable if finding.fix is Safety.SAFE]
+    if safe:
+        command = invocation.command("fix", *invocation.flags, *_flags_for(safe, "repaired"))
+        yield _step(f"To repair {len(safe):,} safely", command)
+    if len(fixable) > len(safe):
+        command = invocation.command("fix", *invocation.flags, *_flags_for(fixable, "repaired"))
+        more = " more" if safe else ""
+        yield _step(f"To repair {len(fixable) - len(safe):,}{more} by estimating or dropping values", command)
+    grave = [finding for finding in report.findings if finding.severity is not Severity.NOTE]
+    if grave and not fixable:
+        yield _step("To learn more", f"profrepair rules {grave[0].rule}")
+
+
+def _step(purpose: str, command: str) -> Line:
+    return Line(f"{purpose}: ", (command, "bold"), wraps=False)

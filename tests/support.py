@@ -1,0 +1,76 @@
+"""What tests of every part share."""
+
+import csv
+import os
+import shutil
+import subprocess
+import sys
+import warnings
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import profrepair
+
+ROOT = Path(__file__).parent.parent
+FIXTURES = ROOT / "fixtures"
+CORPUS = Path(os.environ.get("PROFREPAIR_CORPUS", ROOT.parent / "shared" / "corpus"))
+COMMAND = [sys.executable, "-m", "profrepair"]
+
+needs_corpus = pytest.mark.skipif(not CORPUS.is_dir(), reason="no corpus of real files: set PROFREPAIR_CORPUS")
+
+
+def run_cli(*arguments, env=None, **options):
+    """Run the real command in a child process."""
+    environment = {**os.environ, "PYTHONPATH": str(ROOT), **(env or {})}
+    options = {"capture_output": True, "text": True, "timeout": 120, **options}
+    return subprocess.run([*COMMAND, *map(str, arguments)], env=environment, **options)
+
+
+def writable_copy(source, folder):
+    """Copy a file or a folder into `folder`, and give the copy's path."""
+    target = Path(folder) / source.name
+    if source.is_dir():
+        shutil.copytree(source, target, copy_function=shutil.copyfile, symlinks=True)
+        for inner, _, _ in os.walk(target):
+            os.chmod(inner, 0o755)
+    else:
+        shutil.copyfile(source, target)
+    return target
+
+
+def tree_of(folder):
+    """Every name under a folder, with each file's bytes."""
+    return {
+        str(path.relative_to(folder)): path.read_bytes() if path.is_file() else None for path in Path(folder).rglob("*")
+    }
+
+
+def rules_of(report, *severities):
+    return {finding.rule for finding in report.findings if not severities or finding.severity in severities}
+
+
+def load(path, **options):
+    """`profrepair.load`, for a test that expects damage."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", profrepair.DamagedProfileWarning)
+        return profrepair.load(path, **options)
+
+
+def measured_values(profile):
+    """All that was measured, in a form that ignores order, paths and the numbering of threads."""
+    rows = [
+        (row.kind, row.name, row.metric, row.calls, row.exclusive, row.inclusive, row.minimum, row.maximum, row.mean)
+        for row in profile.rows()
+    ]
+    durations = [thread.launches.duration for thread in profile.threads if thread.launches is not None]
+    return sorted(map(repr, rows)), np.sort(np.concatenate([[], *durations])).tolist()
+
+
+def index_rows(index):
+    """The rows of an index.tsv, or none where it is absent."""
+    if not index.exists():
+        return []
+    with index.open(newline="") as file:
+        return list(csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE))
