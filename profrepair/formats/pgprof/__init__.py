@@ -1,0 +1,1 @@
+"""PGI's pgprof.out."""
