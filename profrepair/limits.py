@@ -17,3 +17,6 @@ ARCHIVE_DEPTH = 8
 EXPANSION_RATIO = 500
 EXPANSION_FLOOR_BYTES = 1024 * MIB
 """A packed input may grow to this many times its size, or to the floor if that is more."""
+
+REPORT_ENTRIES = 100_000
+"""The regions, kernels and copies of one routine in an ACC_TIME report, and the kernels kept for comparing a job."""

@@ -8,7 +8,9 @@ from profrepair.formats import common_rules
 from profrepair.formats.base import Format
 
 # A file goes to the first format that recognises it.
-_PACKAGES: dict[str, str] = {}
+_PACKAGES: dict[str, str] = {
+    "acc_time": "ACC_TIME reports",
+}
 
 
 def rules_in(module: ModuleType) -> tuple[Rule, ...]:

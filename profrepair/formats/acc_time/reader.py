@@ -1,0 +1,118 @@
+"""Reads the reports that PGI's and NVIDIA's OpenACC runtimes print at exit with PGI_ACC_TIME or NV_ACC_TIME set.
+
+All other lines of the log are ignored, also those that stand within a report.
+"""
+
+from functools import partial
+
+from profrepair.formats.acc_time import arithmetic
+from profrepair.formats.acc_time.checks import ReportChecks
+from profrepair.formats.acc_time.loading import Loader
+from profrepair.formats.acc_time.parser import Parser, Report
+from profrepair.formats.acc_time.records import Operation, Routine, Timing
+from profrepair.formats.base import KernelTime, Overview
+from profrepair.formats.lines import Line
+from profrepair.formats.reading import Reading, Source
+from profrepair.formats.stretches import StretchReader, unwrap
+from profrepair.limits import REPORT_ENTRIES
+
+_PATIENCE = 1000
+"""A report has no end marker. It is over after this many lines of other output."""
+_OPENERS = ("Accelerator Kernel Timing data", "devicenum=")
+
+
+class Reader(StretchReader):
+    def __init__(self, source: Source, reading: Reading) -> None:
+        super().__init__()
+        self._source, self._reading = source, reading
+        self._loader = Loader(reading.builder) if reading.builder else None
+        self._overview = reading.summary = Overview()
+        self._parsers = {"": self._new_parser("")}
+        """By the launcher's label, so that the lines of ranks may be mixed."""
+        self._checks: dict[str, ReportChecks] = {}
+        self._reports = 0
+        self._last = Line(b"", 0, 0)
+        self._last_own = -_PATIENCE
+
+    def is_in_report(self) -> bool:
+        return self._last.number - self._last_own < _PATIENCE
+
+    def take(self, line: Line) -> None:
+        label, text = unwrap(line.text)
+        rank = label.strip()
+        if rank not in self._parsers:
+            if any(opener in text for opener in _OPENERS):
+                self._parsers[rank] = self._new_parser(rank)
+            else:
+                # Without a title or heading under it, `18: ` is a line of the source and no rank.
+                rank, text = "", label + text
+        parser, was_in_report = self._parsers[rank], self.is_in_report()
+        parser.take(text, line)
+        self._last = line
+        if parser.report and parser.last_at == line.number:
+            self._last_own = line.number
+        elif was_in_report and not self.is_in_report():
+            self._close_all(None)
+
+    def finish(self) -> bool:
+        self._close_all(self._last)
+        return self._reports > 0
+
+    def _close_all(self, last: Line | None) -> None:
+        for parser in self._parsers.values():
+            parser.close(last)
+        self._parsers = {"": self._parsers[""]}
+
+    def _new_parser(self, label: str) -> Parser:
+        return Parser(partial(self._add_routine, label), partial(self._end_report, label))
+
+    def _accept(self, label: str, report: Report) -> int:
+        if report.index is None:
+            report.index, self._reports = self._reports, self._reports + 1
+            self._checks[label] = ReportChecks(report, self._reading)
+        return report.index
+
+    def _add_routine(self, label: str, report: Report, routine: Routine) -> None:
+        has_times = any(region.times for region in routine.regions) if routine.is_old else routine.total is not None
+        # One or two lines in a report's words are a quotation.
+        if report.index is None and not (has_times and routine.regions) and not self._is_cut_early(report):
+            return
+        index = self._accept(label, report)
+        self._checks[label].check(routine)
+        self._reading.layout = self._reading.layout or ("old" if routine.is_old else "new")
+        for operation in routine.operations():
+            timings = [timing[:4] for timing in (operation.measured, operation.elapsed) if timing]
+            self._reading.tally([operation.count, *(value for timing in timings for value in timing)])
+            if operation.is_kernel:
+                self._note_kernel(routine, operation, is_async=report.async_notice_at is not None)
+        self._overview.has_gpu_data = True
+        if self._loader:
+            self._loader.add(routine, index, label.removesuffix(":"), report.async_notice_at is not None)
+
+    def _end_report(self, label: str, report: Report) -> None:
+        if report.index is None and self._is_cut_early(report):
+            self._accept(label, report)
+        if report.index is not None:
+            self._checks.pop(label).finish()
+
+    def _is_cut_early(self, report: Report) -> bool:
+        """Does the file end in the first lines of a report? A title alone may be a quotation."""
+        has_more = report.routines or report.ends_in_heading or self._reports or self._source.named
+        return bool(report.has_title and report.cut_at and has_more)
+
+    def _note_kernel(self, routine: Routine, kernel: Operation, is_async: bool) -> None:
+        def total_of(timing: Timing | None) -> int | None:
+            return timing.total if timing and not arithmetic.fault_of_timing(timing, kernel.count) else None
+
+        if len(self._overview.kernels) < REPORT_ENTRIES:
+            self._overview.kernels.append(
+                KernelTime(
+                    routine.name_of(kernel),
+                    kernel.count,
+                    total_of(kernel.measured),
+                    # That of an asynchronous launch does not cover the kernel.
+                    None if is_async else total_of(kernel.elapsed),
+                    device_number=routine.device_number,
+                    line=kernel.at,
+                )
+            )

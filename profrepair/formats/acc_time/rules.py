@@ -1,0 +1,65 @@
+"""Rules about ACC_TIME reports."""
+
+from profrepair.findings import Rule, Severity
+
+NO_DEVICE_TIME = Rule(
+    name="no-device-time",
+    severity=Severity.WARNING,
+    summary="An ACC_TIME report gives kernels no device time",
+    explanation="The runtime gets device times from CUPTI. Where it cannot load that library, or the user may not "
+    "profile the GPU, it prints the report all the same, with only the host's elapsed time for each kernel. The "
+    "elapsed time of a kernel that is not asynchronous is an upper bound of its device time.",
+    effect="Each routine's time(us) leaves these out, so a busy routine can show 0.",
+    remedy="Add CUDA's extras/CUPTI/lib64 to LD_LIBRARY_PATH, and see that you are permitted to profile the GPU.",
+)
+UNFINISHED_KERNEL = Rule(
+    name="unfinished-kernel",
+    severity=Severity.WARNING,
+    summary="An ACC_TIME report was printed while the program died",
+    explanation="A kernel has zeros for its device time and no elapsed time, or `Failing in Thread` follows the "
+    "report. The runtime prints its report on the way out of a fatal error too. The zeros are not measurements, "
+    "so they are loaded as missing values.",
+    effect="The report covers only the run up to the fault.",
+    remedy="Mend the fault, and profile again. compute-sanitizer finds the access that caused it.",
+)
+LOST_LINES = Rule(
+    name="lost-lines",
+    severity=Severity.ERROR,
+    summary="Lines of an ACC_TIME report are missing or out of place",
+    explanation="A routine's time(us) is the exact sum of the device times under it, and each line has its place "
+    "in a fixed order. Where that fails, the report was shortened by hand, or other output broke into it, or "
+    "several ranks wrote to one log at once.",
+    effect="Times are missing, or stand under the wrong routine.",
+    remedy="Go back to the original log. With MPI, label the lines (srun --label, mpirun --tag-output) or give each "
+    "rank its own file.",
+)
+WRONG_ARITHMETIC = Rule(
+    name="wrong-arithmetic",
+    severity=Severity.ERROR,
+    summary="A total, count, average, minimum and maximum cannot all be true",
+    explanation="In ACC_TIME reports and nvprof tables, the average is the total divided by the count, and lies "
+    "between the minimum and the maximum. The old ACC_TIME layout has sums of its own, such as total = init + "
+    "region. The check allows for the digits that were printed.",
+    effect="At least one of the numbers is not the one that was measured.",
+    remedy="Compare with the original log, and distrust this row.",
+)
+BLANK_INIT_TIME = Rule(
+    name="blank-init-time",
+    severity=Severity.NOTE,
+    summary="An old ACC_TIME report has `init=` with no number",
+    explanation="PGI's runtime of 2012 sometimes prints no digits here. The file is not cut. Where the line has a "
+    "total and a region time, the missing number is their difference.",
+    effect="",
+    remedy="",
+    most_listed=1,
+)
+ASYNC_TIMING = Rule(
+    name="async-timing",
+    severity=Severity.NOTE,
+    summary="An ACC_TIME report says that asynchronous work may affect its times",
+    explanation="The program uses `async` clauses. Its kernels and copies overlap, so their times need not add up "
+    "to the time of the run, and an elapsed time may cover only the launch.",
+    effect="",
+    remedy="To time each kernel alone, set NVCOMPILER_ACC_SYNCHRONOUS=1, or with PGI, PGI_ACC_SYNCHRONOUS=1.",
+    most_listed=1,
+)
