@@ -1,0 +1,98 @@
+"""What one run of a workload measured. Every file of a set is made from this and nothing else."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from profrepair.workload.device import HostTimes, Interval, Task
+
+
+class Construct(StrEnum):
+    """In the words of an ACC_TIME report."""
+
+    COMPUTE = "compute region"
+    DATA = "data region"
+    UPDATE = "update directive"
+
+
+@dataclass(eq=False)
+class Routine:
+    """All calls of a routine. Times are the host's, in nanoseconds."""
+
+    name: str
+    line: int
+    line_count: int
+    calls: int = 0
+    inclusive: int = 0
+    in_callees: int = 0
+    calls_made: int = 0
+    regions: dict[int, "Region"] = field(default_factory=dict)
+    """By line."""
+
+    def sites(self) -> Iterator["Site"]:
+        for region in self.regions.values():
+            yield from region.sites.values()
+
+
+@dataclass(eq=False)
+class Region:
+    """All passes through one directive."""
+
+    construct: Construct
+    line: int
+    count: int = 0
+    inclusive: int = 0
+    sites: dict[tuple[int, object], "Site"] = field(default_factory=dict)
+    """By line and kind of work."""
+
+
+@dataclass(eq=False)
+class Operation:
+    """One launch or copy."""
+
+    task: Task
+    host: HostTimes
+    device: Interval = Interval(0, 0)  # noqa: RUF009
+    """Known only after the run."""
+
+
+@dataclass(eq=False)
+class Site:
+    """All launches of one kernel, or all copies one way at one line."""
+
+    line: int
+    operations: list[Operation] = field(default_factory=list)
+
+    @property
+    def task(self) -> Task:
+        return self.operations[0].task
+
+    def device_times(self) -> NDArray[np.float64]:
+        """In microseconds."""
+        return np.array([(operation.device.end - operation.device.start) / 1000 for operation in self.operations])
+
+    def elapsed_times(self) -> NDArray[np.float64]:
+        """Microseconds from the call until the host knew that the device was done."""
+        return np.array([sum(operation.host) / 1000 for operation in self.operations])
+
+
+class Recording(NamedTuple):
+    file: str
+    routines: list[Routine]
+    """In the order of the source."""
+    operations: list[Operation]
+    """In the order in which they ran."""
+    started: int
+    """Nanoseconds since 1970."""
+    duration: int
+
+    def sites(self) -> Iterator[Site]:
+        for routine in self.routines:
+            yield from routine.sites()
+
+    def kernels(self) -> list[Site]:
+        return [site for site in self.sites() if not site.task.work.is_copy]
