@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from profrepair.engine import checking, fixing, loading
 from profrepair.engine.options import FixOptions, Options
+from profrepair.engine.settings import Choices, options_from
 from profrepair.errors import DamagedProfileWarning, ProfrepairError
 from profrepair.findings import Severity, Viewer
 from profrepair.results import FixReport, Report
@@ -35,17 +36,26 @@ def check(
     *,
     select: Iterable[str] = (),
     ignore: Iterable[str] = (),
-    fail_on: Severity | str = Severity.ERROR,
+    fail_on: Severity | str | None = None,
     viewer: Viewer | str | None = None,
     source: Path | Iterable[Path] | None = None,
+    exclude: Iterable[str] = (),
+    expect_ranks: int | None = None,
+    expect_gpu: bool | None = None,
+    expect_format: Iterable[str] = (),
+    settings: Path | None = None,
     jobs: int | None = 1,
 ) -> Report:
-    """Check files and folders. An input that cannot be read is among the report's `problems`.
+    """Check files, folders and archives. An input that cannot be read is among the report's `problems`.
 
     `viewer` is the command's `--for`. `jobs=None` lets the size of the input decide how many processes read it.
+    `settings` names a settings file, over which the other arguments win; unlike the command, this looks for none.
     Raises `ProfrepairError` for a wrong argument.
     """
-    return checking.check(_some_paths(paths), _options(select, ignore, fail_on, viewer, source, jobs))
+    options = _options(
+        select, ignore, fail_on, viewer, source, exclude, expect_ranks, expect_gpu, expect_format, settings, jobs
+    )
+    return checking.check(_some_paths(paths), options)
 
 
 def fix(
@@ -57,9 +67,14 @@ def fix(
     backup_dir: Path | None = None,
     select: Iterable[str] = (),
     ignore: Iterable[str] = (),
-    fail_on: Severity | str = Severity.ERROR,
+    fail_on: Severity | str | None = None,
     viewer: Viewer | str | None = None,
     source: Path | Iterable[Path] | None = None,
+    exclude: Iterable[str] = (),
+    expect_ranks: int | None = None,
+    expect_gpu: bool | None = None,
+    expect_format: Iterable[str] = (),
+    settings: Path | None = None,
     jobs: int | None = 1,
 ) -> FixReport:
     """Repair files and folders in place, after saving the originals. `output` and `diff` leave them alone.
@@ -72,7 +87,10 @@ def fix(
         output=None if output is None else os.fspath(output),
         backup_folder=None if backup_dir is None else os.fspath(backup_dir),
     )
-    return fixing.fix(_some_paths(paths), _options(select, ignore, fail_on, viewer, source, jobs), fix_options)
+    options = _options(
+        select, ignore, fail_on, viewer, source, exclude, expect_ranks, expect_gpu, expect_format, settings, jobs
+    )
+    return fixing.fix(_some_paths(paths), options, fix_options)
 
 
 def _strings(given: Path | Iterable[Path]) -> list[str]:
@@ -89,20 +107,31 @@ def _some_paths(given: Path | Iterable[Path]) -> list[str]:
 def _options(
     select: Iterable[str],
     ignore: Iterable[str],
-    fail_on: Severity | str,
+    fail_on: Severity | str | None,
     viewer: Viewer | str | None,
     source: Path | Iterable[Path] | None,
+    exclude: Iterable[str],
+    expect_ranks: int | None,
+    expect_gpu: bool | None,
+    expect_format: Iterable[str],
+    settings: Path | None,
     jobs: int | None,
 ) -> Options:
     try:
-        level, chosen_viewer = Severity(fail_on), None if viewer is None else Viewer(viewer)
+        level = None if fail_on is None else Severity(fail_on)
+        chosen_viewer = None if viewer is None else Viewer(viewer)
     except ValueError as error:
         raise ProfrepairError(str(error)) from None
-    return Options(
-        select=frozenset(_strings(select)),
-        ignore=frozenset(_strings(ignore)),
+    choices = Choices(
+        select=_strings(select),
+        ignore=_strings(ignore),
         fail_on=level,
         viewer=chosen_viewer,
-        source_folders=tuple(_strings(source or ())),
+        source=_strings(source or ()),
+        exclude=_strings(exclude),
+        expect_ranks=expect_ranks,
+        expect_gpu=expect_gpu,
+        expect_format=_strings(expect_format),
         jobs=jobs,
     )
+    return options_from(choices, None if settings is None else os.fspath(settings))

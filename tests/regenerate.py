@@ -6,6 +6,7 @@ from pydantic import TypeAdapter
 
 from profrepair import FixReport, Profile, Report
 from profrepair.engine.rulebook import RULES_BY_TOPIC
+from profrepair.engine.settings_model import Settings
 from profrepair.reports.rule_pages import rules_markdown
 from tests.support import ROOT
 
@@ -21,6 +22,7 @@ def generated_files():
         "schemas/profile.schema.json": _schema(Profile),
         "schemas/report.schema.json": _schema(Report),
         "schemas/fix-report.schema.json": _schema(FixReport),
+        "schemas/settings.schema.json": _schema(Settings),
     }
 
 

@@ -1,70 +1,34 @@
 """`check` and `fix`."""
 
-from collections.abc import Iterable
-from enum import StrEnum
-from typing import Annotated, NoReturn
+import contextlib
+from collections.abc import Callable
+from dataclasses import replace
+from typing import TYPE_CHECKING, Annotated, NoReturn
 
 import typer
 
 from profrepair.cli import console
-from profrepair.findings import Severity, Viewer
-from profrepair.reports.json_report import render_json
-from profrepair.reports.text_report import Invocation, render_text
-from profrepair.results import FixReport, Report
+from profrepair.cli.flags import BackupFolder, Flags, taking_flags
+from profrepair.errors import ProfrepairError
+from profrepair.reports.text_report import Invocation
+from profrepair.results import Problem, Report
 
-
-class ReportFormat(StrEnum):
-    TEXT = "text"
-    JSON = "json"
-
-
-Paths = Annotated[list[str], typer.Argument(metavar="PATH...", help="Files, and folders to walk.", show_default=False)]
-Format = Annotated[ReportFormat, typer.Option("--format", help="The form of the report.")]
-FailOn = Annotated[Severity, typer.Option(help="Exit 1 if a finding this grave is left.")]
-Select = Annotated[list[str] | None, typer.Option(metavar="RULE", help="Apply only this rule. Repeatable.")]
-Ignore = Annotated[list[str] | None, typer.Option(metavar="RULE", help="Leave this rule out. Repeatable.")]
-ForViewer = Annotated[Viewer | None, typer.Option("--for", help="Treat this viewer's limits as errors.")]
-SourceFolders = Annotated[
-    list[str] | None, typer.Option("--source", metavar="DIR", help="Where the program's source is. Repeatable.")
-]
-Jobs = Annotated[
-    int | None, typer.Option("--jobs", "-j", min=1, metavar="N", help="Processes to use. The default suits the input.")
-]
-BackupFolder = Annotated[
-    str | None, typer.Option("--backup-dir", metavar="DIR", help="Keep backups here, not in each run's .profrepair/.")
-]
-
-
-def check(
-    paths: Paths,
-    report_format: Format = ReportFormat.TEXT,
-    fail_on: FailOn = Severity.ERROR,
-    select: Select = None,
-    ignore: Ignore = None,
-    viewer: ForViewer = None,
-    source: SourceFolders = None,
-    jobs: Jobs = None,
-) -> None:
-    """Say what is wrong with profiles, and change nothing."""
-    from profrepair.engine import checking
+if TYPE_CHECKING:
     from profrepair.engine.options import Options
 
-    with console.progress("Checking") as progress:
-        options = Options(
-            select=_rule_names(select),
-            ignore=_rule_names(ignore),
-            fail_on=fail_on,
-            viewer=viewer,
-            source_folders=tuple(source or ()),
-            jobs=jobs,
-            progress=progress,
-        )
-        report = checking.check(paths, options)
-    _finish(report, report_format, Invocation(paths, _repeated_flags(select, ignore, viewer, source)))
+
+@taking_flags
+def check(flags: Flags) -> None:
+    """Say what is wrong with profiles, and change nothing."""
+    from profrepair.engine import checking
+
+    invocation = Invocation(flags.paths, flags.to_repeat())
+    _run("Checking", lambda options: checking.check(flags.paths, options), flags, invocation)
 
 
+@taking_flags
 def fix(
-    paths: Paths,
+    flags: Flags,
     unsafe: Annotated[
         bool, typer.Option("--unsafe", help="Also make repairs that estimate or drop measured values.")
     ] = False,
@@ -74,53 +38,33 @@ def fix(
         typer.Option("--output", "-o", metavar="DIR", help="Write complete runs here; leave the input alone."),
     ] = None,
     backup_folder: BackupFolder = None,
-    report_format: Format = ReportFormat.TEXT,
-    fail_on: FailOn = Severity.ERROR,
-    select: Select = None,
-    ignore: Ignore = None,
-    viewer: ForViewer = None,
-    source: SourceFolders = None,
-    jobs: Jobs = None,
 ) -> None:
     """Repair profiles in place, after saving the originals."""
     from profrepair.engine import fixing
-    from profrepair.engine.options import FixOptions, Options
+    from profrepair.engine.options import FixOptions
 
-    with console.progress("Repairing") as progress:
-        options = Options(
-            select=_rule_names(select),
-            ignore=_rule_names(ignore),
-            fail_on=fail_on,
-            viewer=viewer,
-            source_folders=tuple(source or ()),
-            jobs=jobs,
-            progress=progress,
-        )
-        fix_options = FixOptions(unsafe=unsafe, diff=diff, output=output, backup_folder=backup_folder)
-        report = fixing.fix(paths, options, fix_options)
-    flags = _repeated_flags(select, ignore, viewer, source)
-    _finish(report, report_format, Invocation(paths, flags, output, backup_folder))
+    fix_options = FixOptions(unsafe=unsafe, diff=diff, output=output, backup_folder=backup_folder)
+    invocation = Invocation(flags.paths, flags.to_repeat(), output, backup_folder)
+    _run("Repairing", lambda options: fixing.fix(flags.paths, options, fix_options), flags, invocation)
 
 
-def _rule_names(given: Iterable[str] | None) -> frozenset[str]:
-    return frozenset(name.strip() for names in given or () for name in names.split(","))
+def _run(verb: str, work: Callable[["Options"], Report], flags: Flags, invocation: Invocation) -> NoReturn:
+    from profrepair.cli import delivery
+    from profrepair.engine import mpi
+    from profrepair.engine.rulebook import RULES
+    from profrepair.reports.rendering import Context
 
-
-def _repeated_flags(
-    select: list[str] | None, ignore: list[str] | None, viewer: Viewer | None, source: list[str] | None
-) -> list[str]:
-    given = {"--select": select, "--ignore": ignore, "--for": [viewer] if viewer else None, "--source": source}
-    return [word for flag, values in given.items() for value in values or () for word in (flag, value)]
-
-
-def _finish(report: Report, report_format: ReportFormat, invocation: Invocation) -> NoReturn:
-    console.complain_of(report.problems)
-    if report_format is ReportFormat.JSON:
-        with console.standard_output() as stream:
-            stream.write(render_json(report))
-    else:
-        if isinstance(report, FixReport) and report.diff:
-            with console.standard_output() as stream:
-                stream.write(report.diff + "\n")
-        console.say(render_text(report, invocation))
-    raise typer.Exit(report.exit_status)
+    with mpi.ranks() if flags.mpi else contextlib.nullcontext(mpi.ALONE) as role:
+        if not role.leads:
+            raise typer.Exit
+        files = delivery.report_files(flags.reports or (), flags.paths)
+        options = replace(flags.options(), executor=role.executor, own_files=tuple(files))
+        try:
+            with console.progress(verb) as progress:
+                report = work(replace(options, progress=progress))
+        except ProfrepairError as error:
+            # An earlier run's report must not stay behind to say that all is well.
+            problem = Problem(path=flags.paths[0], message=str(error))
+            report = Report(profiles=(), findings=(), problems=(problem,), exit_status=2)
+        context = Context(invocation, options.fail_on, RULES, delivery.repository_root())
+        raise typer.Exit(delivery.deliver(report, context, flags.report_format, files))

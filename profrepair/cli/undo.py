@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from profrepair.cli import console
-from profrepair.cli.check import BackupFolder
+from profrepair.cli.flags import BackupFolder
 from profrepair.reports.styled import Line
 from profrepair.text import listed, plural
 

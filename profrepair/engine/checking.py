@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from profrepair import paths
-from profrepair.engine import runs, workers
+from profrepair.engine import expectations, runs, workers
 from profrepair.engine.discovery import Inventory, discover
 from profrepair.engine.harvest import Harvest
 from profrepair.engine.intake import Intake
@@ -43,6 +43,7 @@ class Survey:
 
     def report(self, checked_runs: list[CheckedRun]) -> Report:
         loose = [*self.harvest.diagnoses, *self.inventory.findings.diagnoses]
+        loose += expectations.unmet(checked_runs, self.inventory, self.options)
         findings = [finding for checked in checked_runs for finding in self.findings_of(checked)]
         findings += [self._finished(each, each.finding.path) for each in loose if self.options.wants(each.finding)]
         findings.sort(key=lambda finding: paths.natural_order(finding.profile))
@@ -79,7 +80,7 @@ def check(named_paths: Iterable[str], options: Options) -> Report:
 
 
 def take_survey(named_paths: Iterable[str], options: Options, intake: Intake, leave_out: Iterable[str] = ()) -> Survey:
-    inventory = discover(named_paths, leave_out)
+    inventory = discover(named_paths, [*leave_out, *options.own_files], options.exclusions)
     harvest = workers.read_all(intake.read_files, inventory.inputs, options)
     formats_under = _formats_under(harvest)
     harvest.diagnoses += _explain_absences(inventory, formats_under)

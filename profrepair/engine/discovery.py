@@ -10,6 +10,7 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from profrepair import paths
+from profrepair.engine.patterns import Exclusions
 from profrepair.engine.rules import LINK_NOT_FOLLOWED
 from profrepair.formats.base import Folder
 from profrepair.formats.collector import Collector
@@ -59,9 +60,11 @@ def cause_of(error: OSError) -> str:
     return (error.strerror or str(error)).lower()
 
 
-def discover(named_paths: Iterable[str], leave_out: Iterable[str] = ()) -> Inventory:
-    """`leave_out` holds folders that are profrepair's own, such as the one that output goes to."""
-    walk = _Walk({os.path.abspath(folder) for folder in leave_out})
+def discover(
+    named_paths: Iterable[str], leave_out: Iterable[str] = (), exclusions: Exclusions | None = None
+) -> Inventory:
+    """`leave_out` holds files and folders that are profrepair's own, such as the one that output goes to."""
+    walk = _Walk(set(map(os.path.realpath, leave_out)), exclusions or Exclusions())
     files = []
     for given in named_paths:
         path = str(PurePosixPath(given)) if given else given
@@ -86,14 +89,16 @@ def _cause_at(path: str, error: OSError) -> str:
 
 
 class _Walk:
-    def __init__(self, leave_out: set[str]) -> None:
+    def __init__(self, leave_out: set[str], exclusions: Exclusions) -> None:
         self.inventory = Inventory()
+        self._exclusions = exclusions
         self._leave_out = leave_out
         self._spellings: dict[str, str] = {}
         """How each folder was first spelt, by its real path: a folder that is named twice is read once."""
 
     def enter(self, root: str) -> None:
         real_root = os.path.realpath(root)
+        exclusions = self._exclusions.within(root)
         waiting = [(root, real_root)]
         while waiting:
             path, real_path = waiting.pop()
@@ -109,12 +114,15 @@ class _Walk:
             self.inventory.walked.add(path)
             folder = self.inventory.folders[path] = Folder()
             for entry in entries:
-                inner = paths.join(path, entry.name)
-                if not entry.is_dir(follow_symlinks=False):
+                inner, real_inner = paths.join(path, entry.name), os.path.join(real_path, entry.name)
+                is_folder = entry.is_dir(follow_symlinks=False)
+                if real_inner in self._leave_out or exclusions.cover(inner, is_folder):
+                    continue
+                if not is_folder:
                     self._add(entry, inner, folder, real_root)
-                elif entry.name not in PASSED_OVER_FOLDERS and os.path.abspath(inner) not in self._leave_out:
+                elif entry.name not in PASSED_OVER_FOLDERS:
                     folder.folders.add(entry.name)
-                    waiting.append((inner, os.path.join(real_path, entry.name)))
+                    waiting.append((inner, real_inner))
 
     def add_named(self, files: list[Input]) -> None:
         named: dict[str, Input] = {}

@@ -96,6 +96,13 @@ class Intake:
         ]
 
 
+def holds_data(path: str) -> bool:
+    """Is a file a profile from its start, or packed?"""
+    with open(path, "rb") as stream:
+        source = Source(paths.base_name(path), *peek(stream))
+        return source.head.startswith(GZIP_MAGIC) or _format_of(source) is not None
+
+
 def _unpacked(source: Source) -> Source:
     expansion = Expansion()
     depth = 0

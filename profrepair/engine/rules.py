@@ -11,3 +11,31 @@ LINK_NOT_FOLLOWED = Rule(
     effect="",
     remedy="To check what is behind a link, name it on the command line.",
 )
+WRONG_RANK_COUNT = Rule(
+    name="wrong-rank-count",
+    severity=Severity.ERROR,
+    summary="A run has more or fewer ranks than `--expect-ranks` says",
+    explanation="A run whose last ranks wrote nothing can look whole, and so can one that was launched on too few. "
+    "With `--expect-ranks N`, each profile whose format knows of processes must have exactly N. Where no profile "
+    "under a path knows of them, the expectation cannot be met either.",
+    effect="A viewer shows the ranks that are there as the whole job.",
+    remedy="Look in the job's log for ranks that died, and check how it was launched and what was copied.",
+)
+NO_EXPECTED_GPU = Rule(
+    name="no-expected-gpu",
+    severity=Severity.ERROR,
+    summary="A job has no GPU data, though `--expect-gpu` asks for it",
+    explanation="A profile of a job that never reached the GPU, or whose profiler did not watch it, is well formed. "
+    "With `--expect-gpu`, each profile must hold GPU data, or lie in one folder with a profile that does.",
+    effect="A viewer shows only the host's side of the job.",
+    remedy="Check that the job ran on a GPU, and that the profiler was set to record it.",
+)
+NO_EXPECTED_FORMAT = Rule(
+    name="no-expected-format",
+    severity=Severity.ERROR,
+    summary="A format that `--expect-format` names was not found",
+    explanation="A job that should leave two kinds of profile and leaves one would pass. With `--expect-format F`, "
+    "each folder and archive on the command line must hold a profile of format F. Single files count together.",
+    effect="There is nothing of this format to open.",
+    remedy="Check that the profiler ran, and where it wrote its output.",
+)

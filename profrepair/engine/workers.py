@@ -1,15 +1,20 @@
-"""Spreads the reading of files over processes. The result never depends on how it was spread."""
+"""Spreads the reading of files over processes or nodes. The result never depends on how it was spread."""
 
+import contextlib
 import os
 import signal
 import sys
+import threading
 from collections.abc import Callable, Iterator, Sequence
-from typing import Protocol, TypeVar
+from typing import TYPE_CHECKING, Protocol, TypeVar
 
 from profrepair import limits
 from profrepair.engine.harvest import Harvest
 from profrepair.engine.options import Options
 from profrepair.errors import ProfrepairError
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
 
 # Opening and closing a file costs about as much as reading this many bytes of it.
 _BYTES_PER_FILE = 64 * 1024
@@ -27,16 +32,24 @@ class _Sized(Protocol):
 Item = TypeVar("Item", bound=_Sized)
 
 
-def read_all(read: Callable[[Sequence[Item]], Harvest], items: Sequence[Item], options: Options) -> Harvest:
-    batches = list(_batches(items))
-    workers = min(options.jobs or _default_workers(items), len(batches))
-    harvests = _in_processes(read, batches, workers) if workers > 1 else map(read, batches)
+def read_all(
+    read: Callable[[Sequence[Item]], Harvest],
+    items: Sequence[Item],
+    options: Options,
+    stays_here: Callable[[Item], bool] = lambda item: False,
+) -> Harvest:
+    """`stays_here` picks what no other process can open, such as standard input."""
+    batches = list(_batches(items, stays_here))
+    movable = [batch for batch in batches if not stays_here(batch[0])]
+    workers = min(options.jobs or _default_workers(items), len(movable))
     total, done = Harvest(), 0
-    for batch, harvest in zip(batches, harvests, strict=True):
-        total.absorb(harvest)
-        done += len(batch)
-        if options.progress:
-            options.progress(done, len(items))
+    with _pool(workers) if workers > 1 and not options.executor else contextlib.nullcontext(options.executor) as pool:
+        harvests = pool.map(read, movable) if pool else map(read, movable)
+        for batch in batches:
+            total.absorb(read(batch) if stays_here(batch[0]) else next(harvests))
+            done += len(batch)
+            if options.progress:
+                options.progress(done, len(items))
     return total
 
 
@@ -44,11 +57,11 @@ def _weight(item: _Sized) -> int:
     return item.size + _BYTES_PER_FILE
 
 
-def _batches(items: Sequence[Item]) -> Iterator[Sequence[Item]]:
+def _batches(items: Sequence[Item], stays_here: Callable[[Item], bool]) -> Iterator[Sequence[Item]]:
     start = weight = 0
     for end, item in enumerate(items, 1):
         weight += _weight(item)
-        if weight >= _BYTES_PER_BATCH or end == len(items):
+        if weight >= _BYTES_PER_BATCH or end == len(items) or stays_here(item) != stays_here(items[end]):
             yield items[start:end]
             start, weight = end, 0
 
@@ -58,18 +71,45 @@ def _default_workers(items: Sequence[_Sized]) -> int:
     return min(cores, _MOST_WORKERS_BY_DEFAULT, sum(map(_weight, items)) // _LEAST_BYTES_PER_WORKER)
 
 
-def _in_processes(
-    read: Callable[[Sequence[Item]], Harvest], batches: list[Sequence[Item]], workers: int
-) -> Iterator[Harvest]:
+@contextlib.contextmanager
+def _pool(workers: int) -> Iterator["Executor | None"]:
+    """None where the system gives no more processes or semaphores, as on a crowded login node."""
     import multiprocessing
     from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
 
+    others = set(multiprocessing.active_children())
+
+    def stop_workers() -> None:
+        for worker in set(multiprocessing.active_children()) - others:
+            worker.kill()
+
     # A forked worker need not import numpy again, which would cost more than most checks.
     context = multiprocessing.get_context("fork" if sys.platform == "linux" else None)
-    pool = ProcessPoolExecutor(workers, context, signal.signal, (signal.SIGINT, signal.SIG_IGN))
     try:
-        yield from pool.map(read, batches)
+        pool = ProcessPoolExecutor(workers, context, _start_worker)
+        pool.submit(int).result()
+    except (OSError, RuntimeError):
+        stop_workers()
+        yield None
+        return
+    try:
+        yield pool
     except BrokenProcessPool as error:
         raise ProfrepairError("a worker process died, perhaps for want of memory; try --jobs 1") from error
-    finally:
-        pool.shutdown(cancel_futures=True)
+    except BaseException:
+        stop_workers()
+        raise
+    pool.shutdown()
+
+
+def _start_worker() -> None:
+    from multiprocessing import parent_process
+
+    def follow_parent() -> None:
+        if parent := parent_process():
+            parent.join()
+            os._exit(2)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    # A worker would wait for ever for a parent that was killed.
+    threading.Thread(target=follow_parent, daemon=True).start()

@@ -38,7 +38,7 @@ def render_text(report: Report, invocation: Invocation) -> list[Line]:
     return [
         *lines,
         *finding_lines(report.findings, report.profiles),
-        *_counts(report),
+        *count_lines(report),
         *_next_steps(report, invocation),
     ]
 
@@ -114,7 +114,7 @@ def _repairs(report: FixReport) -> Iterator[Line]:
         yield Line()
 
 
-def _counts(report: Report) -> Iterator[Line]:
+def count_lines(report: Report) -> Iterator[Line]:
     counts = Counter(finding.severity for finding in report.findings)
     found = [plural(counts[severity], severity) for severity in Severity if counts[severity]]
     checked = f"Checked {plural(len(report.profiles), 'profile')}"

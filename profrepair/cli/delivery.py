@@ -1,0 +1,72 @@
+"""Sends one report to standard output and to the files of `--report`."""
+
+import os
+from collections.abc import Iterable, Mapping
+
+from profrepair import paths
+from profrepair.cli import console
+from profrepair.engine.discovery import cause_of, has_usual_name
+from profrepair.engine.intake import holds_data
+from profrepair.errors import ProfrepairError
+from profrepair.reports.rendering import Context, ReportFormat, render
+from profrepair.reports.text_report import render_text
+from profrepair.results import FixReport, Problem, Report
+from profrepair.text import listed
+
+
+def report_files(requests: Iterable[str], named_paths: Iterable[str]) -> dict[str, ReportFormat]:
+    """Refuses a wrong request now, not after hours of work."""
+    files: dict[str, ReportFormat] = {}
+    for request in requests:
+        name, _, path = request.partition("=")
+        if name not in list(ReportFormat) or not path:
+            formats = listed(ReportFormat, len(ReportFormat))
+            raise ProfrepairError(f"--report {request}: write FORMAT=FILE, as in junit=out.xml; there are {formats}")
+        if fault := _unfit(path, files, named_paths):
+            raise ProfrepairError(f"--report {request}: {fault}")
+        files[path] = ReportFormat(name)
+    return files
+
+
+def _unfit(path: str, taken: Iterable[str], named_paths: Iterable[str]) -> str | None:
+    if path == "-":
+        return "--format chooses what goes to standard output"
+    if os.path.isdir(path) or path.endswith("/"):
+        return "that is a folder"
+    if os.path.realpath(path) in map(os.path.realpath, taken):
+        return "another report goes to that file"
+    if has_usual_name(paths.base_name(path)):
+        return "that is the name of a profile"
+    if os.path.isfile(path):
+        is_named = any(os.path.exists(named) and os.path.samefile(path, named) for named in named_paths)
+        if is_named or holds_data(path):
+            return "the report would overwrite an input, a profile or an archive"
+    return None
+
+
+def repository_root() -> str:
+    """GitHub and GitLab take paths from the top of the checkout, wherever a step runs."""
+    return os.environ.get("GITHUB_WORKSPACE") or os.environ.get("CI_PROJECT_DIR") or os.getcwd()
+
+
+def deliver(report: Report, context: Context, shown: ReportFormat, files: Mapping[str, ReportFormat]) -> int:
+    """Gives the exit status."""
+    unwritten = []
+    for path, format in files.items():
+        content = render(report, format, context)
+        try:
+            os.makedirs(paths.parent(path), exist_ok=True)
+            with open(path, "w", encoding="utf-8", errors="backslashreplace") as file:
+                file.write(content)
+        except OSError as error:
+            unwritten.append(Problem(path=path, message=f"the report could not be written: {cause_of(error)}"))
+    console.complain_of([*unwritten, *report.problems])
+    if shown is ReportFormat.TEXT:
+        if isinstance(report, FixReport) and report.diff:
+            with console.standard_output() as stream:
+                stream.write(report.diff + "\n")
+        console.say(render_text(report, context.invocation))
+    else:
+        with console.standard_output() as stream:
+            stream.write(render(report, shown, context))
+    return 2 if unwritten else report.exit_status

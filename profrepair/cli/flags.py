@@ -1,0 +1,118 @@
+"""The arguments that `check` and `fix` share, stated once."""
+
+import functools
+import inspect
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from profrepair.findings import Severity, Viewer
+from profrepair.reports.rendering import ReportFormat
+
+if TYPE_CHECKING:
+    from profrepair.engine.options import Options
+
+_RULES, _EXPECTATIONS, _REPORTS, _SCALE = "Rules and inputs", "Expectations", "Reports", "Scale"
+
+BackupFolder = Annotated[
+    str | None, typer.Option("--backup-dir", metavar="DIR", help="Keep backups here, not in each run's .profrepair/.")
+]
+
+
+def _flag(panel: str, name: str, metavar: str | None, help: str, *aliases: str, **more: Any) -> Any:
+    return typer.Option(name, *aliases, metavar=metavar, help=help, rich_help_panel=panel, **more)
+
+
+@dataclass(frozen=True)
+class Flags:
+    paths: Annotated[
+        list[str],
+        typer.Argument(metavar="PATH...", help="Files, folders and archives; - is standard input.", show_default=False),
+    ]
+    select: Annotated[list[str] | None, _flag(_RULES, "--select", "RULE", "Apply only this rule. Repeatable.")] = None
+    ignore: Annotated[list[str] | None, _flag(_RULES, "--ignore", "RULE", "Leave this rule out. Repeatable.")] = None
+    fail_on: Annotated[
+        Severity | None,
+        _flag(_RULES, "--fail-on", None, "Exit 1 if a finding this grave is left.", show_default="error"),
+    ] = None
+    viewer: Annotated[Viewer | None, _flag(_RULES, "--for", None, "Treat this viewer's limits as errors.")] = None
+    source: Annotated[
+        list[str] | None, _flag(_RULES, "--source", "DIR", "Where the program's source is. Repeatable.")
+    ] = None
+    exclude: Annotated[
+        list[str] | None, _flag(_RULES, "--exclude", "PATTERN", "Pass over these paths, as in .gitignore. Repeatable.")
+    ] = None
+    settings: Annotated[
+        str | None, _flag(_RULES, "--settings", "FILE", "Read this file, not the nearest profrepair.toml.")
+    ] = None
+    no_settings: Annotated[bool, _flag(_RULES, "--no-settings", None, "Look for no settings file.")] = False
+    expect_ranks: Annotated[
+        int | None, _flag(_EXPECTATIONS, "--expect-ranks", "N", "Each run must have this many ranks.", min=1)
+    ] = None
+    expect_gpu: Annotated[
+        bool | None, _flag(_EXPECTATIONS, "--expect-gpu/--no-expect-gpu", None, "Each job must have GPU data.")
+    ] = None
+    expect_format: Annotated[
+        list[str] | None, _flag(_EXPECTATIONS, "--expect-format", "NAME", "This format must be there. Repeatable.")
+    ] = None
+    report_format: Annotated[
+        ReportFormat, _flag(_REPORTS, "--format", None, "The form of the report on standard output.")
+    ] = ReportFormat.TEXT
+    reports: Annotated[
+        list[str] | None, _flag(_REPORTS, "--report", "FORMAT=FILE", "Write a report to a file too. Repeatable.")
+    ] = None
+    jobs: Annotated[
+        int | None, _flag(_SCALE, "--jobs", "N", "Processes to use. The default suits the input.", "-j", min=1)
+    ] = None
+    mpi: Annotated[bool, _flag(_SCALE, "--mpi", None, "Spread the work over the ranks of mpiexec or srun.")] = False
+
+    def options(self) -> "Options":
+        from profrepair.engine.settings import Choices, find_settings, options_from
+
+        choices = Choices(
+            select=_names(self.select),
+            ignore=_names(self.ignore),
+            fail_on=self.fail_on,
+            viewer=self.viewer,
+            source=self.source or (),
+            exclude=self.exclude or (),
+            expect_ranks=self.expect_ranks,
+            expect_gpu=self.expect_gpu,
+            expect_format=_names(self.expect_format),
+            jobs=self.jobs,
+        )
+        return options_from(choices, self.settings or (None if self.no_settings else find_settings()))
+
+    def to_repeat(self) -> list[str]:
+        """The words that a suggested `fix` needs, to repair just what was reported."""
+        given = {
+            "--select": self.select,
+            "--ignore": self.ignore,
+            "--for": [self.viewer] if self.viewer else None,
+            "--source": self.source,
+            "--exclude": self.exclude,
+            "--settings": [self.settings] if self.settings else None,
+        }
+        words = [word for flag, values in given.items() for value in values or () for word in (flag, value)]
+        return [*words, "--no-settings"] if self.no_settings else words
+
+
+def taking_flags(command: Callable[..., None]) -> Callable[..., None]:
+    """Shows typer the fields of `Flags` in place of a command's first parameter, which gets them as one object."""
+    shared = inspect.signature(Flags).parameters
+    own = list(inspect.signature(command).parameters.values())[1:]
+    parameters = [each.replace(kind=each.KEYWORD_ONLY) for each in (*shared.values(), *own)]
+
+    @functools.wraps(command)
+    def run(**arguments: Any) -> None:
+        command(Flags(**{name: arguments.pop(name) for name in shared}), **arguments)
+
+    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    run.__annotations__ = {each.name: each.annotation for each in parameters}
+    return run
+
+
+def _names(given: Iterable[str] | None) -> list[str]:
+    return [name.strip() for names in given or () for name in names.split(",")]

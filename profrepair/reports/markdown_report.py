@@ -1,0 +1,97 @@
+"""Markdown for a job summary or a comment. What comes from a profile stands in code spans, where it stays text."""
+
+import itertools
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+from profrepair.findings import Finding, Severity
+from profrepair.reports.annotations import repair_of
+from profrepair.reports.folding import Entry, fold, place_of
+from profrepair.reports.rendering import Context
+from profrepair.reports.styled import plain_text
+from profrepair.reports.text_report import count_lines
+from profrepair.results import FixReport, Report
+from profrepair.text import plural, printable, shorten
+
+# A comment on GitHub holds 65,536 characters, and a job summary 1 MiB.
+_MOST_BYTES = 60_000
+_MOST_LINES = 20
+_MOST_PLACES = 3
+_LONGEST_SPAN = 400
+_VERDICTS = {0: "passed", 1: "failed", 2: "could not finish"}
+_ORDER = list(Severity)
+_MARKUP = re.compile(r"[\\`*_\[\]<>&|~$!#@:]|(?<=www)\.")
+
+
+def render(report: Report, context: Context) -> str:
+    parts = [
+        f"## profrepair {_VERDICTS[report.exit_status]}",
+        " ".join(plain_text(count_lines(report)).splitlines()),
+        _table(report.findings),
+        _list("Not done", (f"{_code(problem.path)}: {_code(problem.message)}" for problem in report.problems)),
+        _repairs(report) if isinstance(report, FixReport) else "",
+    ]
+    room = _MOST_BYTES - sum(len(part.encode()) for part in parts)
+    profiles = sorted(fold(report.findings).items(), key=lambda item: _ORDER.index(item[1][0].first.severity))
+    for index, (path, entries) in enumerate(profiles):
+        section = "\n".join([f"### {_code(path)}\n", *(line for entry in entries for line in _entry(entry))])
+        room -= len(section.encode()) + 2
+        if room < 0:
+            parts.append(f"Findings in {plural(len(profiles) - index, 'more profile')} are only counted above.")
+            break
+        parts.append(section)
+    return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def _repairs(report: FixReport) -> str:
+    made = dict.fromkeys((fixed.profile, fixed.rule, fixed.safety) for fixed in report.fixed)
+    lines = (f"`{rule}` in {_code(profile)} ({safety})" for profile, rule, safety in made)
+    return _list("Repaired" if report.diff is None else "Would be repaired", lines)
+
+
+def _list(title: str, items: Iterable[str]) -> str:
+    lines = list(items)
+    sizes = itertools.accumulate(len(line.encode()) for line in lines[:_MOST_LINES])
+    shown = sum(size < _MOST_BYTES // 4 for size in sizes)
+    if len(lines) > shown:
+        lines[shown:] = [f"and {len(lines) - shown:,} more"]
+    return "\n".join([f"### {title}\n", *(f"- {line}" for line in lines)]) if lines else ""
+
+
+def _table(findings: Iterable[Finding]) -> str:
+    by_rule: dict[tuple[Severity, str], list[Finding]] = defaultdict(list)
+    for finding in sorted(findings, key=lambda finding: _ORDER.index(finding.severity)):
+        by_rule[finding.severity, finding.rule].append(finding)
+    rows = ["| Severity | Rule | Profiles | Places | Repair |", "|---|---|--:|--:|---|"]
+    for (severity, rule), alike in by_rule.items():
+        profiles, places = len({finding.profile for finding in alike}), Entry(alike).places
+        repairs = " or ".join(sorted({finding.fix for finding in alike if finding.fix})) or "none"
+        rows.append(f"| {severity} | `{rule}` | {profiles:,} | {places:,} | {repairs} |")
+    return "\n".join(rows) if by_rule else ""
+
+
+def _entry(entry: Entry) -> Iterator[str]:
+    first, shown = entry.first, entry.findings[:_MOST_PLACES]
+    extent = f": {entry.places:,} places in {plural(len(entry.paths), 'file')}" if entry.places > len(shown) else ""
+    yield f"- **{first.severity}** `{first.rule}`{extent}"
+    for finding in shown:
+        yield f"  - {_code(place_of(finding))}: {_code(finding.message)}"
+    yield from (f"  - {_code(line)}" for line in (first.excerpt, *first.details[:_MOST_PLACES]) if line)
+    if first.effect and first.severity is not Severity.NOTE:
+        yield f"  - Effect: {_prose(first.effect)}"
+    if first.fix or first.remedy:
+        repair = f"`{repair_of(first)}` repairs this. " if first.fix else ""
+        yield f"  - Remedy: {repair}{_prose(first.remedy)}".rstrip()
+
+
+def _code(text: str) -> str:
+    text = shorten(printable(text), _LONGEST_SPAN)
+    fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
+    return f"{fence} {text} {fence}" if "`" in text else f"`{text}`"
+
+
+def _prose(text: str) -> str:
+    """A rule's own sentences. Their commands stand in backticks already, but a name may have been put in."""
+    pieces = re.split("`([^`]+)`(?!`)", printable(text))
+    return "".join(_code(piece) if index % 2 else _MARKUP.sub(r"\\\g<0>", piece) for index, piece in enumerate(pieces))
