@@ -7,6 +7,7 @@ TEXT_LABEL = "# label: "
 
 OWN_ROOT = {"writer": "profrepair", "version": "1"}
 """The attributes of a root tag whose inner tags are profrepair's own, and so have a known meaning."""
+OWN_METADATA = ("label", "executable")
 OWN_VALUES = ("calls", "time_us", "cost_us")
 
 # The order of the columns is PGI 10.9's. So are the first and the fourth label; the others follow their pattern.

@@ -37,7 +37,7 @@ class _Entry:
 
 def tagged_bytes(profile: "Profile") -> bytes:
     """One tag a line. Only `threadid` and `linecount` are PGI's names: the root says that the rest are ours."""
-    known = {key: profile.metadata[key] for key in ("label", "executable") if key in profile.metadata}
+    known: dict[str, str] = {key: value for key, value in profile.metadata.items() if key in vocabulary.OWN_METADATA}
     attributes = "".join(f' {key}="{_escaped(value)}"' for key, value in {**vocabulary.OWN_ROOT, **known}.items())
     lines = [f"<profile{attributes}>"]
     for thread in profile.threads:
@@ -79,8 +79,8 @@ def _by_file(profile: "Profile", thread: "Thread") -> Iterator[tuple[str, list[_
         raw[each.symbol][each.name] = each.value
     timers, entries = thread.timers, {}
     for row, index in enumerate(timers.symbol.tolist()):
-        times = (timers.exclusive[row, 0], timers.inclusive[row, 0]) if profile.metrics else (math.nan, math.nan)
-        entries[index] = _Entry(profile.symbols[index], timers.calls[row], *times, raw[index])
+        time, cost = (timers.exclusive[row, 0], timers.inclusive[row, 0]) if profile.metrics else (math.nan, math.nan)
+        entries[index] = _Entry(profile.symbols[index], timers.calls[row], time, cost, raw[index])
     routines: list[_Entry] = []
     for entry in entries.values():
         if entry.symbol.parent in entries:
@@ -97,6 +97,11 @@ def _escaped(text: str) -> str:
     return html.escape(text).replace("\n", "&#10;").replace("\r", "&#13;")
 
 
+def _is_free_tag(name: str) -> bool:
+    taken = ("name", "line", "linecount", "threadid", *vocabulary.OWN_VALUES)
+    return name.isascii() and name.isidentifier() and name.lower() not in taken
+
+
 def _element(entry: _Entry, indent: str) -> Iterator[str]:
     symbol = entry.symbol
     tag = "statement" if symbol.kind is Kind.LINE else symbol.kind.value
@@ -105,7 +110,7 @@ def _element(entry: _Entry, indent: str) -> Iterator[str]:
         values.append(("linecount", str(symbol.line_count)))
     measured = zip(vocabulary.OWN_VALUES, (entry.calls, entry.time, entry.cost), strict=True)
     values += [(name, repr(float(value)).removesuffix(".0")) for name, value in measured if not math.isnan(value)]
-    values += [(name, _escaped(value)) for name, value in entry.raw.items() if name.isascii() and name.isidentifier()]
+    values += [(name, _escaped(value)) for name, value in entry.raw.items() if _is_free_tag(name)]
     yield f"{indent}<{tag}>"
     yield from (f"{indent}  <{name}>{value}</{name}>" for name, value in values)
     for part in entry.parts:

@@ -1,0 +1,72 @@
+"""The counts that the text layout declares: of routines in `t`, of fields in `I`, of columns in `G` and `K`."""
+
+from collections import Counter
+
+from profrepair.formats.common_rules import WRONG_COUNT
+from profrepair.formats.pgprof import invariants
+from profrepair.formats.pgprof.records import Contents
+from profrepair.formats.pgprof.text_records import Count, Section, TextRecords, word_span
+from profrepair.formats.reading import Reading
+from profrepair.repairs import Edit, safe
+from profrepair.text import plural
+
+
+def check_counts(text: TextRecords, contents: Contents, reading: Reading) -> None:
+    for count in text.counts:
+        if count.declared != count.found:
+            _flag(count, reading)
+    for section in _miscounted(text, contents):
+        is_short = section.count.declared > section.count.found
+        if is_short and contents.has_lost_records:
+            continue  # The damage that explains it is reported, and the count is mended after it.
+        is_lossy = is_short and not invariants.adds_up_to_main(section.routines)
+        _flag(section.count, reading, "the file had fewer routines than it declared" if is_lossy else None)
+        contents.has_lost_records |= is_lossy
+
+
+def edits_after_cut(text: TextRecords, contents: Contents) -> list[Edit]:
+    return [_edit(section.count) for section in _miscounted(text, contents) if section is text.sections[-1]]
+
+
+def is_complete(text: TextRecords) -> bool:
+    """Does a file without its `z` prove that nothing else is gone?"""
+    if not text.sections or text.has_accelerator_columns:
+        return False
+    section = text.sections[-1]
+    routines = section.routines
+    if section.threads != 1 or not routines or section.count.declared != len(routines):
+        return False
+    if not routines[-1].parts:
+        return len(routines) > 1 and not any(routine.parts for routine in routines)
+    return invariants.ends_on_last_line(routines[-1]) and invariants.lines_add_up(routines[-1])
+
+
+def _miscounted(text: TextRecords, contents: Contents) -> list[Section]:
+    """Only a file of one thread and no tags shows what `t` counts, so any reading that fits is accepted."""
+    if any(routine.is_tagged for routine in contents.routines) or contents.is_ambiguous:
+        return []
+    found = []
+    for section in text.sections:
+        routines = section.routines
+        threads = Counter(routine.thread for routine in routines)
+        on_host = [each for each in routines if each.calls or each.cost or not each.has_accelerator_data]
+        section.count.found = len(routines)
+        fits = section.count.declared in (len(routines), len(on_host), len({each.key for each in routines}))
+        if not fits and len(threads) <= 1:
+            found.append(section)
+    return found
+
+
+def _edit(count: Count) -> Edit:
+    return Edit(*word_span(count.line, count.word), b"%d" % count.found)
+
+
+def _flag(count: Count, reading: Reading, lost: str | None = None) -> None:
+    reading.flag(
+        WRONG_COUNT,
+        f"this record declares {plural(count.declared, count.noun)}, and there are {count.found:,}",
+        line=count.line.number,
+        excerpt=count.line.text,
+        repair=safe(f"set the count of {count.noun}s to {count.found}", _edit(count), lost=lost),
+        effect="pgprof may drop records, or refuse the file.",
+    )

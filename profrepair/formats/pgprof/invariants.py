@@ -1,0 +1,151 @@
+"""The relations that hold in a healthy profile. They rest on one real file, so each is applied only where it can."""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from itertools import pairwise
+from typing import NamedTuple
+
+from profrepair.formats.collector import Collector
+from profrepair.formats.common_rules import DOUBTFUL_VALUE, IMPOSSIBLE_VALUE, SUMS_DISAGREE
+from profrepair.formats.pgprof import rules
+from profrepair.formats.pgprof.records import Routine, ThreadKey
+from profrepair.text import duration, shorten
+
+# Times have six significant digits, and both a total and its parts are rounded.
+_ROUNDING = 2e-5
+# Constructors of static objects run outside main.
+_OUTSIDE_MAIN = 0.01
+_FEWEST_WITNESSES = 3
+
+SUMS_REMEDY = "Look for records that were deleted, repeated or edited."
+
+
+class Shortfall(NamedTuple):
+    """Parts that add up to less than their total. A known loss explains it."""
+
+    line: int
+    message: str
+
+
+def check_values(routines: list[Routine], findings: Collector) -> list[Shortfall]:
+    """Flag what is wrong in any case, and give what is wrong only if no record is known to be lost."""
+    sound = [routine for routine in routines if _check_each_value(routine, findings) and not routine.is_tagged]
+    for routine in sound:
+        _check_order(routine, findings)
+    shortfalls = []
+    sums = [found for routine in sound for found in _line_sums(routine)]
+    for is_short, shortfall in sums or (_program_sums(sound) if len(sound) == len(routines) else ()):
+        if is_short:
+            shortfalls.append(shortfall)
+        else:
+            findings.flag(SUMS_DISAGREE, shortfall.message, line=shortfall.line, remedy=SUMS_REMEDY)
+    _note_exceptions([routine for routine in sound if lines_add_up(routine)], findings)
+    return shortfalls
+
+
+def ends_on_last_line(routine: Routine) -> bool:
+    return routine.least_line_count == routine.line_count
+
+
+def lines_add_up(routine: Routine) -> bool:
+    return _has_timed_lines(routine) and not any(_line_sums(routine))
+
+
+def adds_up_to_main(routines: list[Routine]) -> bool:
+    main = _main(routines)
+    return main is not None and main.cost > 0 and _agree(sum(routine.time for routine in routines), main.cost)
+
+
+def records_last_lines(routines: list[Routine]) -> bool:
+    """Does this file, as `-Mprof=lines` does, have a record for the last line of every routine?"""
+    witnesses = [each for each in routines if each.line_count and not each.is_tagged and lines_add_up(each)]
+    keeping = sum(map(ends_on_last_line, witnesses))
+    return keeping >= _FEWEST_WITNESSES and keeping >= 0.9 * len(witnesses)
+
+
+def _agree(left: float, right: float, tolerance: float = _ROUNDING) -> bool:
+    return math.isclose(left, right, rel_tol=tolerance, abs_tol=1e-9)
+
+
+def _name(routine: Routine) -> str:
+    return shorten(routine.key.name, 60)
+
+
+def _check_each_value(routine: Routine, findings: Collector) -> bool:
+    is_sound = True
+    for record in routine.records:
+        if 0 <= record.time <= record.cost < math.inf and 0 <= record.calls < math.inf:
+            continue
+        what = _name(routine) if isinstance(record, Routine) else f"line {record.line} of {_name(routine)}"
+        values = {"count": record.calls, "time": record.time, "cost": record.cost}
+        given = {name: value for name, value in values.items() if not (routine.is_tagged and math.isnan(value))}
+        if impossible := [name for name, value in given.items() if not 0 <= value < math.inf]:
+            fault = "negative" if given[impossible[0]] < 0 else "not finite"
+            findings.flag(IMPOSSIBLE_VALUE, f"the {impossible[0]} of {what} is {fault}", line=record.place)
+            is_sound = False
+        elif record.time > record.cost > 0 and not _agree(record.time, record.cost):
+            # Sampling gives no cost, so a cost of 0 says nothing.
+            message = f"the time of {what}, {duration(record.time)}, exceeds its cost, {duration(record.cost)}"
+            findings.flag(DOUBTFUL_VALUE, message, line=record.place)
+    return is_sound
+
+
+def _check_order(routine: Routine, findings: Collector) -> None:
+    lines = routine.lines
+    for before, line in pairwise(lines):
+        if (line.line, line.statement) <= (before.line, before.statement) and not routine.has_accelerator_data:
+            fault = "is repeated" if line.line == before.line else f"comes after line {before.line}"
+            findings.flag(DOUBTFUL_VALUE, f"line {line.line} of {_name(routine)} {fault}", line=line.place)
+            return
+    seen = set()
+    for line in lines:
+        if (block := dict(line.raw).get("block")) in seen:
+            findings.flag(DOUBTFUL_VALUE, f"two lines of {_name(routine)} have the same block number", line=line.place)
+            return
+        seen |= {block} - {None}
+
+
+def _has_timed_lines(routine: Routine) -> bool:
+    return any(line.time or line.cost for line in routine.lines)
+
+
+def _line_sums(routine: Routine) -> Iterator[tuple[bool, Shortfall]]:
+    if not _has_timed_lines(routine):
+        return
+    lines = routine.lines
+    for name, parts, total in (
+        ("time", sum(line.time for line in lines), routine.time),
+        ("cost", sum(line.cost for line in lines), routine.cost),
+    ):
+        if not _agree(parts, total) and parts:
+            message = f"the lines of {_name(routine)} add up to {parts / 1e6:g} s, and its {name} is {total / 1e6:g} s"
+            yield parts < total, Shortfall(routine.place, message)
+            return
+
+
+def _main(routines: list[Routine]) -> Routine | None:
+    return next((routine for routine in routines if routine.key.name in ("main", "MAIN", "MAIN_")), None)
+
+
+def _program_sums(routines: list[Routine]) -> Iterator[tuple[bool, Shortfall]]:
+    threads: dict[ThreadKey, list[Routine]] = defaultdict(list)
+    for routine in routines:
+        threads[routine.thread].append(routine)
+    for members in threads.values():
+        main, total = _main(members), sum(routine.time for routine in members)
+        if main and main.cost and not _agree(total, main.cost, _OUTSIDE_MAIN):
+            message = f"the routines' times add up to {duration(total)}, and main's cost is {duration(main.cost)}"
+            yield total < main.cost, Shortfall(main.place, message)
+
+
+def _note_exceptions(routines: list[Routine], findings: Collector) -> None:
+    patterns: dict[str, Callable[[Routine], bool]] = {
+        "the first line record of {} does not count its calls": lambda each: each.lines[0].calls == each.calls,
+        "{} has no record for its last line": lambda each: each.least_line_count >= (each.line_count or 0),
+    }
+    for message, holds in patterns.items():
+        exceptions = [routine for routine in routines if not holds(routine)]
+        if len(routines) >= 10 * len(exceptions):
+            for routine in exceptions:
+                findings.flag(rules.UNUSUAL_LINES, message.format(_name(routine)), line=routine.place)

@@ -1,0 +1,156 @@
+"""Supplies the line counts that a profile lacks, and replaces lower bounds once the source is found."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from profrepair.findings import Safety
+from profrepair.formats.collector import Collector
+from profrepair.formats.common_rules import WRONG_COUNT
+from profrepair.formats.pgprof import invariants, rules
+from profrepair.formats.pgprof.extents import Extents
+from profrepair.formats.pgprof.records import Contents, Routine, RoutineKey, Slot
+from profrepair.formats.reading import Reading
+from profrepair.repairs import Mark, MarkKind, Repair, safe
+from profrepair.text import plural, shorten
+
+_ESTIMATE = "a routine's line count is a lower bound"
+_MAY_REMAIN = "PGI 14.9 also showed no accelerator times, for a reason never found: that may remain"
+
+
+class Counted(NamedTuple):
+    """A routine that has a line count, which may be an earlier repair's lower bound."""
+
+    place: int
+    line_count: int
+    least: int
+    slots: list[Slot]
+
+
+def check_linecounts(contents: Contents, reading: Reading) -> dict[RoutineKey, Counted]:
+    by_key: dict[RoutineKey, list[Routine]] = defaultdict(list)
+    for routine in contents.routines:
+        # `[System_Time]` and routines of libraries have no source.
+        if routine.key.line:
+            by_key[routine.key].append(routine)
+    supplier = _Supplier(contents, reading)
+    counted = {}
+    for key, copies in by_key.items():
+        least = max(routine.least_line_count for routine in copies)
+        for routine in copies:
+            if routine.line_count is not None:
+                supplier.check_range(routine)
+        if lacking := [routine for routine in copies if routine.line_count is None and _needs_count(routine)]:
+            supplier.supply(lacking, copies, least)
+        if having := [routine for routine in copies if routine.line_count]:
+            slots = [routine.slot for routine in having if routine.slot]
+            counted[key] = Counted(having[0].place, having[0].line_count or 0, least, slots)
+    return counted
+
+
+def _needs_count(routine: Routine) -> bool:
+    # PGI 10.9's count is a plain subtraction, which may give 0 for a routine of one line.
+    is_one_line = routine.has_accelerator_data and routine.least_line_count == 1
+    return not (is_one_line and routine.slot and not routine.slot.before)
+
+
+def _described(key: RoutineKey) -> str:
+    return f"{shorten(key.name, 60)} ({shorten(key.file, 60) + ':' if key.file else 'line '}{key.line})"
+
+
+def _mark(key: RoutineKey) -> Mark:
+    return Mark(MarkKind.ESTIMATED, _ESTIMATE, json.dumps(key))
+
+
+class _Supplier:
+    def __init__(self, contents: Contents, reading: Reading) -> None:
+        self._contents, self._reading = contents, reading
+        self._extents = Extents(reading.sources, reading.path)
+        self._records_last_lines = invariants.records_last_lines(contents.routines)
+
+    def _shows_its_end(self, routine: Routine) -> bool:
+        lines = [line.line for line in routine.lines]
+        return self._records_last_lines and invariants.lines_add_up(routine) and lines == sorted(lines)
+
+    def supply(self, lacking: list[Routine], copies: list[Routine], least: int) -> None:
+        first = lacking[0]
+        count, origin = self._exact(copies, least)
+        details = [f"{origin} gives {count}" if count else f"{origin}; the recorded lines give at least {least}"]
+        description = "added the exact line count" if count else "added a lower bound for the line count"
+        if first.is_tagged and not self._contents.has_wrong_threadid:
+            description += f" ({_MAY_REMAIN})"
+            if not self._reading.has_flagged(rules.MISSING_LINECOUNT):
+                details.append(_MAY_REMAIN)
+        edits = [routine.slot.filled(count or least) for routine in lacking if routine.slot]
+        repair = Repair(Safety.SAFE, description, edits, () if count else (_mark(first.key),))
+        if len(edits) < len(lacking):
+            details = ["the structure is ambiguous as to where it belongs, so nothing is changed"]
+        self._reading.flag(
+            rules.MISSING_LINECOUNT,
+            f"routine {_described(first.key)} has no {'linecount' if first.is_tagged else 'line count'}",
+            line=first.place,
+            excerpt=first.excerpt,
+            repair=repair if len(edits) == len(lacking) else None,
+            details=details,
+            remedy="Add the line count." if count or not edits else None,
+        )
+
+    def _exact(self, copies: list[Routine], least: int) -> tuple[int | None, str]:
+        """The count and where it comes from, or why there is none. The profile outranks a source that may be edited."""
+        if (given := max(routine.line_count or 0 for routine in copies)) >= least:
+            return given, "another record of this routine"
+        if all(map(self._shows_its_end, copies)):
+            return least, "the record of its last line"
+        return self._extents.line_count(copies[0].key, least)
+
+    def check_range(self, routine: Routine) -> None:
+        first, count = routine.key.line, routine.line_count or 0
+        # Whether PGI 10.9 counts the last line is not known.
+        end = first + count + routine.has_accelerator_data
+        outside = [part for part in routine.parts if part.line and not first <= part.line < end]
+        if not outside:
+            return
+        if routine.slot and self._shows_its_end(routine) and all(part.line >= first for part in outside):
+            least = routine.least_line_count
+            self._reading.flag(
+                WRONG_COUNT,
+                f"routine {_described(routine.key)} declares {plural(count, 'line')}, and its records span {least}",
+                line=routine.place,
+                excerpt=routine.excerpt,
+                repair=safe("set the line count to the lines that are recorded", routine.slot.filled(least)),
+                effect=rules.LINE_OUTSIDE_ROUTINE.effect,
+            )
+            return
+        self._reading.flag(
+            rules.LINE_OUTSIDE_ROUTINE,
+            f"line {outside[0].line} is outside routine {_described(routine.key)}, which ends on {first + count - 1}",
+            line=outside[0].place,
+            count=len(outside),
+        )
+
+
+def flag_estimates(
+    marks: Iterable[Mark], counted: dict[RoutineKey, Counted], extents: Extents, findings: Collector
+) -> list[Mark]:
+    """Report the lower bounds that earlier repairs wrote, and give the marks that are about something else."""
+    waiting = dict.fromkeys(marks)
+    for key, routine in counted.items() if waiting else ():
+        if (mark := _mark(key)) not in waiting:
+            continue
+        del waiting[mark]
+        count, origin = extents.line_count(key, routine.least)
+        repair = None
+        if count and routine.slots:
+            edits = [slot.filled(count) for slot in routine.slots if count != routine.line_count]
+            description = "made the line count exact" if edits else "confirmed the line count from the source"
+            repair = Repair(Safety.SAFE, description, edits, clears=(mark,))
+        findings.flag(
+            rules.ESTIMATED_LINECOUNT,
+            f"the line count of {_described(key)}, {routine.line_count}, is an estimate: a lower bound",
+            line=routine.place,
+            repair=repair,
+            details=[f"{origin} gives {count}" if count else origin],
+            remedy="Take the exact count from the source." if repair else None,
+        )
+    return list(waiting)

@@ -1,0 +1,91 @@
+"""What a pgprof.out holds, whichever its layout. Times are in microseconds; NaN stands for a value not given."""
+
+import math
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from profrepair.kinds import Kind
+from profrepair.repairs import Edit
+
+ThreadKey = tuple[int, int, int]
+RawFields = list[tuple[str, str]]
+
+
+class Slot(NamedTuple):
+    """Where a routine's line count stands, or would stand."""
+
+    start: int
+    end: int
+    before: bytes = b""
+    after: bytes = b""
+
+    def filled(self, count: int) -> Edit:
+        return Edit(self.start, self.end, b"%s%d%s" % (self.before, count, self.after))
+
+
+@dataclass(slots=True, eq=False)
+class Part:
+    """A line, region or kernel of a routine."""
+
+    kind: Kind
+    line: int
+    place: int
+    """The line of the profile that holds it."""
+    name: str | None = None
+    statement: int = 0
+    parent: "Part | None" = None
+    calls: float = math.nan
+    time: float = math.nan
+    cost: float = math.nan
+    raw: RawFields = field(default_factory=list)
+
+
+class RoutineKey(NamedTuple):
+    """The same in every thread that ran the routine."""
+
+    file: str | None
+    name: str
+    line: int
+
+
+@dataclass(slots=True, eq=False)
+class Routine:
+    key: RoutineKey
+    thread: ThreadKey
+    place: int
+    excerpt: bytes
+    line_count: int | None
+    slot: Slot | None
+    """None where the file does not show how a line count would be written."""
+    is_tagged: bool = False
+    calls: float = math.nan
+    time: float = math.nan
+    cost: float = math.nan
+    parts: list[Part] = field(default_factory=list)
+    raw: RawFields = field(default_factory=list)
+    has_accelerator_data: bool = False
+
+    @property
+    def records(self) -> "list[Routine | Part]":
+        return [self, *self.parts]
+
+    @property
+    def lines(self) -> list[Part]:
+        return [part for part in self.parts if part.kind is Kind.LINE]
+
+    @property
+    def least_line_count(self) -> int:
+        """The lower bound that its recorded lines give."""
+        return max([self.key.line, *(part.line for part in self.parts)]) - self.key.line + 1
+
+
+@dataclass
+class Contents:
+    routines: list[Routine] = field(default_factory=list)
+    metadata: dict[str, str] = field(default_factory=dict)
+    threads: dict[ThreadKey, RawFields] = field(default_factory=dict)
+    """Each with the raw fields that belong to no routine."""
+    is_ambiguous: bool = False
+    """Its tags cannot be read with certainty, so no repair may rest on them."""
+    has_lost_records: bool = False
+    has_wrong_threadid: bool = False

@@ -1,0 +1,241 @@
+"""The tagged layout, which pgcollect wrote from PGI 13.10 to 15.4: its records, its thread numbers and its cuts."""
+
+import math
+import re
+from collections.abc import Iterator
+
+from profrepair.formats.common_rules import NUL_BYTES
+from profrepair.formats.pgprof import rules, vocabulary
+from profrepair.formats.pgprof.document import Document
+from profrepair.formats.pgprof.records import Contents, Part, RawFields, Routine, RoutineKey, Slot
+from profrepair.formats.pgprof.shapes import LINECOUNT, THREADID, Heading, Place, field_of, is_name, names_a_file
+from profrepair.formats.pgprof.structure import Structure, find_structure
+from profrepair.formats.pgprof.tags import Block, Node
+from profrepair.formats.reading import Reading
+from profrepair.kinds import Kind
+from profrepair.repairs import Edit, safe
+from profrepair.text import decode, listed, shorten
+
+
+class TaggedReader:
+    def __init__(self, document: Document, contents: Contents, reading: Reading) -> None:
+        self._document, self._contents, self._reading = document, contents, reading
+        self._is_ours = False
+
+    def read(self, blocks: list[tuple[Block, str | None]]) -> None:
+        """Each block comes with the source file that the text records before it name."""
+        nodes = [node for block, _ in blocks for root in block.roots for node in root.walk()]
+        threadids = [node for node in nodes if node.key == THREADID and node.value is not None]
+        self._reading.tally([_number(node) for node in nodes if _is_measured(node)])
+        self._read_label([root for block, _ in blocks for root in block.roots])
+        structure = find_structure([(block.roots, file) for block, file in blocks])
+        self._flag_doubts([block for block, _ in blocks], structure)
+        self._check_threads(threadids)
+        slots = _Slots(self._document, structure.headings, threadids)
+        self._contents.routines += [self._routine(heading, structure, slots) for heading in structure.headings]
+        if self._reading.builder:
+            self._keep_the_rest(structure.root, {heading.place for heading in structure.headings}, "")
+
+    def _read_label(self, roots: list[Node]) -> None:
+        attributes = {child.key: child.value or "" for root in roots[:1] for child in root.children}
+        self._is_ours = vocabulary.OWN_ROOT.items() <= attributes.items()
+        if self._is_ours:
+            self._contents.metadata |= {key: attributes[key] for key in vocabulary.OWN_METADATA if key in attributes}
+
+    def _flag_doubts(self, blocks: list[Block], structure: Structure) -> None:
+        document, flag = self._document, self._reading.flag
+        holes = (document.data.find(b"\0", block.start, block.end) for block in blocks)
+        if (hole := max(holes)) >= 0:
+            effect = "pgprof is likely to refuse the file."
+            flag(NUL_BYTES, "NUL bytes stand among the tags", line=document.line_at(hole), effect=effect)
+        elif fault := next((block.fault for block in blocks if block.fault), None):
+            flag(rules.BROKEN_TAGS, fault[1], line=document.line_at(fault[0]), excerpt=document.excerpt_at(fault[0]))
+        elif structure.doubt:
+            self._flag_ambiguity(*structure.doubt)
+        elif structure.headings or self._contents.routines or self._is_ours:
+            for node in structure.unplaced:
+                self._flag_ambiguity(node, f"this <{decode(node.tag)}> has a name, but no first line")
+            if not structure.unplaced:
+                return
+        elif not blocks[-1].is_cut:
+            flag(rules.AMBIGUOUS_STRUCTURE, "the structure is ambiguous: no routine was found, so nothing is changed")
+        self._contents.is_ambiguous = True
+
+    def _flag_ambiguity(self, node: Node, doubt: str) -> None:
+        self._reading.flag(
+            rules.AMBIGUOUS_STRUCTURE,
+            f"the structure is ambiguous: {shorten(doubt)}, so nothing is changed",
+            line=self._document.line_at(node.start),
+            excerpt=self._document.excerpt_at(node.start),
+        )
+
+    def _check_threads(self, threadids: list[Node]) -> None:
+        numbers = {node.integer for node in threadids}
+        if not numbers or 0 in numbers:
+            return
+        line, excerpt = self._document.line_at(threadids[0].start), self._document.excerpt_at(threadids[0].start)
+        if numbers != {1}:
+            values = listed(dict.fromkeys(shorten(node.value or "empty", 20) for node in threadids))
+            self._reading.flag(rules.NO_THREAD_ZERO, f"threadid is {values}, and never 0", line=line, excerpt=excerpt)
+            return
+        self._contents.has_wrong_threadid = True
+        repair = safe("set threadid to 0", *(Edit(*node.value_span, b"0") for node in threadids))
+        self._reading.flag(
+            rules.WRONG_THREADID,
+            "the only thread has threadid 1, not 0",
+            line=line,
+            excerpt=excerpt,
+            repair=None if self._contents.is_ambiguous else repair,
+        )
+
+    def _routine(self, heading: Heading, structure: Structure, slots: "_Slots") -> Routine:
+        place, count = heading.place, field_of(heading.place.node, LINECOUNT)
+        routine = Routine(
+            key=RoutineKey(place.file, heading.name.value or "", heading.first),
+            thread=(place.process if self._is_ours else 0, 0, place.thread),
+            place=self._document.line_at(heading.line.start),
+            excerpt=self._document.excerpt_at(heading.line.start),
+            line_count=count.integer or None if count else None,
+            slot=None if self._contents.is_ambiguous else slots.of(heading, count),
+            is_tagged=True,
+        )
+        self._gather(place.node, routine, routine, structure.lines, {heading.name, heading.line, count}, "")
+        self._take_own_values(routine)
+        return routine
+
+    def _gather(
+        self,
+        node: Node,
+        routine: Routine,
+        owner: Routine | Part,
+        lines: dict[Node, Node],
+        used: set[Node | None],
+        path: str,
+    ) -> None:
+        """Add the line records under `node` to the routine, and every other value to the raw fields of its owner."""
+        for child in node.children:
+            if line := lines.get(child):
+                self._add_part(child, line, routine, owner, lines)
+                continue
+            name = path + decode(child.tag)
+            if child.value is not None and child not in used:
+                owner.raw.append((name, child.value))
+            if child.children:
+                self._gather(child, routine, owner, lines, used, f"{name}/")
+
+    def _add_part(
+        self, node: Node, line: Node, routine: Routine, owner: Routine | Part, lines: dict[Node, Node]
+    ) -> None:
+        before_line = [child for child in node.children if child.start < line.start and is_name(child)]
+        name = field_of(node, "name") or next(
+            (child for child in reversed(before_line) if not child.is_attribute), None
+        )
+        parent = owner if isinstance(owner, Part) else None
+        part = Part(
+            Kind.LINE,
+            line.integer or 0,
+            self._document.line_at(line.start),
+            name.value if name else None,
+            parent=parent,
+        )
+        routine.parts.append(part)
+        count = len(routine.parts)
+        if node.value is not None and node is not line:
+            part.raw.append((decode(node.tag), node.value))
+        self._gather(node, routine, part, lines, {name, line}, "")
+        # The kind is only a label, so a telling tag may choose it.
+        if "kernel" in node.key:
+            part.kind = Kind.KERNEL
+        elif "region" in node.key or (len(routine.parts) > count and not self._is_ours):
+            part.kind = Kind.REGION
+        self._take_own_values(part)
+
+    def _take_own_values(self, owner: Routine | Part) -> None:
+        if self._is_ours:
+            raw = dict(owner.raw)
+            owner.calls, owner.time, owner.cost = (_float(raw.get(name)) for name in vocabulary.OWN_VALUES)
+
+    def _keep_the_rest(self, place: Place, routines: set[Place], path: str) -> None:
+        """Values outside the routines go to their thread."""
+        inner = {each.node: each for each in place.inner}
+        for child in place.node.children:
+            name = path + decode(child.tag)
+            if child.value is not None and not (self._is_ours or child.key == THREADID or names_a_file(child)):
+                self._raw_fields(place).append((name, child.value))
+            if child in inner and inner[child] not in routines:
+                self._keep_the_rest(inner[child], routines, f"{name}/" if name else "")
+        if self._is_ours and place.node.key == "thread":
+            self._raw_fields(place)
+
+    def _raw_fields(self, place: Place) -> RawFields:
+        threads = self._contents.threads
+        key = (place.process if self._is_ours else 0, 0, place.thread)
+        if not any(node.key == THREADID for node in place.node.children) and self._contents.routines:
+            key = key if place.thread else self._contents.routines[0].thread
+        return threads.setdefault(key, [])
+
+
+class _Slots:
+    """Writes a `linecount` as the file would have."""
+
+    def __init__(self, document: Document, headings: list[Heading], threadids: list[Node]) -> None:
+        self._document = document
+        self._example = next(filter(None, (field_of(each.place.node, LINECOUNT) for each in headings)), None)
+        self._threadid = threadids[0].tag if threadids else None
+
+    def of(self, heading: Heading, count: Node | None) -> Slot | None:
+        data, line = self._document.data, heading.line
+        if count:
+            if count.value_span != (0, 0):
+                return Slot(*count.value_span)
+            return Slot(count.start, count.end, b"<%s>" % count.tag, b"</%s>" % count.tag)
+        model = self._example if self._example and self._example.value_span != (0, 0) else line
+        if line.is_attribute != model.is_attribute or (line.is_attribute and model is line):
+            return None
+        gap = self._document.gap_before(line.start)
+        if b"\n" not in gap and model is not line:
+            gap = self._document.gap_before(model.start)
+        before, after = data[model.start : model.value_span[0]], data[model.value_span[1] : model.end]
+        if model is line:
+            tag = self._example.tag if self._example else self._spelling(line.tag)
+            if line.children or b"<!" in before + after:
+                before, after = b"<%s>" % tag, b"</%s>" % tag
+            else:
+                before, after = before.replace(line.tag, tag, 1), re.sub(rb"(?<=</)[^\s>]+", tag, after)
+        return Slot(line.end, line.end, gap + before, after)
+
+    def _spelling(self, line_tag: bytes) -> bytes:
+        prefix, colon, line_name = line_tag.rpartition(b":")
+        model = self._threadid.rpartition(b":")[2] if self._threadid else line_name
+        if model.isupper():
+            first, second = b"LINE", b"COUNT"
+        else:
+            first = b"Line" if model[:1].isupper() else b"line"
+            second = b"count" if model[1:].islower() or not self._threadid else b"Count"
+        return prefix + colon + first + (model[6:-2] if self._threadid else b"") + second
+
+
+def closing_tags(document: Document, block: Block) -> Iterator[bytes]:
+    """What closes a cut block, each tag indented as its opening tag is."""
+    for node in reversed(block.unclosed):
+        gap = document.gap_before(node.start)
+        if node is block.unclosed[0] and b"\n" not in gap:
+            gap = document.line_end + gap
+        if b"\n" not in document.data[node.start : block.whole_until].rstrip():
+            gap = b""
+        yield b"%s</%s>" % (gap, node.tag)
+
+
+def _is_measured(node: Node) -> bool:
+    return bool(node.value) and node.key not in (THREADID, LINECOUNT)
+
+
+def _number(node: Node) -> float:
+    return _float(node.value) if node.integer is None else node.integer
+
+
+def _float(text: str | None) -> float:
+    try:
+        return float(text or "nan")
+    except ValueError:
+        return math.nan

@@ -1,0 +1,235 @@
+"""Turns tags into a tree that knows the place of every byte.
+
+An XML parser will not do: the tags are not known to be XML, they may stand among text records or be cut anywhere,
+and a repair needs offsets. Declarations are skipped, so no entity is ever defined, expanded or fetched.
+"""
+
+import html
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+from profrepair import limits
+from profrepair.errors import LimitError
+from profrepair.text import decode, shorten
+
+_NAME = rb"[A-Za-z_][\w.:-]*+"
+# No part of a tag matches `<`, so a failed match never looks past the next one.
+_TOKEN = re.compile(
+    rb"<(?:(?P<plain>%b)>(?P<value>[^<]*+)</(?P=plain)>"
+    rb"|(?P<open>%b)(?P<attributes>[\s/](?:[^<>\"']++|\"[^<\"]*+\"|'[^<']*+')*+)?>"
+    rb"|/(?P<close>%b)\s*+>"
+    rb"|(?P<special>!--|!\[CDATA\[|\?|![A-Za-z]))" % (_NAME, _NAME, _NAME)
+)
+_ATTRIBUTE = re.compile(rb"(?<=\s)(%b)\s*+=\s*+(?:\"([^\"]*+)\"|'([^']*+)'|([^\s/]++))" % _NAME)
+_ENDS = {b"!--": b"-->", b"![CDATA[": b"]]>", b"?": b"?>"}
+_DECLARATION = re.compile(rb"(?:[^\[>]++|\[(?:[^\]\"']++|\"[^\"]*+\"|'[^']*+')*+\])*+>")
+_ESCAPE = re.compile(r"&(?:lt|gt|amp|quot|apos|#[0-9]{1,7}|#x[0-9a-fA-F]{1,6});")
+_BLANKS = re.compile(rb"\s*+")
+_TEXT_RECORD = re.compile(rb"\n(?:z\s*+\Z|[frlp] \S)")
+OPENING = re.compile(rb"[ \t]*+<[A-Za-z_?!]")
+
+
+@dataclass(slots=True, eq=False)
+class Node:
+    """An element or an attribute. One that has a `value` is a field; one that has `children` is a record."""
+
+    tag: bytes
+    key: str
+    """The tag in lower case, without a namespace and without `_`, `-` and `.`."""
+    start: int
+    end: int
+    value: str | None = None
+    value_span: tuple[int, int] = (0, 0)
+    integer: int | None = None
+    children: list["Node"] = field(default_factory=list)
+    is_attribute: bool = False
+
+    def walk(self) -> Iterator["Node"]:
+        waiting = [self]
+        while waiting:
+            yield (node := waiting.pop())
+            waiting += reversed(node.children)
+
+    def set_value(self, data: bytes, start: int, end: int, is_literal: bool = False) -> "Node":
+        raw = data[start:end]
+        bare = raw.strip()
+        start += len(raw) - len(raw.lstrip())
+        self.value_span = (start, start + len(bare))
+        self.value = decode(bare)
+        if bare.isdigit() and len(bare) <= 18:
+            self.integer = int(bare)
+        elif b"&" in bare and not is_literal:
+            self.value = _ESCAPE.sub(lambda escape: html.unescape(escape[0]), self.value)
+        return self
+
+
+@dataclass
+class Block:
+    """Tags that follow one another."""
+
+    start: int
+    end: int
+    roots: list[Node] = field(default_factory=list)
+    is_cut: bool = False
+    unclosed: list[Node] = field(default_factory=list)
+    """What a cut left open and is worth keeping, outermost first."""
+    whole_until: int = 0
+    fault: tuple[int, str] | None = None
+    """The first place where the tags do not pair up, and how."""
+
+
+@dataclass(slots=True)
+class _Open:
+    node: Node
+    inner_start: int
+    texts: list[tuple[int, int, bool]] = field(default_factory=list)
+    has_elements: bool = False
+
+
+@lru_cache(maxsize=1024)
+def key_of(tag: bytes) -> str:
+    return decode(tag.rpartition(b":")[2].translate(None, b"_-.").lower())
+
+
+def scan(data: bytes, start: int, end: int) -> Block:
+    """Read from the tag at `start` until no tag is open and none follows. What is whole is kept."""
+    return _Scanner(data, start, end).run()
+
+
+class _Scanner:
+    def __init__(self, data: bytes, start: int, end: int) -> None:
+        self._data, self._end = data, end
+        self._block = Block(start, start, whole_until=start)
+        self._open: list[_Open] = []
+
+    def run(self) -> Block:
+        data, block = self._data, self._block
+        position: int | None = block.start
+        while position is not None:
+            block.end = position
+            if self._open:
+                token = _TOKEN.search(data, position, self._end)
+            elif not (token := _TOKEN.match(data, self._after_blanks(position), self._end)):
+                return block
+            if token is None:
+                break
+            if self._open and data[position : token.start()].strip():
+                self._open[-1].texts.append((position, token.start(), False))
+            position = self._take(token)
+        self._break_off()
+        return block
+
+    def _after_blanks(self, position: int) -> int:
+        blanks = _BLANKS.match(self._data, position, self._end)
+        return blanks.end() if blanks else position
+
+    def _take(self, token: re.Match[bytes]) -> int | None:
+        """Gives the position after the token, or None if the data ends within it."""
+        if tag := token["plain"]:
+            self._add(Node(tag, key_of(tag), *token.span()).set_value(self._data, *token.span("value")))
+        elif token["open"]:
+            self._begin(token)
+        elif token["close"]:
+            self._close(token)
+        else:
+            return self._skip(token)
+        return token.end()
+
+    def _skip(self, token: re.Match[bytes]) -> int | None:
+        if (ending := _ENDS.get(token["special"])) is None:
+            declaration = _DECLARATION.match(self._data, token.end(), self._end)
+            return declaration.end() if declaration else None
+        if (found := self._data.find(ending, token.end(), self._end)) < 0:
+            return None
+        if ending == b"]]>" and self._open:
+            self._open[-1].texts.append((token.end(), found, True))
+        elif not self._open:
+            self._block.whole_until = found + len(ending)
+        return found + len(ending)
+
+    def _add(self, node: Node) -> None:
+        self._block.whole_until = node.end
+        if self._open:
+            self._open[-1].node.children.append(node)
+            self._open[-1].has_elements = True
+        else:
+            self._block.roots.append(node)
+
+    def _begin(self, token: re.Match[bytes]) -> None:
+        if len(self._open) >= limits.TAG_DEPTH:
+            raise LimitError(f"its tags nest deeper than the limit of {limits.TAG_DEPTH}")
+        node = Node(token["open"], key_of(token["open"]), *token.span())
+        if token["attributes"]:
+            for match in _ATTRIBUTE.finditer(self._data, *token.span("attributes")):
+                attribute = Node(match[1], key_of(match[1]), *match.span(), is_attribute=True)
+                node.children.append(attribute.set_value(self._data, *match.span(match.lastindex or 0)))
+        if not token[0].endswith(b"/>"):
+            self._open.append(_Open(node, token.end()))
+            return
+        if len(node.children) == 1 and node.children[0].key in ("value", "val", "v"):
+            node.set_value(self._data, *node.children.pop().value_span)
+        elif not node.children:
+            node.value = ""
+        self._add(node)
+
+    def _close(self, token: re.Match[bytes]) -> None:
+        tag, depth = token["close"].lower(), len(self._open) - 1
+        while depth >= 0 and self._open[depth].node.tag.lower() != tag:
+            depth -= 1
+        if depth < 0:
+            self._fail(token.start(), f"{shorten(decode(token[0]))} closes no tag")
+            return
+        if depth < len(self._open) - 1:
+            outer = self._open[depth]
+            is_bare = not any(each.has_elements for each in self._open[depth:])
+            if is_bare and b"\n" not in self._data[outer.inner_start : token.start()].strip():
+                # A name such as `<unknown>` or `sum<double>`, written without escapes.
+                outer.texts = [(outer.inner_start, token.start(), False)]
+                del self._open[depth + 1 :]
+            else:
+                self._fail_unclosed()
+        while len(self._open) > depth:
+            self._finish(token.start(), token.end())
+
+    def _finish(self, inner_end: int, end: int) -> None:
+        opened = self._open.pop()
+        node, texts = opened.node, opened.texts
+        node.end = end
+        if opened.has_elements:
+            # Text among the tags is a field that has its element's name.
+            loose = [Node(node.tag, node.key, *text[:2]).set_value(self._data, *text) for text in texts]
+            node.children = sorted([*node.children, *loose], key=lambda child: child.start) if loose else node.children
+        elif len(texts) == 1:
+            node.set_value(self._data, *texts[0])
+        elif texts or not node.children:
+            node.set_value(self._data, opened.inner_start, inner_end)
+        self._add(node)
+
+    def _fail(self, position: int, fault: str) -> None:
+        self._block.fault = self._block.fault or (position, fault)
+
+    def _fail_unclosed(self) -> None:
+        node = self._open[-1].node
+        self._fail(node.start, f"<{shorten(decode(node.tag))}> is never closed")
+
+    def _break_off(self) -> None:
+        block = self._block
+        if self._open and (record := _TEXT_RECORD.search(self._data, block.end, self._end)):
+            self._fail_unclosed()
+            block.end = record.start()
+        else:
+            block.is_cut, block.end = True, self._end
+            # What holds no whole number yet, such as a routine's name without its first line, is no record.
+            while self._open and not any(node.integer is not None for node in self._open[-1].node.walk()):
+                dropped = self._open.pop().node
+                block.whole_until = dropped.start
+            block.unclosed = [each.node for each in self._open]
+            if self._open:
+                block.whole_until = max(block.whole_until, self._open[-1].inner_start)
+        whole_until = block.whole_until
+        while self._open:
+            opened = self._open[-1]
+            opened.texts = [text for text in opened.texts if text[1] <= whole_until]
+            self._finish(whole_until, whole_until)

@@ -1,0 +1,271 @@
+"""The records of the text layout, as `-Mprof` and the accelerator runtime of PGI 10.9 wrote them.
+
+    PROF, h, I, t, then ( p ( f ( r l* )* )* )*, then z
+
+A `g` (region) or `k` (kernel) record follows the `l` of its line, or the `r` that it totals. Records and fields whose
+meaning is not known become raw fields.
+"""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from profrepair.formats.lines import Line
+from profrepair.formats.pgprof import vocabulary
+from profrepair.formats.pgprof.records import Contents, Part, RawFields, Routine, RoutineKey, Slot, ThreadKey
+from profrepair.kinds import Kind
+from profrepair.text import decode
+
+NUMBER = re.compile(rb"[-+]?(?:\d++(?:[.,]\d*+)?(?:[eE][-+]?\d++)?|(?i:nan|inf))\Z")
+_UNKNOWN_RECORD = re.compile(rb"[A-Za-z](?:\Z|[ \t]++\S++\Z|[ \t].*\d)|[A-Za-z]{2,4}(?:[ \t]++[-+.\deE]++)++\Z|#")
+_DESCRIPTOR = re.compile(rb"(?<!\S)[A-Z]{3}\[[^\[\]]*+\]\[[^\[\]]*+\]\[[^\[\]]*+\]")
+_HEADER_FIELDS = {
+    b"PROF": (None, None, "executable", "timestamp"),
+    b"h": ("host", "pid"),
+    b"I": (None, "cpu_vendor", "cpu_target", "platform", None, None, "cpu_mhz"),
+}
+
+
+class NoRecordError(Exception):
+    """The line is none of the profile's."""
+
+
+class UnreadableError(Exception):
+    """The line began as a record. The message says what it lacks."""
+
+
+@dataclass
+class Count:
+    """A number that says how many of something follow."""
+
+    line: Line
+    word: int
+    """Which word of the line it is."""
+    declared: int
+    found: int
+    noun: str
+
+
+@dataclass
+class Section:
+    """A `t` record, and the routines up to the next."""
+
+    count: Count
+    threads: int | None
+    routines: list[Routine] = field(default_factory=list)
+
+
+def word_span(line: Line, index: int) -> tuple[int, int]:
+    word = list(re.finditer(rb"\S+", line.text))[index]
+    return line.offset + word.start(), line.offset + word.end()
+
+
+def _whole(word: bytes) -> int:
+    if not word.isdigit() or len(word) > 18:
+        raise UnreadableError("has no whole number where one belongs")
+    return int(word)
+
+
+def _real(word: bytes) -> float:
+    if not NUMBER.match(word):
+        raise UnreadableError("has junk among its numbers")
+    return float(word.replace(b",", b"."))
+
+
+def _microseconds(word: bytes) -> float:
+    # Multiplying would turn 0.108391 s into 108391.00000000001 µs.
+    return float(f"{_real(word) * 1e6:.15g}")
+
+
+def _further(words: list[bytes], first_number: int) -> RawFields:
+    """The fields that are always 0 in the known file are kept only where they are not."""
+    return [(f"field {number}", decode(word)) for number, word in enumerate(words, first_number) if word != b"0"]
+
+
+class TextRecords:
+    """Takes one line after another. A line that raises has changed nothing."""
+
+    def __init__(self, contents: Contents) -> None:
+        self.contents = contents
+        self.headers: list[Line] = []
+        self.counts: list[Count] = []
+        self.sections: list[Section] = []
+        self.file: str | None = None
+        self.routine: Routine | None = None
+        self.is_ended = False
+        self.has_accelerator_columns = False
+        self._process = 0
+        self._line: Part | None = None
+        self._region: Part | None = None
+        self._readers: dict[bytes, Callable[[Line, list[bytes]], None]] = {
+            b"PROF": self._header,
+            b"h": self._host,
+            b"I": self._machine,
+            b"t": self._totals,
+            b"p": self._owner,
+            b"f": self._file,
+            b"r": self._routine,
+            b"l": self._source_line,
+            b"G": self._columns,
+            b"K": self._columns,
+            b"g": self._accelerator,
+            b"k": self._accelerator,
+            b"z": self._end,
+        }
+
+    @property
+    def thread(self) -> ThreadKey:
+        return self._process, max(len(self.headers) - 1, 0), 0
+
+    def take(self, line: Line, words: list[bytes]) -> None:
+        self._readers.get(words[0], self._unknown)(line, words)
+
+    def _keep(self, name: str, value: str) -> None:
+        if self.routine:
+            (self._line or self.routine).raw.append((name, value))
+        elif self.contents.metadata.setdefault(name, value) != value:
+            self.contents.threads.setdefault(self.thread, []).append((name, value))
+
+    def _unknown(self, line: Line, words: list[bytes]) -> None:
+        text = line.text.strip()
+        if text.startswith(label := vocabulary.TEXT_LABEL.encode()):
+            self.contents.metadata["label"] = decode(text.removeprefix(label))
+        elif _UNKNOWN_RECORD.match(text) and (self.headers or self.has_accelerator_columns):
+            self._keep(f"record {decode(words[0])}", decode(b" ".join(words[1:])))
+        else:
+            raise NoRecordError
+
+    def _describe(self, words: list[bytes]) -> None:
+        self.routine = None
+        self._keep(f"record {decode(words[0])}", decode(b" ".join(words[1:])))
+        for name, word in zip(_HEADER_FIELDS.get(words[0], ()), words[1:], strict=False):
+            if name and decode(word) not in (vocabulary.UNKNOWN, "<unavailable>"):
+                self.contents.metadata.setdefault(name, decode(word))
+
+    def _header(self, line: Line, words: list[bytes]) -> None:
+        self.headers.append(line)
+        self.is_ended, self.file, self._process = False, None, 0
+        self._describe(words)
+
+    def _host(self, line: Line, words: list[bytes]) -> None:
+        if len(words) < 3 or not words[2].isdigit():
+            raise NoRecordError
+        self._describe(words)
+
+    def _machine(self, line: Line, words: list[bytes]) -> None:
+        if len(words) < 2 or not words[1].isdigit():
+            raise NoRecordError
+        self.counts.append(Count(line, 1, _whole(words[1]), len(words) - 2, "field"))
+        self._describe(words)
+
+    def _columns(self, line: Line, words: list[bytes]) -> None:
+        if not (descriptors := _DESCRIPTOR.findall(line.text)):
+            self._unknown(line, words)
+            return
+        self.counts.append(Count(line, 1, _whole(words[1]), len(descriptors), "column"))
+        self.has_accelerator_columns = True
+        self._describe(words)
+
+    def _totals(self, line: Line, words: list[bytes]) -> None:
+        if len(words) != 3:
+            self._unknown(line, words)
+            return
+        self.sections.append(Section(Count(line, 2, _whole(words[2]), 0, "routine"), _whole(words[1])))
+        self._describe(words)
+
+    def _owner(self, line: Line, words: list[bytes]) -> None:
+        if len(words) < 2 or not words[1].isdigit():
+            raise NoRecordError
+        self._process, self.routine = _whole(words[1]), None
+        self.contents.threads.setdefault(self.thread, []).extend(_further(words[2:], 2))
+
+    def _file(self, line: Line, words: list[bytes]) -> None:
+        self.file, self.routine = decode(line.text.strip()[1:].strip()) or None, None
+
+    def _end(self, line: Line, words: list[bytes]) -> None:
+        if len(words) > 1:
+            self._unknown(line, words)
+        else:
+            self.is_ended, self.routine = True, None
+
+    def _routine(self, line: Line, words: list[bytes]) -> None:
+        # A demangled name has blanks in it.
+        start = next((index for index in range(2, len(words)) if NUMBER.match(words[index])), len(words))
+        numbers = words[start:]
+        if len(numbers) < 6:
+            raise UnreadableError("lacks some of its numbers")
+        slot = Slot(*word_span(line, start))
+        if len(numbers) == 6:
+            # One is gone. It is the line count if the calls stand where the first line should.
+            if numbers[4:] != [b"0", b"0"] or (numbers[2].isdigit() and numbers[1] != b"0"):
+                raise UnreadableError("lacks one of its numbers")
+            slot = Slot(word_span(line, start - 1)[1], slot.start, b" ", b" ")
+            numbers = [b"0", *numbers]
+        count = 0 if numbers[0].startswith(b"-") else _whole(numbers[0])
+        key = RoutineKey(self.file, decode(b" ".join(words[1:start])), _whole(numbers[1]))
+        routine = Routine(key, self.thread, line.number, line.text, count or None, slot, raw=_further(numbers[5:], 7))
+        routine.calls, routine.cost, routine.time = _real(numbers[2]), *map(_microseconds, numbers[3:5])
+        _refuse_junk(numbers[5:])
+        self.routine, self._line, self._region = routine, None, None
+        self.contents.routines.append(routine)
+        if self.sections:
+            self.sections[-1].routines.append(routine)
+
+    def _source_line(self, line: Line, words: list[bytes]) -> None:
+        if len(words) < 7:
+            raise UnreadableError("lacks some of its numbers")
+        part = Part(Kind.LINE, _whole(words[1]), line.number, statement=_whole(words[2]), calls=_real(words[3]))
+        part.cost, part.time = _microseconds(words[4]), _microseconds(words[5])
+        _refuse_junk(words[6:])
+        part.raw = [("statement", str(part.statement))] if part.statement else []
+        part.raw += [("block", decode(words[6]))] if words[6] != b"0" else []
+        part.raw += _further(words[7:], 7)
+        if self.routine is None:
+            raise UnreadableError("belongs to no routine")
+        self.routine.parts.append(part)
+        self._line = part
+
+    def _accelerator(self, line: Line, words: list[bytes]) -> None:
+        is_region = words[0] == b"g"
+        names = list(vocabulary.REGION_COLUMNS if is_region else vocabulary.KERNEL_COLUMNS)
+        if len(words) <= len(names):
+            if not self.has_accelerator_columns:
+                self._unknown(line, words)
+                return
+            raise UnreadableError("lacks some of its values")
+        values = dict(zip(names, words[1:], strict=False))
+        _refuse_junk([word for name, word in values.items() if name not in ("grid", "block")])
+        if self.routine is None:
+            raise UnreadableError("belongs to no routine")
+        self.routine.has_accelerator_data = True
+        raw = [(name, decode(word.strip(b"[]"))) for name, word in values.items() if word != b"N/A"]
+        raw += _further(words[len(names) + 1 :], len(names) + 1)
+        if self._line is None:
+            prefix = "region" if is_region else "kernel"
+            totals = ("time", "init", "kernels", "data")
+            self.routine.raw += [(f"{prefix}_{name}", value) for name, value in raw if name in totals]
+            return
+        part = Part(Kind.REGION if is_region else Kind.KERNEL, self._line.line, line.number)
+        part.calls, part.time = _real(values["count"]), _microseconds(values["time"])
+        part.cost, part.raw = part.time, [field for field in raw if field[0] not in ("time", "count")]
+        self._add_accelerator_part(self.routine, self._line, part)
+
+    def _add_accelerator_part(self, routine: Routine, line: Part, part: Part) -> None:
+        if routine.parts[-1] is line and is_placeholder(line):
+            routine.parts.pop()
+        if part.kind is Kind.REGION:
+            self._region = part
+        elif self._region and self._region.line <= part.line:
+            part.parent = self._region
+        routine.parts.append(part)
+
+
+def is_placeholder(part: Part) -> bool:
+    """An `l` record that only gives the line of the accelerator record after it."""
+    return part.kind is Kind.LINE and not (part.calls or part.cost or part.time)
+
+
+def _refuse_junk(words: list[bytes]) -> None:
+    for word in words:
+        if not word.isdigit():
+            _real(word)
