@@ -4,7 +4,7 @@ Operations act on the file or folder that their finding names, except `Create`.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import BinaryIO, NamedTuple
 
@@ -98,6 +98,10 @@ def safe(description: str, *operations: Operation, lost: str | None = None) -> R
 
 def unsafe(description: str, *operations: Operation, lost: str | None = None, estimated: str | None = None) -> Repair:
     return Repair(Safety.UNSAFE, description, operations, _marks(lost, estimated))
+
+
+def for_viewer(repair: Repair) -> Repair:
+    return replace(repair, viewer_only=True)
 
 
 def _marks(lost: str | None, estimated: str | None) -> tuple[Mark, ...]:

@@ -101,7 +101,7 @@ class ProfileBuilder:
     def __init__(self) -> None:
         self.metadata: dict[str, str] = {}
         self.statistics: dict[str, Tables] = {}
-        self.known_names: dict[Any, int] = {}
+        self.known_names: dict[Any, Any] = {}
         """For a reader to remember the symbol of a raw name from file to file."""
         self.extras: dict[str, Any] = {}
         """Further fields of the `Profile`."""

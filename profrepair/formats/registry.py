@@ -9,6 +9,7 @@ from profrepair.formats.base import Format
 
 # A file goes to the first format that recognises it.
 _PACKAGES: dict[str, str] = {
+    "tau": "TAU",
     "pgprof": "pgprof.out",
     "acc_time": "ACC_TIME reports",
 }

@@ -1,0 +1,65 @@
+"""Rules about the processes of a run, whatever its layout, and the run's overview."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+from profrepair import paths
+from profrepair.findings import Severity
+from profrepair.formats.base import FileResult, KernelTime, Overview, Run
+from profrepair.formats.collector import Collector
+from profrepair.formats.tau import rules
+from profrepair.formats.tau.facts import ThreadFacts, threads_of
+
+Threads = Sequence[tuple[FileResult, ThreadFacts]]
+
+_LAUNCHER = re.compile(
+    r"(?:ap|ib|js|mpi|orte|prte|s)run|mpiexec.*|hydra_pmi_proxy|[op]rted|(?:ba|da)?sh|env|numactl|time"
+)
+
+
+def check_rank_zero(threads: Threads, findings: Collector) -> None:
+    """A launcher that runs under TAU is node 0 too, and ends after the program."""
+    first = next(((file, thread) for file, thread in threads if thread.place == (0, 0, 0) and thread.executable), None)
+    others = [thread for _, thread in threads if thread.place.node > 0 and thread.executable]
+    programs = {paths.base_name(thread.executable or "") for thread in others}
+    if first is None or len(programs) != 1:
+        return
+    file, thread = first
+    program = paths.base_name(thread.executable or "")
+    if program not in programs:
+        # Rank 0 may rightly be another program, which then uses MPI as the others do.
+        is_suspect = _LAUNCHER.fullmatch(program) or (not thread.uses_mpi and any(other.uses_mpi for other in others))
+        message = f"rank 0 is a profile of {program}, and the other ranks of {programs.pop()}"
+        findings.flag(rules.OVERWRITTEN_RANK, message, path=file.path, severity=None if is_suspect else Severity.NOTE)
+
+
+def check_gpu_data(threads: Threads, findings: Collector) -> None:
+    facts = [thread for _, thread in threads]
+    if any(thread.has_gpu_data or (thread.device and thread.is_partial) for thread in facts):
+        return
+    if call := next((thread.gpu_call for thread in facts if thread.gpu_call), None):
+        findings.flag(rules.NO_GPU_DATA, f"the program calls {call}, but the run has no kernel and no copy")
+    elif any(thread.built_for_gpu for thread in facts):
+        message = "this TAU was built for GPUs, but the run has no GPU data"
+        remedy = "If the program uses a GPU, give tau_exec its option: -cupti, or -opencl."
+        findings.flag(rules.NO_GPU_DATA, message, severity=Severity.NOTE, remedy=remedy)
+
+
+def overview_of(run: Run) -> Overview:
+    # Each metric's file repeats a thread, and only those of a time have kernels.
+    threads = [thread for _, thread in threads_of(run)]
+    timed = {thread.place: thread for thread in reversed(threads) if thread.kernels}
+    kernels: dict[tuple[object, ...], KernelTime] = {}
+    for kernel in (kernel for thread in reversed(timed.values()) for kernel in thread.kernels):
+        key = (kernel.name, kernel.device, kernel.device_number)
+        known = kernels.get(key, kernel._replace(launches=0, device_time=0, line=None))
+        time = (known.device_time or 0) + (kernel.device_time or 0)
+        kernels[key] = known._replace(launches=known.launches + kernel.launches, device_time=time)
+    programs = Counter(thread.executable for thread in threads if thread.executable)
+    return Overview(
+        kernels=list(kernels.values()),
+        ranks=len({thread.place.node for thread in threads}),
+        has_gpu_data=any(thread.has_gpu_data for thread in threads),
+        executable=programs.most_common(1)[0][0] if programs else None,
+    )

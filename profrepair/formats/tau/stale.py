@@ -1,0 +1,124 @@
+"""Tells the files of an earlier run from those of the latest. TAU never removes the old ones."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from profrepair import paths
+from profrepair.findings import Severity
+from profrepair.formats.base import FileResult, Run
+from profrepair.formats.collector import Collector
+from profrepair.formats.tau import names, rules
+from profrepair.formats.tau.facts import ThreadFacts, threads_of
+from profrepair.repairs import SET_ASIDE_FOLDER, Move, Repair, unsafe
+from profrepair.text import duration
+
+_SECOND = 1_000_000
+_GAP_ON_ONE_CLOCK = 2 * _SECOND
+_GAP_BETWEEN_CLOCKS = 60 * _SECOND
+
+
+@dataclass
+class _Period:
+    """Threads that ran at the same time."""
+
+    start: float
+    end: float
+    members: list[tuple[FileResult, ThreadFacts]] = field(default_factory=list)
+    hosts: set[str | None] = field(default_factory=set)
+    pids: dict[tuple[int, int], set[str]] = field(default_factory=lambda: defaultdict(set))
+    """By node and context."""
+
+    def add(self, file: FileResult, thread: ThreadFacts, end: float) -> None:
+        self.end = max(self.end, end)
+        self.members.append((file, thread))
+        self.hosts.add(thread.host)
+        if thread.pid:
+            self.pids[thread.place[:2]].add(thread.pid)
+
+    def gap_allowed_before(self, thread: ThreadFacts) -> int:
+        pids = self.pids.get(thread.place[:2], set())
+        if thread.pid in pids:
+            return _GAP_BETWEEN_CLOCKS
+        if thread.pid and pids:
+            return 0
+        return _GAP_ON_ONE_CLOCK if thread.host and thread.host in self.hosts else _GAP_BETWEEN_CLOCKS
+
+
+def check_stale(run: Run, findings: Collector) -> set[str]:
+    """Gives the paths of the files that are surely from an earlier run."""
+    periods = _periods(run)
+    if not periods:
+        return set()
+    *earlier, latest = periods
+    stale: set[str] = set()
+    for period in earlier:
+        gap = duration(latest.start - period.end)
+        if doubt := _doubt(period, latest):
+            file, thread = period.members[0]
+            others = f" and {len(period.members) - 1:,} more" if len(period.members) > 1 else ""
+            message = f"thread {thread.place}{others} ended {gap} before {latest.members[0][1].place} began: {doubt}"
+            findings.flag(rules.STALE_FILE, message, path=file.path, severity=Severity.WARNING)
+            continue
+        for file, _ in sorted(period.members, key=lambda member: member[1].place):
+            stale.add(file.path)
+            message = f"it is left from a run that ended {gap} before the latest began"
+            findings.flag(rules.STALE_FILE, message, path=file.path, repair=set_aside(run, file, "earlier"))
+    _check_pids(latest, findings)
+    return stale
+
+
+def set_aside(run: Run, file: FileResult, prefix: str) -> Repair:
+    """The new name does not begin with `profile.`, which some readers look for in every subfolder."""
+    folder, name = paths.parent(paths.relative(file.path, run.key.path)), paths.base_name(file.path)
+    numbers = ".".join(file.name.split(".")[-3:]) + name.removeprefix(file.name)
+    to = paths.join(run.key.path, f"{SET_ASIDE_FOLDER}/{paths.join(folder, f'{prefix}.{numbers}')}")
+    return unsafe(f"moved files out of the run, to {SET_ASIDE_FOLDER}/", Move(to))
+
+
+def _periods(run: Run) -> list[_Period]:
+    # A process ends when any of its metrics' files says so: a counter's file cannot tell how long it ran.
+    ends: dict[tuple[object, ...], float] = defaultdict(float)
+    timed = [(file, thread, thread.started) for file, thread in threads_of(run) if thread.started]
+    for _, thread, start in timed:
+        length = thread.longest_time if names.is_time(thread.metric or "") else 0
+        key = (thread.host, thread.pid, start)
+        ends[key] = max(ends[key], thread.ended or 0, thread.last_seen or 0, start + length)
+    periods: list[_Period] = []
+    for file, thread, start in sorted(timed, key=lambda each: each[2]):
+        end = ends[thread.host, thread.pid, start]
+        if not periods or start > periods[-1].end + periods[-1].gap_allowed_before(thread):
+            periods.append(_Period(start, end))
+        periods[-1].add(file, thread, end)
+    return periods
+
+
+def _doubt(earlier: _Period, latest: _Period) -> str | None:
+    """What else could explain the gap, if anything."""
+    old, new = ({thread.place for _, thread in period.members} for period in (earlier, latest))
+    if {place.context for place in old}.isdisjoint(place.context for place in new):
+        return "two runs seem to be kept as contexts of one, and viewers blend them"
+    is_close = latest.start - earlier.end < _GAP_BETWEEN_CLOCKS and not _share_a_rank(earlier, latest)
+    if is_close and not any(_tells_its_end(thread) for _, thread in earlier.members):
+        return "its true end is not known, but it may be left from an earlier run"
+    if earlier.hosts & latest.hosts - {None} or _share_a_rank(earlier, latest):
+        return None
+    # A smaller run writes over the lowest ranks, and leaves the highest.
+    if min(place.node for place in old) > max(place.node for place in new):
+        return None
+    return "either they are from different runs, or their hosts' clocks disagree"
+
+
+def _tells_its_end(thread: ThreadFacts) -> bool:
+    return bool(thread.ended) or (names.is_time(thread.metric or "") and thread.longest_time > 0)
+
+
+def _share_a_rank(earlier: _Period, latest: _Period) -> bool:
+    return not earlier.pids.keys().isdisjoint(latest.pids)
+
+
+def _check_pids(period: _Period, findings: Collector) -> None:
+    for (node, context), pids in period.pids.items():
+        if len(pids) > 1 and node >= 0:
+            path = next(file.path for file, thread in period.members if thread.place[:2] == (node, context))
+            message = f"the threads of rank {node} were written by {len(pids)} processes that ran at the same time"
+            findings.flag(rules.OVERWRITTEN_RANK, message, path=path)

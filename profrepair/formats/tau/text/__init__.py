@@ -1,0 +1,1 @@
+"""TAU's text layout: a file `profile.N.C.T` for each thread and metric."""

@@ -1,0 +1,82 @@
+"""A place in a text file, from which a reader can look ahead by lines or take many at once."""
+
+import re
+from collections.abc import Callable, Iterator
+from typing import BinaryIO
+
+from profrepair.formats.lines import Block, Line, blocks
+
+_NULS = re.compile(rb"\0+")
+
+
+class Cursor:
+    """A run of NULs counts as a line of its own, so the line before it lacks its line end."""
+
+    def __init__(self, stream: BinaryIO, inspect: Callable[[Block], None]) -> None:
+        self.data = b""
+        self.base = 0
+        """The file offset of `data`."""
+        self.position = 0
+        self.line_number = 1
+        self._blocks = blocks(stream)
+        self._inspect = inspect
+
+    @property
+    def offset(self) -> int:
+        return self.base + self.position
+
+    def peek(self) -> Line | None:
+        if self.position == len(self.data) and not self._read_more():
+            return None
+        return self._line_at(self.position, self.line_number)
+
+    def ahead(self) -> Iterator[Line]:
+        """The next line and those after it. All that is looked at stays in memory, so look only a little way."""
+        distance, number = 0, self.line_number
+        while self.position + distance < len(self.data) or self._read_more():
+            line = self._line_at(self.position + distance, number)
+            yield line
+            distance, number = distance + len(line.text), number + line.text.endswith(b"\n")
+
+    def pass_over(self, text: bytes) -> None:
+        self.skip(len(text), text.count(b"\n"))
+
+    def skip(self, size: int, lines: int) -> None:
+        self.position += size
+        self.line_number += lines
+
+    def _line_at(self, start: int, number: int) -> Line:
+        data = self.data
+        if nuls := data[start] == 0 and _NULS.match(data, start):
+            end = nuls.end()
+        else:
+            end = data.find(b"\n", start, start + 256) + 1 or self._end_of_long_line(start)
+            if (nul := data.find(b"\0", start, end)) >= 0:
+                end = nul
+        return Line(data[start:end], self.base + start, number)
+
+    def _end_of_long_line(self, start: int) -> int:
+        # In growing steps, or junk that is full of NULs would be searched again for each of them.
+        reach = 4096
+        while start + reach < len(self.data) and all(
+            self.data.find(stop, start, start + reach) < 0 for stop in b"\n\0"
+        ):
+            reach *= 4
+        return self.data.find(b"\n", start, start + reach) + 1 or min(start + reach, len(self.data))
+
+    def _read_more(self) -> bool:
+        block = next(self._blocks, None)
+        if block is None:
+            return False
+        self._inspect(block)
+        self.base += self.position
+        self.data, self.position = self.data[self.position :] + block.data, 0
+        return True
+
+
+def is_hole(line: Line) -> bool:
+    return line.text[0] == 0
+
+
+def is_ended(line: Line) -> bool:
+    return line.text[-1] == 10

@@ -1,0 +1,76 @@
+"""How a text profile is recognised, and which run it belongs to."""
+
+import re
+
+from profrepair.formats.base import FileFormat, Folder, Overview, Run, RunKey
+from profrepair.formats.collector import Collector
+from profrepair.formats.lines import BYTE_ORDER_MARK
+from profrepair.formats.reading import Reading, Source
+from profrepair.formats.tau import processes, rules
+from profrepair.formats.tau.facts import Place
+from profrepair.formats.tau.file_names import FINAL_PREFIX, run_folder, split_name
+from profrepair.formats.tau.text.header import FIRST_LINE, HEADING, MOST_LINES_ABOVE
+from profrepair.formats.tau.text.reader import read_text
+from profrepair.formats.tau.text.run_rules import TextRun
+from profrepair.text import listed
+
+_USUAL_PREFIX = re.compile(r"profile|(?:sel_)?dump(?:__.*__)?")
+_TAG = b"templated_functions"
+_START_OF_FIRST_LINE = re.compile(rb"\d{1,12}(?: ([^\n\0]*))?")
+_TIMER_ROW = re.compile(rb'^"[^\n]*" [\d. E+]+ GROUP="', re.MULTILINE)
+_TRACE_FILE = re.compile(r"tautrace\.-?\d+\.\d+\.\d+\.trc|events\.-?\d+\.edf|tau\.(?:trc|edf|slog2)|traces\.otf2")
+
+
+class TauText(FileFormat):
+    name = "tau"
+
+    def recognises(self, name: str, head: bytes) -> bool:
+        head = head.removeprefix(BYTE_ORDER_MARK)
+        if FIRST_LINE.match(head):
+            return True
+        numbered = split_name(name)
+        # A note that quotes a profile is no profile, so with other names only blank lines and a prompt may come first.
+        lines_above = MOST_LINES_ABOVE if numbered else 0
+        if _TAG in head:
+            lines = head.lstrip(b"\0").split(b"\n", MOST_LINES_ABOVE + 1)[:-1]
+            for index, line in enumerate(lines):
+                if FIRST_LINE.fullmatch(line + b"\n"):
+                    return index <= lines_above or _is_paste(lines[:index], b"".join(lines[index + 1 : index + 3]))
+        if not self.has_usual_name(name):
+            return False
+        text = head.strip(b"\0")
+        start = _START_OF_FIRST_LINE.fullmatch(text)
+        is_stub = not text.strip() or (start is not None and _TAG.startswith((start[1] or b"")[: len(_TAG)]))
+        return is_stub or text.startswith(HEADING) or _TIMER_ROW.search(text) is not None
+
+    def has_usual_name(self, name: str) -> bool:
+        numbered = split_name(name)
+        return numbered is not None and _USUAL_PREFIX.fullmatch(numbered[0]) is not None
+
+    def run_of(self, path: str, name: str) -> RunKey:
+        numbered = split_name(name)
+        if numbered is None:
+            return RunKey(path)
+        return RunKey(run_folder(path), "" if numbered[0] == FINAL_PREFIX else numbered[0])
+
+    def read(self, source: Source, reading: Reading) -> None:
+        prefix, place = split_name(source.name) or ("", Place(0, 0, 0))
+        reading.layout = "dump" if prefix.startswith(("dump", "sel_dump")) else "text"
+        read_text(source, reading, place, is_final=prefix == FINAL_PREFIX)
+
+    def check_run(self, run: Run, findings: Collector) -> None:
+        super().check_run(run, findings)
+        TextRun(run, findings).check()
+
+    def explain_absence(self, path: str, folder: Folder, findings: Collector) -> None:
+        if traces := sorted(filter(_TRACE_FILE.fullmatch, folder.files)):
+            findings.flag(rules.ONLY_TRACES, f"it holds a TAU trace and no profile: {listed(traces, 3)}", path=path)
+
+    def overview(self, run: Run) -> Overview:
+        return processes.overview_of(run)
+
+
+def _is_paste(above: list[bytes], below: bytes) -> bool:
+    return (
+        sum(bool(line.strip()) for line in above) <= 1 and HEADING in below and not b"".join(above).startswith(b"```")
+    )

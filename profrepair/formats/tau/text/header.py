@@ -1,0 +1,197 @@
+"""The first two lines of a text profile: the count and the metric, then the heading and the metadata."""
+
+import itertools
+import re
+from dataclasses import dataclass, field
+from functools import partial
+
+from profrepair import limits
+from profrepair.formats import common_rules
+from profrepair.formats.lines import BYTE_ORDER_MARK, Line, line_end_of
+from profrepair.formats.reading import Reading
+from profrepair.formats.tau import encoding, metadata, rules
+from profrepair.formats.tau.text import pprof_limits
+from profrepair.formats.tau.text.cursor import Cursor, is_ended, is_hole
+from profrepair.formats.tau.text.lint import NO_DATA, flag_stray, skip_hole
+from profrepair.repairs import Edit, safe
+from profrepair.text import decode
+
+FIRST_LINE = re.compile(rb"([ \t]*)(\d{1,12})[ \t]+(templated_functions[^\r\n\0]*?)[ \t]*\r?\n")
+HEADING = b"# Name Calls Subrs Excl Incl ProfileCalls"
+MOST_LINES_ABOVE = 20
+"""Room for a pasted prompt."""
+
+_HEADING = re.compile(rb"([ \t]*)# Name Calls Subrs Excl Incl( SumExclSqr)?( ProfileCalls)?")
+_BODY_LINE = re.compile(rb'[ \t]*(?:".*"[ \t]+[\d.]+[ \t]+[\d.]+[ \t]|\d+ aggregates)')
+
+
+@dataclass
+class Header:
+    declared: int
+    count_site: Edit
+    """The digits of the count."""
+    metric: str
+    line_end: bytes
+    width: int = 5
+    """How many numbers a timer row has."""
+    has_profile_calls: bool = True
+    metadata: dict[str, str] = field(default_factory=dict)
+    cut: Edit | None = None
+    """Where the file ends inside its second line: the edit that makes that line whole."""
+
+
+def read_header(cursor: Cursor, reading: Reading) -> Header | None:
+    """None where there is no whole first line."""
+    found = _first_line(cursor, reading)
+    if found is None:
+        return None
+    line, match = found
+    tag = match[3]
+    _, is_multi, metric = tag.partition(b"_MULTI_")
+    if not is_multi:
+        metric = tag.removeprefix(b"templated_functions").removeprefix(b"_") or b"Time"
+    count_site = Edit(line.offset + match.start(2), line.offset + match.end(2))
+    header = Header(int(match[2]), count_site, decode(metric), line_end_of(line.text))
+    _second_line(cursor, header, reading)
+    header.metric = header.metadata.get(metadata.METRIC_NAME) or header.metric
+    pprof_limits.check_tag(line, match.span(3), header.metric, metadata.METRIC_NAME in header.metadata, reading)
+    return header
+
+
+def _first_line(cursor: Cursor, reading: Reading) -> tuple[Line, re.Match[bytes]] | None:
+    if (line := cursor.peek()) and line.text.startswith(BYTE_ORDER_MARK):
+        repair = safe("removed the byte-order mark", Edit(0, len(BYTE_ORDER_MARK)))
+        message = "the file begins with a byte-order mark"
+        reading.flag(common_rules.BYTE_ORDER_MARK, message, line=1, repair=repair, effect=NO_DATA)
+        cursor.skip(len(BYTE_ORDER_MARK), 0)
+    if not any(FIRST_LINE.fullmatch(line.text) for line in itertools.islice(cursor.ahead(), 2 * MOST_LINES_ABOVE + 1)):
+        return None
+    while skip_hole(cursor, reading, b"") and (line := cursor.peek()):
+        cursor.pass_over(line.text)
+        if match := FIRST_LINE.fullmatch(line.text):
+            flag_indent(line, match.end(1), reading)
+            return line, match
+        flag_stray(line, reading, NO_DATA)
+    return None
+
+
+def flag_indent(line: Line, width: int, reading: Reading) -> None:
+    if width:
+        repair = safe("removed blanks from the start of lines", Edit(line.offset, line.offset + width))
+        reading.flag(rules.INDENTED_LINE, "this line is indented", line=line.number, excerpt=line.text, repair=repair)
+
+
+def _second_line(cursor: Cursor, header: Header, reading: Reading) -> None:
+    plain_heading = HEADING + header.line_end
+    while True:
+        start = cursor.offset
+        if not skip_hole(cursor, reading, header.line_end) or (line := cursor.peek()) is None:
+            header.cut = Edit(start, start, plain_heading)
+            return
+        is_last = not is_ended(line) and _is_last(cursor)
+        if (heading := _HEADING.match(line.text)) and not (is_last and metadata.OPENING not in line.text):
+            _heading_line(cursor, line, heading, header, reading, is_last)
+            return
+        if is_last and not _BODY_LINE.match(line.text):
+            cursor.pass_over(line.text)
+            header.cut = Edit(line.offset, line.end, plain_heading)
+            return
+        if line.text.lstrip().startswith(b'"') or _BODY_LINE.match(line.text) or metadata.OPENING in line.text:
+            _missing_heading(cursor, line, header, reading)
+            return
+        cursor.pass_over(line.text)
+        flag_stray(line, reading)
+
+
+def _is_last(cursor: Cursor) -> bool:
+    """Do only NULs follow the next line? A large hole is taken for the end without being held in memory."""
+    return all(map(is_hole, itertools.islice(cursor.ahead(), 1, 3)))
+
+
+def _missing_heading(cursor: Cursor, line: Line, header: Header, reading: Reading) -> None:
+    opening = -1 if line.text.lstrip().startswith(b'"') else line.text.find(metadata.OPENING)
+    if opening < 0:
+        edit, message = (
+            Edit(line.offset, line.offset, HEADING + header.line_end),
+            "the line `# Name Calls ...` is missing",
+        )
+        effect = "ParaProf takes the first timer for the heading, and drops it."
+    else:
+        edit, message = Edit(line.offset, line.offset + opening, HEADING + b" # "), "the heading's words are garbled"
+        effect = "pprof refuses the file."
+        _metadata(cursor, line, opening, header, reading, is_last=False)
+    repair = safe("wrote the heading of the timers", edit)
+    reading.flag(rules.MISSING_HEADING, message, line=line.number, repair=repair, effect=effect)
+
+
+def _heading_line(
+    cursor: Cursor, line: Line, heading: re.Match[bytes], header: Header, reading: Reading, is_last: bool
+) -> None:
+    flag_indent(line, heading.end(1), reading)
+    header.has_profile_calls = bool(heading[3])
+    header.width = 4 + bool(heading[2]) + bool(heading[3])
+    opening = line.text.find(metadata.OPENING)
+    if opening >= 0:
+        _metadata(cursor, line, opening, header, reading, is_last)
+        return
+    cursor.pass_over(line.text)
+    if not is_ended(line):
+        skip_hole(cursor, reading, header.line_end, follows_text=True)
+    # hatchet takes the first value for the metric's name.
+    start = b" # " + metadata.OPENING + metadata.attributes_xml([(metadata.METRIC_NAME, header.metric)])
+    site = Edit(line.offset + heading.end(), line.offset + len(line.text.rstrip(b"\r\n")), start)
+    reading.place_marks = partial(metadata.insert_marks, site, metadata.CLOSING, 0)
+
+
+def _metadata(cursor: Cursor, line: Line, opening: int, header: Header, reading: Reading, is_last: bool) -> None:
+    text = line.text if metadata.CLOSING in line.text else _joined_lines(cursor)
+    closing = text.rfind(metadata.CLOSING)
+    end = len(text.rstrip(b"\r\n")) if closing < 0 else closing + len(metadata.CLOSING)
+    raw, span = text[opening:end], (line.offset + opening, line.offset + end)
+    attributes = None if b"\n" in raw or b"\r" in raw else metadata.parse_metadata(raw)
+    is_fused = bool(text[end:].strip())
+    cursor.pass_over(text[:end] if is_fused else text)
+    sound = raw if attributes is not None else metadata.mended(raw)
+    header.metadata = attributes if attributes is not None else metadata.parse_metadata(sound) or {}
+    reading.marks += metadata.marks_in(header.metadata)
+    if is_last:
+        header.cut = Edit(span[0], cursor.offset, sound + header.line_end)
+        return
+    if attributes is None or is_fused:
+        _flag_broken(line, raw, Edit(*span, sound + (header.line_end if is_fused else b"")), reading)
+    else:
+        site = Edit(span[1] - len(metadata.CLOSING), span[1] - len(metadata.CLOSING))
+        reading.place_marks = partial(metadata.insert_marks, site, b"", len(reading.marks))
+        if not raw.isascii() or not raw.decode().isprintable():
+            encoding.check_control_bytes(raw, span[0], line.number, reading)
+        pprof_limits.check_metadata(raw, span[0], line.number, reading)
+    if not is_fused and not text.endswith(b"\n"):
+        skip_hole(cursor, reading, header.line_end, follows_text=True)
+
+
+def _joined_lines(cursor: Cursor) -> bytes:
+    """Metadata that line breaks have spread over several lines; only the first, where it never closes."""
+    lines: list[bytes] = []
+    size = 0
+    for line in cursor.ahead():
+        size += len(line.text)
+        if lines and (is_hole(line) or _BODY_LINE.match(line.text) or size > limits.LINE_BYTES):
+            break
+        lines.append(line.text)
+        if metadata.CLOSING in line.text:
+            return b"".join(lines)
+    return lines[0]
+
+
+def _flag_broken(line: Line, raw: bytes, edit: Edit, reading: Reading) -> None:
+    if not raw.endswith(metadata.CLOSING):
+        message = "the metadata breaks off"
+    elif b"\n" in raw or b"\r" in raw:
+        message = "the metadata has a line break in it"
+    else:
+        message = (
+            "the metadata lacks its line end" if edit.text.startswith(raw) else "the metadata is not well-formed XML"
+        )
+    is_shortened = edit.text.count(b"<name>") < raw.count(b"<name>") or not raw.endswith(metadata.CLOSING)
+    repair = safe("kept the metadata's whole attributes" if is_shortened else "mended the metadata", edit)
+    reading.flag(rules.BROKEN_METADATA, message, line=line.number, repair=repair)

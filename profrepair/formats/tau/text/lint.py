@@ -1,0 +1,45 @@
+"""What all parts of a text profile share: lines that do not belong, and how to remove them."""
+
+from profrepair.findings import Severity, Viewer
+from profrepair.formats import common_rules
+from profrepair.formats.lines import Line
+from profrepair.formats.reading import Reading
+from profrepair.formats.tau.text.cursor import Cursor, is_ended, is_hole
+from profrepair.repairs import Edit, safe
+from profrepair.text import plural
+
+DROPS_THE_REST = "ParaProf drops the rest of the file, and still counts the thread in its means."
+NO_DATA = "ParaProf shows this thread with no data, and still counts it in its means."
+
+
+def flag_stray(line: Line, reading: Reading, effect: str = DROPS_THE_REST, is_harmless: bool = False) -> None:
+    reading.flag(
+        common_rules.STRAY_LINES,
+        "this line is no part of the profile" if line.text.strip() else "this line is blank",
+        line=line.number,
+        excerpt=line.text.strip() or None,
+        repair=safe("removed lines that are no part of the profile", Edit(line.offset, line.end)),
+        severity=Severity.WARNING if is_harmless else None,
+        effect=effect,
+        breaks=[Viewer.HATCHET],
+    )
+
+
+def skip_hole(cursor: Cursor, reading: Reading, line_end: bytes, follows_text: bool = False) -> bool:
+    """Flag and pass the NULs that come next, if any. Says whether the file goes on.
+
+    `follows_text` is for NULs that stand where a line's end should.
+    """
+    start, number = cursor.offset, cursor.line_number
+    while (line := cursor.peek()) and is_hole(line):
+        cursor.skip(len(line.text), 0)
+    if cursor.offset > start:
+        needs_line_end = follows_text and line is not None and not (is_ended(line) and not line.text.strip())
+        reading.flag(
+            common_rules.NUL_BYTES,
+            f"{plural(cursor.offset - start, 'NUL byte')} {'among the lines' if line else 'at the end of the file'}",
+            line=number,
+            repair=safe("removed NUL bytes", Edit(start, cursor.offset, line_end if needs_line_end else b"")),
+            effect="ParaProf calls the file corrupt, and drops what follows.",
+        )
+    return line is not None

@@ -1,0 +1,93 @@
+"""What a valid text file can hold that overflows pprof's buffers or misleads it."""
+
+import hashlib
+import re
+
+import numpy as np
+
+from profrepair.formats.lines import Line
+from profrepair.formats.reading import Reading
+from profrepair.formats.tau import rules
+from profrepair.formats.tau.text.rows import TextRows
+from profrepair.repairs import Edit, for_viewer, safe
+from profrepair.text import decode, shorten
+
+_LINE_BUFFER = 64 * 1024
+_TAG_BUFFER = 64
+_MULTI_TAG = b"templated_functions_MULTI_"
+_KEPT_OF_A_NAME = 1000
+_KEPT_OF_A_VALUE = 200
+_LONG_TEXT = re.compile(rb"(<value>(?:<!\[CDATA\[)?)((?:(?!</value>|\]\]>|<value>).){%d,})" % (2 * _KEPT_OF_A_VALUE))
+
+
+def check_tag(line: Line, span: tuple[int, int], metric: str, has_metric_attribute: bool, reading: Reading) -> None:
+    tag = line.text[span[0] : span[1]]
+    start, end = line.offset + span[0], line.offset + span[1]
+    if len(tag) >= _TAG_BUFFER:
+        short = tag[: _TAG_BUFFER - 1].decode("utf-8", "ignore").encode()
+        # The metadata must keep the whole name, which is the one that ParaProf shows.
+        repair = for_viewer(safe("shortened the metric's name on line 1", Edit(start, end, short)))
+        message = f"the metric's name has {len(tag) - len(_MULTI_TAG)} characters, and pprof has room for 37"
+        reading.flag(
+            rules.TOO_LONG_FOR_PPROF, message, line=line.number, repair=repair if has_metric_attribute else None
+        )
+    elif b"MULTI" not in tag and tag not in (b"templated_functions", b"templated_functions_hw_counters"):
+        repair = for_viewer(
+            safe("named the metric as the runtime does", Edit(start, end, _MULTI_TAG + metric.encode()))
+        )
+        message = f"pprof takes `{shorten(decode(tag), 60)}` for an obsolete format"
+        reading.flag(rules.NOT_FOR_PPROF, message, line=line.number, repair=repair)
+
+
+def check_metadata(raw: bytes, offset: int, line: int, reading: Reading) -> None:
+    if len(raw) < _LINE_BUFFER - 100:
+        return
+    edits = [
+        Edit(offset + found.start(2), offset + found.end(2), _shortened_value(found[2]))
+        for found in _LONG_TEXT.finditer(raw)
+    ]
+    edits = [edit for edit in edits if b"<" not in edit.text or raw.startswith(b"CDATA[", edit.start - offset - 6)]
+    is_enough = len(raw) - sum(edit.end - edit.start - len(edit.text) for edit in edits) < _LINE_BUFFER - 100
+    repair = for_viewer(safe("shortened the metadata's long values", *edits)) if is_enough else None
+    message = f"the metadata has {len(raw):,} bytes, and older versions of pprof have room for {_LINE_BUFFER:,}"
+    reading.flag(rules.TOO_LONG_FOR_PPROF, message, line=line, repair=repair)
+
+
+def check_rows(rows: TextRows, reading: Reading) -> None:
+    if rows.ends[-1] - rows.name_starts[0] < _LINE_BUFFER - 2:
+        return
+    for row in np.flatnonzero(rows.ends - rows.name_starts >= _LINE_BUFFER - 2).tolist():
+        name, start = rows.raw_name(row), rows.base + int(rows.name_starts[row])
+        repair = for_viewer(safe("shortened long names", Edit(start, start + len(name), _shortened_name(name))))
+        message = f"this name has {len(name):,} bytes, and pprof has room for {_LINE_BUFFER:,} in a line"
+        is_the_name = len(name) > _LINE_BUFFER // 2
+        reading.flag(
+            rules.TOO_LONG_FOR_PPROF,
+            message,
+            line=rows.line(row),
+            excerpt=rows.excerpt(row),
+            repair=repair if is_the_name else None,
+        )
+
+
+def _shortened_name(name: bytes) -> bytes:
+    """Each step of a callpath is shortened as its flat row is. The hash keeps different names apart."""
+    steps = [
+        step
+        if len(step) <= 2 * _KEPT_OF_A_NAME
+        else b"%b... [%b]" % (_start_of(step, _KEPT_OF_A_NAME), hashlib.sha256(step.strip()).hexdigest()[:12].encode())
+        for step in name.split(b" => ")
+    ]
+    short = b" => ".join(steps)
+    if len(short) > _LINE_BUFFER // 2:
+        digest = hashlib.sha256(name).hexdigest()[:12].encode()
+        return b"%b => ... [%b] => %b" % (steps[0], digest, steps[-1])
+    return short
+
+
+def _shortened_value(text: bytes) -> bytes:
+    return re.sub(rb"&[^;]*$", b"", _start_of(text, _KEPT_OF_A_VALUE)) + b"..."
+
+
+def _start_of(text: bytes, size: int) -> bytes:
+    return text[:size].decode("utf-8", "ignore").encode()

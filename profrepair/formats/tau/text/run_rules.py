@@ -1,0 +1,214 @@
+"""The rules about a folder of text profiles."""
+
+from collections import Counter, defaultdict
+
+from profrepair import paths
+from profrepair.findings import Safety, Severity, Viewer
+from profrepair.formats import common_rules
+from profrepair.formats.base import FileResult, Run
+from profrepair.formats.collector import Collector
+from profrepair.formats.tau import names, processes, rules
+from profrepair.formats.tau.facts import Place, ThreadFacts, threads_of
+from profrepair.formats.tau.file_names import FINAL_PREFIX, METRIC_FOLDER_PREFIX, split_name
+from profrepair.formats.tau.numbering import check_numbering
+from profrepair.formats.tau.stale import check_stale, set_aside
+from profrepair.formats.tau.writer import empty_profile
+from profrepair.repairs import Create, Edit, Mark, MarkKind, Move, RemoveEmptyFolder, Repair, for_viewer, safe, unsafe
+from profrepair.text import listed, plural
+
+Members = dict[Place, tuple[FileResult, ThreadFacts]]
+
+
+class TextRun:
+    def __init__(self, run: Run, findings: Collector) -> None:
+        self._run, self._findings = run, findings
+        self._prefix = run.key.series or FINAL_PREFIX
+        self._folders: dict[str, Members] = defaultdict(dict)
+        """The files of the latest run, by the folder of their metric."""
+
+    def check(self) -> None:
+        run, findings = self._run, self._findings
+        stale = check_stale(run, findings)
+        threads = [(file, thread) for file, thread in threads_of(run) if file.path not in stale]
+        for file, thread in threads:
+            self._folders[paths.parent(file.path)][thread.place] = (file, thread)
+        for folder, members in self._folders.items():
+            self._check_stubs(folder, members)
+            self._check_one_metric(members)
+        if run.key.path == run.files[0].path:
+            return
+        renamed = self._check_unset_node()
+        processes.check_rank_zero(threads, findings)
+        if not run.is_whole:
+            return
+        self._check_dumps()
+        self._check_metric_folders()
+        places = {place for members in self._folders.values() for place in members}
+        check_numbering(places | renamed | self._unread_places(), findings, self._fill)
+        if not run.key.series:
+            processes.check_gpu_data(threads, findings)
+
+    def _metric_of(self, folder: str) -> str:
+        metrics = Counter(thread.metric for _, thread in self._folders[folder].values() if thread.metric)
+        name = paths.base_name(folder)
+        fallback = name.removeprefix(METRIC_FOLDER_PREFIX) if name.startswith(METRIC_FOLDER_PREFIX) else "TIME"
+        return metrics.most_common(1)[0][0] if metrics else fallback
+
+    def _places_in(self, folder: str) -> set[Place]:
+        """By the names in the folder, whether or not they could be read."""
+        found = filter(None, (split_name(name.removesuffix(".gz")) for name in self._run.folders[folder].files))
+        return {place for prefix, place in found if prefix == self._prefix}
+
+    def _unread_places(self) -> set[Place]:
+        read = {thread.place for _, thread in threads_of(self._run)}
+        return {place for folder in self._folders for place in self._places_in(folder)} - read
+
+    def _check_stubs(self, folder: str, members: Members) -> None:
+        stubs = [file for file, _ in members.values() if file.summary.stub]
+        content = empty_profile(self._metric_of(folder)) if stubs else b""
+        for file in stubs:
+            fault, size = file.summary.stub
+            lost = "the file held no whole record: all of this thread's data is gone"
+            repair = unsafe(
+                "made a profile with no timers of a file with no whole row", Edit(0, size, content), lost=lost
+            )
+            effect = "ParaProf shows the thread with no data; pprof prints an error, stops there, and exits 0."
+            if fault == "cut":
+                rule, message = common_rules.CUT_SHORT, "the file ends inside its first line"
+            else:
+                rule, message = (
+                    common_rules.EMPTY_FILE,
+                    "the file is empty" if fault == "empty" else "the file is all NULs or blanks",
+                )
+            self._findings.flag(rule, message, path=file.path, repair=repair, effect=effect)
+
+    def _check_one_metric(self, members: Members) -> None:
+        metrics = Counter(thread.metric.lower() for _, thread in members.values() if thread.metric and thread.timers)
+        if len(metrics) < 2:
+            return
+        usual = next(
+            t.metric for _, t in members.values() if t.metric and t.metric.lower() == metrics.most_common(1)[0][0]
+        )
+        for file, thread in members.values():
+            if thread.metric and thread.timers and thread.metric.lower() != usual.lower():
+                # Two clocks both give microseconds, as on ranks with and without a GPU.
+                is_harmless = names.is_time(usual) and names.is_time(thread.metric)
+                self._findings.flag(
+                    rules.MIXED_METRICS,
+                    f"it measures {thread.metric}, and the files beside it {usual}",
+                    path=file.path,
+                    repair=None if is_harmless else set_aside(self._run, file, "other-metric"),
+                    severity=Severity.NOTE if is_harmless else None,
+                )
+
+    def _check_unset_node(self) -> set[Place]:
+        """Gives the places that the files of node -1 are to have."""
+        unset = [member for members in self._folders.values() for place, member in members.items() if place.node < 0]
+        if not unset:
+            return set()
+        on_disk = {place for folder in self._folders for place in self._places_in(folder)}
+        has_rank_zero = any(place.node == 0 for members in self._folders.values() for place in members)
+        is_free = not any(place.node == 0 for place in on_disk)
+        # The name comes free once the earlier run's rank 0 has been moved out.
+        is_awaited = not is_free and not has_rank_zero and self._run.is_whole
+        for file, _ in unset:
+            repair = None
+            if is_free:
+                to = paths.join(paths.parent(file.path), paths.base_name(file.path).replace(".-1.", ".0."))
+                repair = safe("renamed node -1 to node 0", Move(to))
+            elif not is_awaited:
+                repair = set_aside(self._run, file, "unset-node")
+            message = "its node was never set" + ("" if is_free else ", and there is a rank 0 beside it")
+            self._findings.flag(rules.UNSET_NODE, message, path=file.path, repair=repair)
+        return {thread.place._replace(node=0) for _, thread in unset} if is_free or is_awaited else set()
+
+    def _check_dumps(self) -> None:
+        if not self._prefix.startswith(("dump", "sel_dump")):
+            return
+        listings = (self._run.folders[folder].files for folder in self._folders)
+        if any(name.startswith(f"{FINAL_PREFIX}.") and split_name(name) for files in listings for name in files):
+            return
+        is_in_folders = self._run.key.path not in self._folders
+        breaks = [Viewer.PPROF, Viewer.HATCHET, *([Viewer.PARAPROF] if is_in_folders else [])]
+        for file in self._run.files:
+            to = paths.join(paths.parent(file.path), paths.base_name(file.path).replace(self._prefix, FINAL_PREFIX, 1))
+            mark = Mark(MarkKind.ESTIMATED, "these values are a dump from before the program ended")
+            repair = Repair(
+                Safety.SAFE, "gave dumps the names of final profiles", [Move(to)], (mark,), viewer_only=True
+            )
+            message = "there is only this dump, and no final profile"
+            can_rename = self._prefix == "dump"
+            self._findings.flag(
+                rules.ONLY_DUMPS, message, path=file.path, repair=repair if can_rename else None, breaks=breaks
+            )
+
+    def _check_metric_folders(self) -> None:
+        run = self._run
+        metric_folders = [folder for folder in self._folders if folder != run.key.path]
+        if not metric_folders:
+            return
+        for name in sorted(run.folders[run.key.path].folders) if not run.key.series else ():
+            folder = paths.join(run.key.path, name)
+            if name.startswith(METRIC_FOLDER_PREFIX) and not self._places_in(folder):
+                is_empty = not run.folders[folder].files and not run.folders[folder].folders
+                repair = safe("removed the empty metric folder", RemoveEmptyFolder()) if is_empty else None
+                self._findings.flag(
+                    rules.EMPTY_METRIC_FOLDER, "this folder holds no profile", path=folder, repair=repair
+                )
+        shown = listed(map(paths.base_name, metric_folders), 3)
+        for file, _ in self._folders.get(run.key.path, {}).values():
+            message = f"it stands beside {shown}, which ParaProf then ignores"
+            self._findings.flag(
+                rules.SHADOWED_METRICS, message, path=file.path, repair=set_aside(run, file, "shadowing")
+            )
+        if len(metric_folders) > 1:
+            best = next(
+                (folder for folder in metric_folders if names.is_time(self._metric_of(folder))), metric_folders[0]
+            )
+            remedy = (
+                f"Run pprof, and `profrepair check --for pprof`, inside one of them, such as {paths.base_name(best)}."
+            )
+            self._findings.flag(
+                rules.NOT_FOR_PPROF, f"pprof reads one metric, and does not enter {shown}", remedy=remedy
+            )
+            self._compare_metric_folders(metric_folders)
+
+    def _compare_metric_folders(self, folders: list[str]) -> None:
+        everywhere = {place for folder in folders for place in self._folders[folder]}
+        for folder in folders:
+            if missing := sorted(everywhere - self._places_in(folder)):
+                files = listed(f"{self._prefix}.{place}" for place in missing)
+                message = f"it lacks {plural(len(missing), 'file')} that another metric has: {files}"
+                repair = self._fill(missing, True, [folder])
+                self._findings.flag(rules.METRICS_DISAGREE, message, path=folder, repair=repair, breaks=[Viewer.PPROF])
+        for place in sorted(everywhere):
+            copies = [self._folders[folder][place] for folder in folders if place in self._folders[folder]]
+            whole = [(file, thread) for file, thread in copies if not thread.is_partial and not file.marks]
+            for file, thread in whole[1:]:
+                first_file, first = whole[0]
+                if (thread.timers, thread.calls) != (first.timers, first.calls):
+                    # TAU writes one metric after another, while other threads run on. CUPTI's counters skip rows.
+                    is_possible = place.thread > 0 or self._run.key.series or "CUDA" in f"{first.metric}{thread.metric}"
+                    message = (
+                        f"it has {plural(thread.timers, 'timer')} and {thread.calls:,.0f} calls, but its twin in "
+                        f"{paths.base_name(paths.parent(first_file.path))} has {first.timers:,} and {first.calls:,.0f}"
+                    )
+                    severity = Severity.WARNING if is_possible else None
+                    self._findings.flag(rules.METRICS_DISAGREE, message, path=file.path, severity=severity)
+
+    def _fill(self, places: list[Place], are_lost: bool, folders: list[str] | None = None) -> Repair | None:
+        if self._findings.viewer is not Viewer.PPROF or self._findings.has_flagged(rules.UNSET_NODE):
+            return None
+        if are_lost:
+            mark = Mark(MarkKind.LOST, "this thread's file was missing, and this empty one stands in for it")
+        else:
+            mark = Mark(MarkKind.ESTIMATED, "this empty profile fills a gap in the numbering, and lowers the means")
+        operations = []
+        for folder in folders or self._folders:
+            content, taken = empty_profile(self._metric_of(folder), mark), self._places_in(folder)
+            operations += [
+                Create(paths.join(folder, f"{self._prefix}.{place}"), content) for place in places if place not in taken
+            ]
+        return (
+            for_viewer(unsafe("filled gaps in the numbering with empty profiles", *operations)) if operations else None
+        )

@@ -1,0 +1,224 @@
+"""The rules about one thread's numbers. They work on columns, whatever layout those came from."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from profrepair.findings import Rule
+from profrepair.formats import common_rules
+from profrepair.formats.base import KernelTime
+from profrepair.formats.builder import Floats
+from profrepair.formats.collector import Collector
+from profrepair.formats.tau import names, rules
+from profrepair.formats.tau.facts import ThreadFacts
+from profrepair.formats.tau.names import Name
+from profrepair.kinds import Kind
+from profrepair.repairs import Edit, Repair, unsafe
+from profrepair.text import shorten
+
+_PRINTED_PRECISION = 1e-4
+"""APEX prints six digits."""
+_SUMS_PRECISION = 1e-3
+_MORE_SAMPLES_THAN_ANY_RUN = 2.0**40
+_SMALLEST_NORMAL = np.finfo(np.float64).tiny
+
+
+class Rows(Protocol):
+    """Whole records. A timer's values are calls, subcalls, then exclusive and inclusive for each metric.
+
+    An event's are samples, maximum, minimum, mean and sum of squares.
+    """
+
+    @property
+    def values(self) -> Floats: ...
+
+    def name(self, row: int) -> Name: ...
+
+    def traits(self) -> NDArray[np.uint8]:
+        """`names.traits_of` each row."""
+
+    def line(self, row: int) -> int | None: ...
+
+    def excerpt(self, row: int) -> bytes | None: ...
+
+    def changed(self, row: int, values: Mapping[int, float]) -> list[Edit]:
+        """The edits that give some columns of a row new values."""
+
+
+def each_place(rows: NDArray[np.intp], findings: Collector, most: int = 10) -> Iterator[tuple[int, int]]:
+    """The rows to flag, with how many each stands for. Only a repair needs to visit them all."""
+    singly = len(rows) if findings.repairing else min(len(rows), most)
+    for position, row in enumerate(rows[:singly].tolist(), 1):
+        yield row, 1 if position < singly else len(rows) - singly + 1
+
+
+class ThreadAudit:
+    """Takes one thread's rows batch by batch, flags the values at fault, and fills in its facts."""
+
+    def __init__(self, facts: ThreadFacts, metadata: Mapping[str, str], findings: Collector, where: str = "") -> None:
+        self.facts = facts
+        self.corrects_values = False
+        self._findings = findings
+        self._where = where
+        """Names the thread in messages, where a file holds several."""
+        self._is_from_tau = "TAU Version" in metadata
+        self._is_compensated = metadata.get("TAU_COMPENSATE") == "on"
+        self._flat = np.zeros(3)
+        """The sums of calls, subcalls and exclusive values of the timers that repeat no other's time."""
+        self._paths_exclusive = 0.0
+        self._has_overlaps = False
+        self._root: tuple[Name, list[float], int | None] | None = None
+
+    def add_timers(self, rows: Rows) -> None:
+        values = rows.values
+        if not (values.min() >= 0 and values.max() < np.inf):
+            self._flag_impossible(rows)
+            values = np.where(np.isfinite(values) & (values > 0), values, 0)
+        traits = rows.traits()
+        is_flat = traits & (names.IS_PATH | names.OVERLAPS) == 0
+        with np.errstate(over="ignore"):
+            self._flat += is_flat @ values[:, :3]
+            self._paths_exclusive += (traits & (names.IS_PATH | names.OVERLAPS) == names.IS_PATH) @ values[:, 2]
+            self.facts.calls += float(values[:, 0].sum())
+        self._has_overlaps |= bool((traits & names.OVERLAPS).any())
+        self.facts.timers += len(values)
+        longest = int((values[:, 3] * is_flat).argmax())
+        if is_flat[longest] and values[longest, 3] > self.facts.longest_time:
+            self.facts.longest_time = float(values[longest, 3])
+            self._root = (rows.name(longest), values[longest].tolist(), rows.line(longest))
+        # APEX and trace converters count no subcalls, and their two times are not related in TAU's way.
+        if (self._is_from_tau or self._flat[1]) and not self._is_compensated:
+            self._flag_exclusive_above_inclusive(rows)
+        is_of_interest = is_flat if self.facts.device else is_flat & (traits & names.MAY_BE_GPU != 0)
+        self._note_gpu_work(rows, np.flatnonzero(is_of_interest))
+
+    def add_events(self, rows: Rows) -> list[int]:
+        """Gives the rows that are garbage. The caller flags those, since it knows how to drop one."""
+        self.facts.events += len(rows.values)
+        samples, maximum, minimum, mean, _ = rows.values.T
+        is_finite = np.asarray(np.isfinite(rows.values).all(axis=1))
+        with np.errstate(all="ignore"):
+            slack = np.abs(mean) * _PRINTED_PRECISION
+            is_out_of_order = (mean > maximum + slack) | (mean < minimum - slack)
+        is_odd = ~is_finite | is_out_of_order | (samples < 0) | (samples > _MORE_SAMPLES_THAN_ANY_RUN)
+        garbage = []
+        for row in np.flatnonzero(is_odd & (samples != 0)).tolist():
+            if _is_garbage(rows.name(row).text, rows.values[row], bool(is_out_of_order[row])):
+                garbage.append(row)
+            elif not is_finite[row]:
+                self._flag(rules.NON_FINITE_EVENT, rows, row, "took a sample that is not a finite number")
+            # A program can switch off the minimum, the maximum or the mean, which TAU then writes as 0.
+            elif samples[row] < 0 or (is_out_of_order[row] and maximum[row] and minimum[row] and mean[row]):
+                fault = "a negative count" if samples[row] < 0 else "a mean outside its minimum and maximum"
+                self._flag(common_rules.DOUBTFUL_VALUE, rows, row, f"has {fault}")
+        return garbage
+
+    def check_sums(self) -> None:
+        """Call it only on a thread whose timers were all stopped, and all read."""
+        if self._root is None or not self._flat[1] or self.corrects_values or self._is_compensated or self.facts.device:
+            return
+        root, values, line = self._root
+        total = self._flat[2]
+        # Without TAU's own root, several timers may each have run at the top.
+        is_too_much = total > values[3] * (1 + _SUMS_PRECISION) + 1 and root.text == names.ROOT
+        if is_too_much or total < values[3] * (1 - _SUMS_PRECISION) - 1:
+            message = f'exclusive values add up to {total:,.10g}, but "{shorten(root.text, 60)}" took {values[3]:,.10g}'
+            self._findings.flag(common_rules.SUMS_DISAGREE, self._where + message, line=line)
+
+    def proves_no_timer_missing(self) -> bool:
+        """Every call is some timer's subcall, and all the root's time is some timer's own."""
+        if self._root is None or self._has_overlaps:
+            return False
+        calls, subcalls, exclusive = self._flat
+        root_calls, _, root_exclusive, root_inclusive = self._root[1][:4]
+        totals = [exclusive, *([self._paths_exclusive + root_exclusive] if self._paths_exclusive else [])]
+        return bool(calls - root_calls == subcalls and np.allclose(totals, root_inclusive, rtol=1e-12, atol=0))
+
+    def _flag_impossible(self, rows: Rows) -> None:
+        self.corrects_values = True
+        values = rows.values
+        is_impossible = ~(np.isfinite(values) & (values >= 0))
+        # TAU takes a child's time off its parent at once, and adds the parent's own only when it stops.
+        is_open = (values[:, 2] < 0) & (values[:, 3::2] == 0).all(axis=1) & np.isfinite(values).all(axis=1)
+        is_open &= ~is_impossible[:, :2].any(axis=1)
+        for row, count in each_place(np.flatnonzero(is_open), self._findings):
+            bounds = {}
+            for column in np.flatnonzero(is_impossible[row]).tolist():
+                bounds.update({column: 0.0, column + 1: -values[row, column]})
+            repair = unsafe(
+                "gave timers that were still running the time of their children",
+                *rows.changed(row, bounds),
+                estimated="timers that were still running have only their children's time, which is a lower bound",
+            )
+            self._flag(rules.UNCLOSED_TIMER, rows, row, "was still running, so its time is negative", repair, count)
+        for row, count in each_place(np.flatnonzero(is_impossible.any(axis=1) & ~is_open), self._findings):
+            columns = np.flatnonzero(is_impossible[row]).tolist()
+            what = ("calls", "subcalls")[columns[0]] if columns[0] < 2 else ("exclusive", "inclusive")[columns[0] % 2]
+            repair = unsafe(
+                "replaced negative and non-finite values",
+                *rows.changed(row, _least_values(values[row], columns)),
+                estimated="timers with negative or non-finite values were given the least that they can have",
+            )
+            fault = f"has {values[row, columns[0]]:.10g} as its {what} value"
+            self._flag(common_rules.IMPOSSIBLE_VALUE, rows, row, fault, repair, count)
+
+    def _flag_exclusive_above_inclusive(self, rows: Rows) -> None:
+        exclusive, inclusive = rows.values[:, 2::2], rows.values[:, 3::2]
+        if not (exclusive > inclusive).any():
+            return
+        with np.errstate(all="ignore"):
+            is_above = (
+                (exclusive > inclusive * (1 + _PRINTED_PRECISION) + 1e-3) & (inclusive >= 0) & (exclusive < np.inf)
+            )
+        for row, count in each_place(np.flatnonzero(is_above.any(axis=1)), self._findings):
+            fault = "has an exclusive value above its inclusive one"
+            self._flag(common_rules.DOUBTFUL_VALUE, rows, row, fault, None, count)
+
+    def _note_gpu_work(self, rows: Rows, candidates: NDArray[np.intp]) -> None:
+        facts, kernels = self.facts, []
+        for row in candidates.tolist():
+            name = rows.name(row)
+            kind = names.kind_of(name, facts.device is not None)
+            facts.has_gpu_data |= kind in (Kind.KERNEL, Kind.COPY)
+            calls, _, _, inclusive = rows.values[row, :4].tolist()
+            if kind is Kind.KERNEL and names.is_time(facts.metric or "") and 0 < calls < np.inf:
+                device = facts.device if facts.device and " device " not in facts.device else None
+                name_text = name.text.removeprefix("GPU: ")
+                kernels.append(
+                    KernelTime(name_text, int(calls), inclusive, None, device, facts.device_number, rows.line(row))
+                )
+            elif facts.gpu_call is None and names.gives_gpu_work(name.text):
+                facts.gpu_call = shorten(name.text, 60)
+        facts.kernels += tuple(kernels)
+
+    def _flag(self, rule: Rule, rows: Rows, row: int, fault: str, repair: Repair | None = None, count: int = 1) -> None:
+        message = f'{self._where}"{shorten(rows.name(row).text, 60)}" {fault}'
+        self._findings.flag(rule, message, line=rows.line(row), excerpt=rows.excerpt(row), repair=repair, count=count)
+
+
+def flag_garbage(findings: Collector, name: str, line: int | None, excerpt: bytes | None, *edits: Edit) -> None:
+    """`edits` drop the row."""
+    repair = unsafe("dropped user events that hold garbage", *edits, lost="user events that held garbage were dropped")
+    message = f'the user event "{shorten(name, 60)}" holds garbage'
+    findings.flag(rules.GARBAGE_EVENT, message, line=line, excerpt=excerpt, repair=repair)
+
+
+def _least_values(row: Floats, impossible: Sequence[int]) -> dict[int, float]:
+    """0, except that an inclusive value is at least the exclusive one."""
+    return {
+        column: float(row[column - 1]) if column > 2 and column % 2 and column - 1 not in impossible else 0.0
+        for column in impossible
+    }
+
+
+def _is_garbage(name: str, values: Floats, is_out_of_order: bool) -> bool:
+    """Freed memory read as an event. One sign alone could be a real measurement."""
+    signs = (
+        name == "(null)",
+        not 0 <= values[0] <= _MORE_SAMPLES_THAN_ANY_RUN,
+        bool(((values != 0) & (np.abs(values) < _SMALLEST_NORMAL)).any()),
+        is_out_of_order and bool(np.isfinite(values).all()),
+    )
+    return sum(signs) >= 2
