@@ -11,6 +11,7 @@ from profrepair.formats.base import Format
 _PACKAGES: dict[str, str] = {
     "tau": "TAU",
     "pgprof": "pgprof.out",
+    "cuda_log": "CUDA and OpenCL logs",
     "acc_time": "ACC_TIME reports",
 }
 

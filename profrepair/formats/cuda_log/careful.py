@@ -1,0 +1,197 @@
+"""The careful path: reads any line, whatever has happened to it."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import pairwise
+from typing import Literal
+
+from profrepair.formats.cuda_log import faults, header
+from profrepair.formats.cuda_log.contents import Contents
+from profrepair.formats.cuda_log.endings import Ending, begins_a_row, ending_of, has_its_start, whole_rows_in
+from profrepair.formats.cuda_log.faults import Fault
+from profrepair.formats.cuda_log.grammar import Row, guessed_columns
+from profrepair.formats.cuda_log.ledger import Ledger
+from profrepair.formats.cuda_log.rows import Names, Rows
+from profrepair.formats.lines import BYTE_ORDER_MARK, Line
+from profrepair.repairs import Edit
+
+_NEXT_LOG = rb"(?:# )?NV_Warning: |# (?:CUDA|OPENCL)_PROFILE_LOG_VERSION "
+_SHORTEST_ROW = len(b"k,1.000,1.000\n")
+
+
+class CarefulReader:
+    def __init__(self, contents: Contents, ledger: Ledger) -> None:
+        self._contents = contents
+        self._ledger = ledger
+        self._rows: list[tuple[Line, Row]] = []
+
+    def read(self, line: Line) -> None:
+        contents = self._contents
+        is_in_a_log = not contents.grammar.in_other_text or contents.follows_own_line
+        if line.text.startswith(BYTE_ORDER_MARK):
+            mark, line = _part(line, 0, len(BYTE_ORDER_MARK)), _part(line, len(BYTE_ORDER_MARK), len(line.text))
+            if is_in_a_log:
+                self._ledger.add(faults.BYTE_ORDER_MARK, line.number, b"", [Edit(mark.offset, mark.end)])
+        if b"\0" in line.text and is_in_a_log:
+            self._read_around_holes(line)
+            return
+        *broken_off, last = _split_at_logs(line) if is_in_a_log else [line]
+        for piece in broken_off:
+            self._read_unended(piece, "log")
+        if last.text.endswith(b"\n"):
+            self._read_ended(last)
+        elif last.text:
+            self._read_unended(last, "file")
+
+    def flush(self) -> None:
+        """Rows are gathered, because the rules about their values work on columns."""
+        if self._rows:
+            rows = Rows.of([(line.number, row) for line, row in self._rows], self._contents.logs[-1].names)
+            lines = {line.number: line for line, _ in self._rows}
+            self._rows = []
+            self._contents.add_rows(rows, lines.__getitem__)
+
+    def _verdict(self, text: bytes) -> Row | Fault:
+        contents = self._contents
+        grammar = contents.grammar
+        is_under_header = bool(contents.waiting) or not grammar.in_other_text
+        if grammar.columns is None and grammar.layout is None and is_under_header and (guess := guessed_columns(text)):
+            contents.use(replace(grammar, columns=guess))
+        return contents.grammar.read(text)
+
+    def _read_ended(self, line: Line) -> None:
+        text = without_line_end(line.text)
+        if parsed := header.header_line(text):
+            self.flush()
+            self._contents.add_header_line(line, parsed)
+        elif isinstance(verdict := self._verdict(text), Row):
+            self._keep(line, verdict)
+        else:
+            self._drop(line, verdict)
+
+    def _read_unended(self, line: Line, before: Literal["file", "log"]) -> None:
+        """A line that the end of the file, or the start of the next log, has broken off."""
+        self.flush()
+        contents, text = self._contents, without_line_end(line.text)
+        parsed = header.header_line(text)
+        if parsed and parsed.tag == header.COLUMNS and before == "file":
+            contents.add_header_line(line, parsed)
+            self._ledger.add(faults.MAYBE_CUT, line.number, text)
+            return
+        is_cut_column_line = contents.is_in_header and re.fullmatch(rb"(?:gpu|[mt])[\w,]*+", text)
+        if parsed or is_cut_column_line or (header.begins_a_header_line(text) and not contents.grammar.in_other_text):
+            contents.close_header(cut=line)
+            return
+        verdict = self._verdict(text)
+        if isinstance(verdict, Row):
+            self._read_last_row(line, verdict, before)
+        elif verdict is faults.FUSED or not (verdict.lost or begins_a_row(text, contents.grammar)):
+            self._drop(line, verdict)
+        elif verdict.lost or not contents.grammar.in_other_text:
+            self._drop(line, faults.CUT_ROW)
+
+    def _read_last_row(self, line: Line, row: Row, before: Literal["file", "log"]) -> None:
+        contents = self._contents
+        names = contents.log_for_row(line, row.layout).names
+        ending = Ending.WHOLE if line.text.endswith(b"\r") else ending_of(row, contents.grammar, names)
+        if ending is Ending.CUT or (ending is Ending.UNSURE and before == "log"):
+            if ending is Ending.UNSURE:
+                self._ledger.unsafe.add(faults.CUT_ROW)
+            self._drop(line, faults.CUT_ROW)
+            return
+        self._keep(line, row)
+        self.flush()
+        if before == "log":
+            self._ledger.add(faults.NO_LINE_END, line.number, line.text, [Edit(line.end, line.end, contents.line_end)])
+        elif ending is Ending.UNSURE:
+            self._ledger.add(faults.MAYBE_CUT, line.number, line.text)
+            self._ledger.unsafe.add(faults.SPREADSHEET)
+
+    def _read_around_holes(self, line: Line) -> None:
+        """Keep what is provably whole between the NULs. The repair removes the rest."""
+        contents = self._contents
+        edits, position, kept_bytes, closing = [], line.offset, 0, b""
+        for match in re.finditer(rb"[^\0]++", line.text):
+            piece = _part(line, *match.span())
+            if self._keep_if_whole(piece, follows_hole=match.start() > 0):
+                edits.append(Edit(position, piece.offset, closing))
+                position, closing = piece.end, b"" if piece.text.endswith(b"\n") else contents.line_end
+                kept_bytes += len(piece.text)
+        edits.append(Edit(position, line.end, closing))
+        contents.claim(line.offset, line.end)
+        only_nuls_go = not line.text.replace(b"\0", b"")[kept_bytes:].strip()
+        is_speck = only_nuls_go and line.text.endswith(b"\n") and line.text.count(b"\0") < _SHORTEST_ROW
+        shown = re.sub(rb"\0{4,}+", b"\0\0\0...", line.text)
+        fault = faults.NUL_SPECK if is_speck else faults.NUL_HOLE
+        self._ledger.add(fault, line.number, shown, [edit for edit in edits if edit.start < edit.end])
+
+    def _keep_if_whole(self, piece: Line, follows_hole: bool) -> bool:
+        self.flush()
+        contents, text, is_ended = self._contents, without_line_end(piece.text), piece.text.endswith((b"\n", b"\r"))
+        if parsed := header.header_line(text):
+            if is_whole := piece.text.endswith(b"\n") and not parsed.fault:
+                contents.add_header_line(piece, parsed)
+            return is_whole
+        row = self._verdict(text)
+        if not isinstance(row, Row):
+            return False
+        names = contents.logs[-1].names if contents.logs and not contents.waiting else Names()
+        if follows_hole and not has_its_start(row, names):
+            return False
+        if not is_ended and ending_of(row, contents.grammar, names) is not Ending.WHOLE:
+            return False
+        self._keep(piece, row)
+        self.flush()
+        return True
+
+    def _keep(self, line: Line, row: Row) -> None:
+        self._contents.log_for_row(line, row.layout)
+        self._rows.append((line, row))
+        for fault, edits in row.edits.items():
+            self._ledger.add(fault, line.number, line.text, moved(edits, line.offset))
+
+    def _drop(self, line: Line, fault: Fault) -> None:
+        contents = self._contents
+        if contents.grammar.in_other_text and not (fault.lost and contents.follows_own_line):
+            if fault is not faults.BLANK:
+                contents.pass_other_text()
+            return
+        if fault.lost:
+            contents.log_for_row(line, None)
+        elif fault is not faults.BLANK:
+            contents.pass_other_text()
+        self._ledger.add(fault, line.number, line.text, removal(line, fault, contents))
+
+
+def removal(line: Line, fault: Fault, contents: Contents) -> Iterator[Edit]:
+    """The edit for a line that is no whole row."""
+    kept = whole_rows_in(without_line_end(line.text), contents.grammar) if fault is faults.FUSED else []
+    yield Edit(line.offset, line.end, b"".join(row + contents.line_end for row in kept))
+
+
+def moved(edits: list[Edit], offset: int) -> Iterator[Edit]:
+    return (Edit(offset + start, offset + end, text) for start, end, text in edits)
+
+
+def without_line_end(text: bytes) -> bytes:
+    return text.removesuffix(b"\n").removesuffix(b"\r")
+
+
+def may_hold_a_header(text: bytes) -> bool:
+    """A quick test, true at least of every line with a header line in it."""
+    return bool(re.search(rb"NV_Warning:|(?:CUDA|OPENCL)_|TIMESTAMPFACTOR|gputime\"?[,;\t]", text))
+
+
+def _part(line: Line, start: int, end: int) -> Line:
+    return Line(line.text[start:end], line.offset + start, line.number)
+
+
+def _split_at_logs(line: Line) -> list[Line]:
+    """`cat` of a log that was cut puts the next one's first line after the cut."""
+    text = line.text
+    if b"NV_Warning" not in text and b"_LOG_VERSION" not in text:
+        return [line]
+    margin = re.match(header.MARGIN + rb'"?\\?(?:#[ \t]*+(?!#))?', text)
+    starts = [match.start() for match in re.finditer(_NEXT_LOG, text) if margin and match.start() > margin.end()]
+    return [_part(line, start, end) for start, end in pairwise([0, *starts, len(text)])]

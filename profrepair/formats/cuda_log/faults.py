@@ -1,0 +1,73 @@
+"""The kinds of fault that a line can have. Each is reported with its count, and repaired in one go."""
+
+from typing import NamedTuple
+
+from profrepair.findings import Rule, Safety
+from profrepair.formats import common_rules
+from profrepair.formats.cuda_log import rules
+
+
+class Fault(NamedTuple):
+    rule: Rule
+    message: str
+    repair: str = ""
+    """What the repair does. Without it there is none."""
+    safety: Safety = Safety.SAFE
+    lost: str = ""
+    """The mark that the repair leaves."""
+
+
+BLANK = Fault(common_rules.STRAY_LINES, "a blank line stands in the log", "removed blank lines")
+STRAY = Fault(common_rules.STRAY_LINES, "a line that is no part of the log stands in it", "removed stray lines")
+STRAY_TEXT = Fault(common_rules.STRAY_LINES, "other text shares a line with a row", "removed text beside rows")
+BYTE_ORDER_MARK = Fault(
+    common_rules.BYTE_ORDER_MARK, "a byte-order mark stands before the log", "removed the byte-order mark"
+)
+DECIMAL_COMMA = Fault(common_rules.DECIMAL_COMMA, "times have a decimal comma", "wrote decimal points")
+PASTED = Fault(rules.PASTED_LOG, "pasting has changed the form of the log's lines", "restored the form of pasted lines")
+SPREADSHEET = Fault(
+    rules.SAVED_BY_SPREADSHEET, "the log is spelt as a spreadsheet saves it", "restored the profiler's spelling"
+)
+FUSED = Fault(
+    rules.FUSED_ROWS,
+    "a row runs into another on the same line",
+    "dropped what is not whole of fused rows",
+    Safety.UNSAFE,
+    "rows were fused",
+)
+CUT_ROW = Fault(
+    common_rules.CUT_SHORT, "the log breaks off in a row", "dropped the partial row", lost="the log was cut short"
+)
+CUT_HEADER = Fault(
+    common_rules.CUT_SHORT, "the log breaks off in its header", "closed the header", lost="the log was cut short"
+)
+EMPTY = Fault(
+    common_rules.EMPTY_FILE, "the file is empty", "wrote a log with no rows", Safety.UNSAFE, "the file was empty"
+)
+MAYBE_CUT = Fault(common_rules.MAYBE_CUT, "the last line has no line end, and may lack digits or values")
+NO_LINE_END = Fault(
+    common_rules.STRAY_LINES, "the next log begins on the line of this one's last row", "began a new line"
+)
+NUL_HOLE = Fault(
+    common_rules.NUL_BYTES,
+    "NUL bytes stand in place of part of the log",
+    "removed NUL bytes and the rows that they broke",
+    lost="NUL bytes stood in place of rows",
+)
+NUL_SPECK = Fault(common_rules.NUL_BYTES, "a few NUL bytes stand between lines", "removed NUL bytes")
+IMPOSSIBLE_TIME = Fault(
+    common_rules.IMPOSSIBLE_VALUE,
+    "a duration is negative or not finite",
+    "dropped rows with impossible durations",
+    Safety.UNSAFE,
+    "rows had impossible durations",
+)
+
+
+def unreadable(reason: str, may_be_whole: bool) -> Fault:
+    safety = Safety.UNSAFE if may_be_whole else Safety.SAFE
+    return Fault(common_rules.UNREADABLE_ROW, reason, "dropped unreadable rows", safety, "rows were unreadable")
+
+
+def doubtful(reason: str) -> Fault:
+    return Fault(common_rules.DOUBTFUL_VALUE, reason)

@@ -1,0 +1,278 @@
+"""The careful reading of one line as a row. It alone decides what a row is: the bulk path learns from it."""
+
+import re
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+from profrepair.formats.cuda_log import faults
+from profrepair.formats.cuda_log.columns import (
+    AXES,
+    CLOCKS,
+    CPUTIME,
+    DECIMALS,
+    GPUTIME,
+    LEADING,
+    METHOD,
+    TIMESTAMP,
+    Layout,
+    key_of,
+)
+from profrepair.formats.cuda_log.faults import Fault
+from profrepair.formats.cuda_log.header import BLANK, MARGIN
+from profrepair.repairs import Edit
+from profrepair.text import decode, shorten
+
+LINE_NUMBER = ""
+"""Stands for a column in the `Cell` of a pasted line's number."""
+PLAIN_NAME = rb'[A-Za-z_$](?:(?!\xc2\xa0)[^\x00-\x20\x7f,;"=<>\[\]])*+'
+# The profiler never demangles, but people pipe logs through c++filt.
+DEMANGLED_NAME = rb'(?=[^<(]*+[<(])[A-Za-z_(](?:(?![.,]\d{3})[^\x00-\x1f\x7f-\xff"=\[\]]|\[\d*+\])*[)>]'
+
+_NOT_FINITE = rb"-?(?i:nan|inf)"
+_CLOCK = rb"[0-9a-fA-F]{1,16}+"
+_COUNT = rb"-?\d{1,20}+(?:\.\d{3})?"
+_FIRST_KEY = rb"(?:(?:gpustart|gpuend)?timestamp|method)=\["
+_TIMES = rb"gputime=\[[ >]*+-?\d++[.,]\d++[ >]*+\]|[A-Za-z_\d)>\"][,;\t]\"?-?\d++(?:\.\d++)?\"?[,;\t]\"?-?\d"
+_MOST_GUESSED_COLUMNS = 60
+
+
+class Cell(NamedTuple):
+    column: str
+    start: int
+    end: int
+
+
+@dataclass(slots=True)
+class Row:
+    """A whole row. Positions count from the start of its line."""
+
+    text: bytes
+    layout: Layout
+    cells: list[Cell] = field(default_factory=list)
+    edits: dict[Fault, list[Edit]] = field(default_factory=dict)
+    """What is wrong with its spelling, and how to mend that."""
+
+    def mend(self, fault: Fault, start: int, end: int, text: bytes = b"") -> None:
+        if self.text[start:end] != text:
+            self.edits.setdefault(fault, []).append(Edit(start, end, text))
+
+    def texts(self) -> dict[str, bytes]:
+        return {column: self.text[start:end] for column, start, end in self.cells if column != LINE_NUMBER}
+
+
+class _BrokenRowError(Exception):
+    pass
+
+
+class _Patterns:
+    """Compiled when the first log is met, so that other files do not pay for it."""
+
+    def __init__(self, separator: bytes, is_respelt: bool) -> None:
+        name = rb"%b|%b" % (DEMANGLED_NAME, PLAIN_NAME)
+        loose = rb"-?\d{1,20}+(?:[.%b]\d{1,3})?" % (b"" if separator == b"," else b",")
+        decimal = rb"%b|%b" % (loose if is_respelt else rb"-?\d{1,20}+[.,]\d{3}", _NOT_FINITE)
+        values = {METHOD: name, **dict.fromkeys(CLOCKS, _CLOCK), **dict.fromkeys(DECIMALS, decimal), "": _COUNT}
+        cell = rb' *+("?)(%b)\1 *+(?=%b|\Z)'
+        self.cells = {column: re.compile(cell % (value, separator)) for column, value in values.items()}
+        self.values = {column: re.compile(value) for column, value in values.items()}
+        self.margin = re.compile(MARGIN)
+        self.first_key = re.compile(_FIRST_KEY)
+        self.pair = re.compile(rb"(%b*+)([A-Za-z_][\w.:]*+)=\[((?:[^\[\]]++|\[\d*+\])*+)\]" % BLANK)
+        self.inside = re.compile(rb"(?:%b|>)*+" % BLANK)
+        self.times = re.compile(_TIMES)
+        self.csv_times = re.compile(rb",\d++\.\d{3},\d++\.\d{3}")
+        # Program output has blanks after its commas, or no numbers of a row's kind beside them.
+        self.part_of_csv = re.compile(
+            rb'\d\.\d{3}"?%b(?! )|%b"?-?\d++\.\d{3}|[0-9a-f]{16}%b|\A"?(?:%b)"?%b(?:"?-?\d|\Z)|\A[\d.]*+%b[\d.,]*+\Z'
+            rb"|\A(?:memcpy[A-Z]to|_Z\w++\Z)" % (separator, separator, separator, PLAIN_NAME, separator, separator)
+        )
+
+
+@dataclass(frozen=True)
+class Grammar:
+    """The rows that one header allows."""
+
+    columns: tuple[str, ...] | None = None
+    layout: Layout | None = None
+    """None until a row has shown it."""
+    separator: bytes = b","
+    is_respelt: bool = False
+    """A spreadsheet has saved the log, so times may lack their trailing zeros."""
+    in_other_text: bool = False
+    """Prose may quote a row, so a row counts only where it has its line to itself."""
+
+    def read(self, text: bytes) -> Row | Fault:
+        """`text` has no line end."""
+        end = len(text.replace(b"\xc2\xa0", b"  ").rstrip(b" \t\r"))
+        margin = self._patterns.margin.match(text, 0, end)
+        assert margin is not None
+        if margin.end() == end or not text[:end].strip(self.separator + b'"'):
+            return faults.BLANK if margin["line"] is None else faults.STRAY
+        has_pairs = b"=[" in text
+        if has_pairs and self.layout != "csv":
+            return self._read_as("key-value", text, margin, end)
+        if self.columns and self.layout != "key-value":
+            return self._read_as("csv", text, margin, end)
+        return self._what_else(text[margin.end() : end], "the row is not in the layout of the log's other rows")
+
+    @cached_property
+    def _patterns(self) -> _Patterns:
+        return _Patterns(self.separator, self.is_respelt)
+
+    @cached_property
+    def _keys(self) -> set[str]:
+        return {key_of(column).lower() for column in self.columns or ()}
+
+    def _read_as(self, layout: Layout, text: bytes, margin: re.Match[bytes], end: int) -> Row | Fault:
+        row = Row(text, layout)
+        if margin["line"]:
+            row.cells.append(Cell(LINE_NUMBER, *margin.span("line")))
+        row.mend(faults.PASTED, 0, margin.end())
+        try:
+            (self._read_cells if layout == "csv" else self._read_pairs)(row, margin.end(), end)
+        except _BrokenRowError as error:
+            return self._what_else(text[margin.end() : end], str(error))
+        return row
+
+    def _what_else(self, text: bytes, reason: str) -> Fault:
+        patterns = self._patterns
+        if self.in_other_text and b"=[" in text and not patterns.first_key.match(text):
+            return faults.STRAY
+        if re.search(rb"(?:time|timestamp|method|occupancy)=\[|=\[ [\d, .]*+\]?|\d \]|\Amethod=?\Z", text):
+            keys = re.findall(rb"(gputime|cputime|method|(?:gpustart|gpuend|)timestamp)=\[", text)
+            begins_late = bool(keys) and not patterns.first_key.match(text) and keys[0].decode() in LEADING
+            if len(set(keys)) < len(keys) or begins_late:
+                return faults.FUSED
+        elif not (patterns.csv_times if self.layout == "key-value" else patterns.part_of_csv).search(text):
+            return faults.STRAY
+        elif self._has_two_rows(text):
+            return faults.FUSED
+        return faults.unreadable(reason, may_be_whole=bool(patterns.times.search(text)))
+
+    def _has_two_rows(self, text: bytes) -> bool:
+        """Does a number run into another, or into a name with its times?"""
+        if self.is_respelt or self.columns is None:
+            return False
+        names = re.findall(rb"(?:\A|,)[\d.]*+%b(?=,\d++\.)" % PLAIN_NAME, text)
+        has_late_name = self.columns[0] == METHOD and any(name.startswith(b",") for name in names)
+        return has_late_name or len(names) > 1 or bool(re.search(rb"\.\d++\.\d{3},", text))
+
+    def _read_pairs(self, row: Row, position: int, end: int) -> None:
+        text, patterns = row.text, self._patterns
+        first = patterns.first_key.search(text, position)
+        if first is None:
+            raise _BrokenRowError("the row lacks its start")
+        self._skip_other_text(row, position, first.start())
+        position, keys = first.start(), []
+        while pair := patterns.pair.match(text, position):
+            if pair[1] != b" ":
+                row.mend(faults.PASTED, *pair.span(1), b" " if pair[1] else b"")
+            keys.append(decode(pair[2]))
+            self._read_value(row, keys[-1], *pair.span(3))
+            position = pair.end()
+        self._skip_other_text(row, position, end)
+        self._check_keys(row, keys)
+
+    def _skip_other_text(self, row: Row, start: int, end: int) -> None:
+        if start < end:
+            other = row.text[start:end].strip()
+            is_part_of_a_row = any(f"{key}=".encode().startswith(other) for key in (*LEADING, *self._keys))
+            if self.in_other_text or is_part_of_a_row or re.search(rb"=\[|(?:\A|[ \d]) ?\]\Z| \]", other):
+                raise _BrokenRowError("the row has a broken pair")
+            row.mend(faults.STRAY_TEXT, start, end)
+
+    def _read_value(self, row: Row, key: str, after_bracket: int, at_bracket: int) -> None:
+        text, patterns = row.text, self._patterns
+        lead = patterns.inside.match(text, after_bracket, at_bracket)
+        assert lead is not None
+        start = lead.end()
+        inside = text[start:at_bracket].replace(b"\xc2\xa0", b"  ")
+        end = start + len(inside.rstrip(b" \t" if b"<" in inside else b" \t>"))
+        row.mend(faults.PASTED, after_bracket, start, b" ")
+        row.mend(faults.PASTED, end, at_bracket, b" ")
+        if key in patterns.values or b"," not in inside:
+            cells = [Cell(key, start, end)]
+        else:
+            parts = re.compile(rb"(?:, *+|(?<![^\[ \t>\xa0]))([^,]*+)").finditer(text, start, end)
+            cells = [Cell(key + axis, *part.span(1)) for axis, part in zip(AXES, parts, strict=False)]
+        if cells[-1].end != end or not all(self._value_pattern(key).fullmatch(text, *cell[1:]) for cell in cells):
+            raise _BrokenRowError(_complaint(key))
+        for cell in cells:
+            self._add(row, cell)
+
+    def _check_keys(self, row: Row, keys: list[str]) -> None:
+        needed = [self.columns[0] if self.columns else METHOD, METHOD, GPUTIME]
+        # The earliest drivers give no host time for a copy.
+        if self.columns or row.texts().get(METHOD) != b"memcopy":
+            needed.append(CPUTIME)
+        for key in needed:
+            if key not in keys:
+                raise _BrokenRowError(f"the row has no {key}")
+        if len({cell.column for cell in row.cells}) < len(row.cells) or len(set(keys)) < len(keys):
+            raise _BrokenRowError(KEY_FAULTS[0])
+        if self.columns and not self._keys.issuperset(map(str.lower, keys)):
+            raise _BrokenRowError(KEY_FAULTS[1])
+
+    def _read_cells(self, row: Row, position: int, end: int) -> None:
+        assert self.columns is not None
+        text, cells, gaps = row.text, self._patterns.cells, b""
+        spelling = faults.SPREADSHEET if self.is_respelt else faults.PASTED
+        written_until = position
+        for index, column in enumerate(self.columns):
+            if match := (cells.get(column) or cells[""]).match(text, position, end):
+                row.mend(spelling, written_until, match.start(2), gaps)
+                self._add(row, Cell(column, *match.span(2)))
+                written_until, position, gaps = match.end(2), match.end(), b""
+            elif position < end and not text.startswith(self.separator, position):
+                raise _BrokenRowError(_complaint(column, text[position:end].partition(self.separator)[0]))
+            elif index == 0 or column in (METHOD, GPUTIME, CPUTIME):
+                raise _BrokenRowError(f"the row has no {column}")
+            if position >= end and index >= self.columns.index(CPUTIME):
+                break
+            position, gaps = position + 1, gaps + b","
+        if text[position:end].strip(self.separator):
+            raise _BrokenRowError("the row has more cells than the header has columns")
+        # Empty cells at the end do no harm, as long as the header has columns for them.
+        padding = text[written_until:]
+        if self.is_respelt or padding.strip(b",") or text.count(b",") >= len(self.columns):
+            row.mend(spelling, written_until, len(text))
+
+    def _value_pattern(self, column: str) -> re.Pattern[bytes]:
+        return self._patterns.values.get(column) or self._patterns.values[""]
+
+    def _add(self, row: Row, cell: Cell) -> None:
+        row.cells.append(cell)
+        number = row.text[cell.start : cell.end]
+        if cell.column not in DECIMALS or not number[-1:].isdigit():
+            return
+        point = max(number.find(b"."), number.find(b","))
+        if point >= 0:
+            fault = faults.SPREADSHEET if self.is_respelt else faults.DECIMAL_COMMA
+            row.mend(fault, cell.start + point, cell.start + point + 1, b".")
+        row.mend(faults.SPREADSHEET, cell.end, cell.end, b".000"[len(number) - point if point >= 0 else 0 :])
+
+
+KEY_FAULTS = ("the row has a key twice", "the row has a key that the header does not list")
+"""The only verdicts that can depend on which digits a line has."""
+
+
+def _complaint(column: str, text: bytes = b"") -> str:
+    if re.fullmatch(rb'"?\d[.,]?\d*+E\+\d++"?', text):
+        return f"a spreadsheet has rounded {shorten(column, 40)} to scientific notation"
+    if column == METHOD:
+        return "the row has no readable kernel name"
+    if column in CLOCKS or column in DECIMALS:
+        return f"{column} is not {'a hexadecimal number' if column in CLOCKS else 'a number with three decimals'}"
+    return "a counter or size is not a number"
+
+
+def guessed_columns(text: bytes) -> tuple[str, ...] | None:
+    """For a CSV row with no column line above it. The columns up to `cputime` come in a fixed order."""
+    time = rb"\d++\.\d{3}"
+    pattern = rb"%b(%b,)?((?:[0-9a-f]{16},){0,2})(?:%b),%b,%b(?:,[\d.,]*+)?%b*+"
+    match = re.fullmatch(pattern % (MARGIN, time, PLAIN_NAME, time, time, BLANK), text)
+    if match is None:
+        return None
+    known = (*([TIMESTAMP] if match[2] else []), *CLOCKS[: match[3].count(b",")], METHOD, GPUTIME, CPUTIME)
+    return (*known, *(f"column{number + 1}" for number in range(len(known), _MOST_GUESSED_COLUMNS)))

@@ -1,0 +1,36 @@
+"""What keeps nvvp from importing a sound log, as seen with nvvp 12.9."""
+
+from collections.abc import Iterator, Sequence
+
+from profrepair.formats.cuda_log import header
+from profrepair.formats.cuda_log.columns import GPU_START, STREAM
+from profrepair.formats.cuda_log.log import Log
+
+
+def obstacles(logs: Sequence[Log]) -> list[str]:
+    return list(dict.fromkeys(obstacle for log in logs if log.row_count for obstacle in _obstacles(log)))
+
+
+def to_make_up(logs: Sequence[Log]) -> list[str]:
+    """What nvvp needs and no column or line of the logs gives."""
+    logs = [log for log in logs if log.row_count]
+    lacks = {
+        "start times": any(not log.has_clocks and not log.has_timestamps for log in logs),
+        "device line": any(header.DEVICE not in log.tags for log in logs),
+    }
+    return [what for what, is_lacking in lacks.items() if is_lacking]
+
+
+def _obstacles(log: Log) -> Iterator[str]:
+    if log.api == "OPENCL":
+        yield "OpenCL tags"
+    if log.layout != "csv":
+        yield "key/value rows"
+    elif any(b"," in name for name in log.names.numbers):
+        yield "commas in names"
+    if header.DEVICE not in log.tags:
+        yield "no device line"
+    if GPU_START not in log.columns or not log.has_clocks:
+        yield f"no {GPU_START}"
+    if STREAM not in log.columns or not log.has_streams:
+        yield f"no {STREAM}"

@@ -1,0 +1,55 @@
+"""Is a file a log from its start, and has a spreadsheet saved it?"""
+
+import re
+from itertools import islice
+
+from profrepair.formats.cuda_log import faults, header
+from profrepair.formats.cuda_log.grammar import Grammar, Row, guessed_columns
+from profrepair.formats.lines import BYTE_ORDER_MARK
+
+_SIGNS = (b"gputime", b"_PROFILE_LOG_VERSION", b"NV_Warning", b"memcpy")
+_MOST_HEADER_LINES = 200
+
+
+def has_usual_name(name: str) -> bool:
+    return name.endswith(".log") and bool(re.fullmatch(r"(?:cuda|opencl)_profile(?:_\d+)?\.log", name))
+
+
+def begins_as_a_log(name: str, head: bytes) -> bool:
+    head = head.removeprefix(BYTE_ORDER_MARK)
+    written = head.rstrip(b"\0")
+    if has_usual_name(name) and (not head or (b"\n" not in written and header.begins_a_header_line(written))):
+        return True
+    if not any(sign in head for sign in _SIGNS):
+        return False
+    grammar = Grammar(in_other_text=True)
+    tags: set[str] = set()
+    for match in islice(re.finditer(rb"[^\r\n\0]+", head), _MOST_HEADER_LINES):
+        text = match[0]
+        if line := header.header_line(text):
+            if line.tag == header.VERSION or (line.tag == header.WARNING and header.OWN_WARNING in line.value):
+                return True
+            if line.tag == header.COLUMNS:
+                if tags - {header.WARNING}:
+                    return True
+                grammar = Grammar(tuple(line.value.split(",")), None, line.separator, in_other_text=True)
+            tags.add(line.tag)
+        elif (verdict := grammar.read(text)) is not faults.BLANK:
+            if match.end() == len(written) and tags and header.begins_a_header_line(text):
+                return has_usual_name(name) or b"_PROFILE_" in text
+            return isinstance(verdict, Row) or _is_csv_without_header(text, head)
+    return header.COLUMNS in tags or (bool(tags) and has_usual_name(name))
+
+
+def _is_csv_without_header(first_line: bytes, head: bytes) -> bool:
+    """Any table can have a name and two numbers. Only a log has the driver's names for copies."""
+    return bool(guessed_columns(first_line) and re.search(rb"\bmemcpy[HD]to[HD](?:async)?,\d+\.\d{3},\d+\.\d{3}", head))
+
+
+def has_lost_its_zeros(head: bytes) -> bool:
+    """Has a program that keeps no trailing zeros written these CSV rows anew?"""
+    whole_lines = head[: head.rfind(b"\n") + 1]
+    if b"=[" in whole_lines or re.search(rb"\.\d\d0\b", whole_lines):
+        return False
+    short = re.finditer(rb"(?m)(?:^|,)[A-Za-z_]\w*+,(?:\d++\.\d{3},)?\d++(?:\.\d\d?)?(?:,|\r?$)", whole_lines)
+    return len(list(islice(short, 2))) == 2 and not re.search(rb"[A-Za-z_]\w{0,9},\d++,\d\d0,\d++,\d{3}\b", whole_lines)

@@ -1,0 +1,82 @@
+"""The rules about the values of whole rows, over columns."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+from profrepair.formats.cuda_log import faults, rules
+from profrepair.formats.cuda_log.columns import (
+    CLOCKS,
+    CPUTIME,
+    GPU_END,
+    GPU_START,
+    GPUTIME,
+    OCCUPANCY,
+    STREAM,
+    TIMESTAMP,
+)
+from profrepair.formats.cuda_log.faults import Fault
+from profrepair.formats.cuda_log.log import Log
+from profrepair.formats.cuda_log.rows import NO_CLOCK, Rows
+
+CHECKED_COLUMNS = frozenset({GPUTIME, CPUTIME, OCCUPANCY, STREAM, TIMESTAMP, *CLOCKS})
+
+OUT_OF_ORDER = Fault(rules.ROWS_OUT_OF_ORDER, "a row starts before the row above it")
+_NO_TIME = faults.doubtful("gputime is zero")
+_BAD_OCCUPANCY = faults.doubtful("occupancy is not above 0 and at most 1")
+_NO_OCCUPANCY = faults.doubtful("a kernel has no occupancy, so its row may be damaged")
+_COPY_OCCUPANCY = faults.doubtful("a copy has an occupancy, which only kernels have")
+_CLOCKS_DISAGREE = faults.doubtful("the start and end times are not gputime apart")
+
+Mask = NDArray[np.bool_]
+
+
+def faults_of(rows: Rows, log: Log) -> Iterator[tuple[Fault, Mask]]:
+    """Each fault, with the rows that have it. `rows` are the next ones of `log`."""
+    gputime, cputime = rows.values[GPUTIME], rows.column(CPUTIME)
+    is_impossible = ~(gputime >= 0) | (gputime == np.inf) | (cputime < 0) | (cputime == np.inf)
+    if log.columns:
+        is_impossible |= np.isnan(cputime)
+    yield faults.IMPOSSIBLE_TIME, is_impossible
+    yield _NO_TIME, gputime == 0
+    occupancy = rows.column(OCCUPANCY)
+    is_absent = np.isnan(occupancy)
+    yield _BAD_OCCUPANCY, (occupancy <= 0) | (occupancy > 1)
+    yield _COPY_OCCUPANCY, ~is_absent & log.names.table["is_copy"][rows.names]
+    if OCCUPANCY in log.columns:
+        yield _NO_OCCUPANCY, is_absent & log.names.table["is_kernel"][rows.names]
+    if GPU_START in rows.values and GPU_END in rows.values:
+        start, end = rows.values[GPU_START], rows.values[GPU_END]
+        span = (end - start).view(np.int64)
+        # The driver holds gputime in single precision.
+        is_apart = np.abs(span - gputime * 1000) > 2 + gputime * (1000 * 2.0**-22)
+        yield _CLOCKS_DISAGREE, is_apart & (start != NO_CLOCK) & (end != NO_CLOCK) & ~is_impossible
+    if GPU_START in rows.values or TIMESTAMP in rows.values:
+        yield OUT_OF_ORDER, _start_before_the_row_above(rows, log)
+
+
+def _start_before_the_row_above(rows: Rows, log: Log) -> Mask:
+    if GPU_START in rows.values:
+        starts = np.where(rows.values[GPU_START] == NO_CLOCK, np.nan, rows.values[GPU_START])
+    else:
+        starts = rows.values[TIMESTAMP]
+    streams = np.nan_to_num(rows.column(STREAM), nan=-1)
+    last_stream, last_start = log.last_start or (np.nan, np.nan)
+    log.last_start = streams[-1], starts[-1]
+    is_earlier: Mask = starts < np.concatenate([[last_start], starts[:-1]])
+    is_earlier &= streams == np.concatenate([[last_stream], streams[:-1]])
+    return is_earlier
+
+
+def measured(rows: Rows) -> NDArray[np.float64]:
+    """Three numbers a row, whatever columns it has: its two durations, and the sum of its other values."""
+    table = np.zeros((len(rows), 3))
+    table[:, 0], table[:, 1] = rows.values[GPUTIME], rows.column(CPUTIME)
+    for column in sorted(rows.values.keys() - {GPUTIME, CPUTIME}):
+        values = rows.values[column]
+        if column in CLOCKS:
+            table[:, 2] += np.where(values == NO_CLOCK, 0, values & np.uint64(0xFFFFFFFF))
+        else:
+            table[:, 2] += np.where(np.isfinite(values), values, 0)
+    return table
