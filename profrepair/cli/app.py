@@ -7,6 +7,7 @@ import typer
 from profrepair.cli.check import check, fix
 from profrepair.cli.convert import convert
 from profrepair.cli.rules import rules
+from profrepair.cli.show import show
 from profrepair.cli.undo import undo
 from profrepair.version import __version__
 
@@ -22,6 +23,7 @@ app.command()(check)
 app.command()(fix)
 app.command()(undo)
 app.command()(rules)
+app.command()(show)
 app.command()(convert)
 
 

@@ -23,6 +23,12 @@ _BY_SIGNATURE = [
     (rb"gmon\x01\0\0\0", Foreign("a gprof profile", "Open it with `gprof`.")),
     (rb"PERFILE2", Foreign("a Linux perf recording", "Open it with `perf report`.")),
     (rb"\d+ dynamic_trace_events", Foreign("the event file of a TAU trace", "Run with TAU_PROFILE=1 for profiles.")),
+    # These two quote findings, which must not be taken for a job's own messages.
+    (
+        rb'\{\s*"schema_version": ?\d+,\s*"path"',
+        Foreign("a profile saved as JSON by `profrepair convert`", "`show` and `convert` read it as a plain file."),
+    ),
+    (rb"<!doctype html>\s*<!-- profrepair", Foreign("a page that `profrepair show` wrote", "Open it in a browser.")),
     (rb"\x7fELF", Foreign("a program, a library or a core dump")),
     (rb"\x89HDF", Foreign("an HDF5 file")),
     (rb"%PDF-", Foreign("a PDF document")),

@@ -1,7 +1,7 @@
 """`load`: read profiles into the model, as far as they are whole."""
 
 from collections import defaultdict
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 from profrepair import paths
@@ -10,10 +10,13 @@ from profrepair.engine.checking import take_survey
 from profrepair.engine.intake import Intake
 from profrepair.engine.options import Options
 from profrepair.engine.runs import CheckedRun
+from profrepair.engine.saved import read_saved
 from profrepair.engine.sources import Sources
 from profrepair.errors import ProfrepairError
-from profrepair.formats.base import Format, RunKey
+from profrepair.findings import Finding
+from profrepair.formats.base import Format, Run, RunKey
 from profrepair.formats.builder import ProfileBuilder
+from profrepair.results import Problem
 from profrepair.text import listed
 
 if TYPE_CHECKING:
@@ -23,48 +26,100 @@ if TYPE_CHECKING:
 class Loaded:
     """Everything under one path, read and ready to be built into models."""
 
-    def __init__(self, path: str, options: Options) -> None:
+    def __init__(self, path: str, options: Options, goes_on: bool = False) -> None:
+        """With `goes_on`, a file that cannot be read is an error only where nothing else could be."""
         self._builders: dict[tuple[type[Format], RunKey], ProfileBuilder] = defaultdict(ProfileBuilder)
         intake = Intake(sources=Sources(options.source_folders), builder_for=self._builder_for)
         self._survey = take_survey([path], replace(options, jobs=1), intake)
         self.runs = self._survey.checked_runs()
         self.report = self._survey.report(self.runs)
-        if self.report.problems:
+        if self.report.problems and not (goes_on and self.runs):
             causes = [f"{problem.path}: {problem.message}" for problem in self.report.problems[:3]]
             if not self.runs:
                 causes += [f"{finding.path}: {finding.message}" for finding in self.report.findings[:3]]
             raise ProfrepairError("; ".join(causes))
         self.path = self._survey.inventory.roots[0]
+        self._run_paths = {each.run.key.path for each in self.runs}
 
     def build(self, checked: CheckedRun) -> "Profile":
         run = checked.run
         own_paths = {run.key.path, *(file.path for file in run.files)}
-        findings = [finding for finding in self.report.findings if own_paths & {finding.profile, finding.path}]
+        own_folders = {paths.parent(file.path) for file in run.files if file.path != run.key.path}
+        findings = [
+            finding
+            for finding in self.report.findings
+            if finding.profile in own_paths
+            or finding.path in own_paths
+            # Such as a rank's file that is no profile any more.
+            or (finding.profile not in self._run_paths and paths.parent(finding.path) in own_folders)
+        ]
         builder = self._builders.pop((type(run.format), run.key))
         return builder.build(run.key.path, run.format.name, run.files[0].layout, findings)
 
-    def candidates(self, format: str | None = None) -> list[CheckedRun]:
-        """The profiles that the path most likely means. `format` is a format's name, or a layout's."""
+    def candidates(self, format: str | None = None, is_deep: bool = False) -> list[CheckedRun]:
+        """The profiles that the path most likely means. `format` is a format's name, or a layout's.
+
+        Those in folders further down count where there is none at the top, or with `is_deep`.
+        """
         found = [each for each in self.runs if format in (None, each.run.format.name, each.run.files[0].layout)]
         if not found:
             held = listed(sorted({each.run.format.name for each in self.runs}))
             raise ProfrepairError(f"{self.path}: it holds no {format} profile, but {held}")
         found = [each for each in found if each.run.format.is_profile] or found
-        found = [each for each in found if runs.folder_of(each.run) == self.path] or found
+        found = [each for each in found if is_deep or runs.folder_of(each.run) == self.path] or found
         # TAU can leave dumps and snapshots beside a run's final files.
         final = {(each.run.key.path, each.run.format.name) for each in found if not each.run.key.series}
         return [
             each for each in found if not each.run.key.series or (each.run.key.path, each.run.format.name) not in final
         ]
 
+    def only(self, format: str | None = None, option: str = "format") -> CheckedRun:
+        found = self.candidates(format)
+        if len(found) > 1:
+            has_formats = len({(each.run.format.name, each.run.files[0].layout) for each in found}) > 1
+            advice = f"name one, or give its {option}" if has_formats else "name one"
+            raise ProfrepairError(f"{self.path}: it holds several profiles, so {advice}: {listed(self.names(found))}")
+        return found[0]
+
+    def names(self, found: list[CheckedRun]) -> list[str]:
+        def name(run: Run) -> str:
+            kind = ", ".join(filter(None, [run.format.name, run.files[0].layout]))
+            return f"{run.key.path} ({kind})"
+
+        return [name(each.run) for each in found]
+
     def _builder_for(self, format: Format, path: str, name: str) -> ProfileBuilder:
         return self._builders[type(format), format.run_of(path, name)]
 
 
+@dataclass
+class Holdings:
+    """The profiles that were asked for, and what else there is to say of the path."""
+
+    profiles: list["Profile"]
+    passed_over: list[str] = field(default_factory=list)
+    """The other profiles under the path."""
+    findings: list[Finding] = field(default_factory=list)
+    """Those about job logs and other files that belong to no profile."""
+    problems: tuple[Problem, ...] = ()
+
+
 def load(path: str, options: Options, format: str | None = None) -> "Profile":
+    if saved := read_saved(path, format):
+        return saved
     loaded = Loaded(path, options)
-    found = loaded.candidates(format)
-    if len(found) > 1:
-        names = (f"{paths.relative(each.run.key.path, loaded.path)} ({each.run.format.name})" for each in found)
-        raise ProfrepairError(f"{path}: it holds several profiles, so name one or give its format: {listed(names)}")
-    return loaded.build(found[0])
+    return loaded.build(loaded.only(format))
+
+
+def load_for_command(path: str, options: Options, format: str | None, takes_several: bool) -> Holdings:
+    if saved := read_saved(path, format):
+        return Holdings([saved])
+    loaded = Loaded(path, options, goes_on=takes_several)
+    found = loaded.candidates(format, is_deep=True) if takes_several else [loaded.only(format, "format with --from")]
+    chosen = set(map(id, found))
+    others = [each for each in loaded.runs if id(each) not in chosen and each.run.format.is_profile]
+    profiles = list(map(loaded.build, found))
+    told = {finding for profile in profiles for finding in profile.findings}
+    elsewhere = {each.run.key.path for each in others}
+    findings = [each for each in loaded.report.findings if each not in told and each.profile not in elsewhere]
+    return Holdings(profiles, [] if format else loaded.names(others), findings, loaded.report.problems)

@@ -14,8 +14,9 @@ from profrepair.formats.reading import SourceCode
 class Sources:
     """Looks by name under the folders of `--source`, then at the path that the profile records."""
 
-    def __init__(self, folders: tuple[str, ...] = ()) -> None:
+    def __init__(self, folders: tuple[str, ...] = (), only_in_folders: bool = False) -> None:
         self._folders = folders
+        self._only_in_folders = only_in_folders
 
     def find(self, recorded_path: str, profile_path: str) -> Iterator[SourceCode]:
         if "\0" in recorded_path:
@@ -25,7 +26,8 @@ class Sources:
             self._by_name.get(parts[0], ()),
             key=lambda path: (-_parts_in_common(parts, path), path),
         )
-        for path in dict.fromkeys([*by_name, paths.join(paths.parent(profile_path), recorded_path)]):
+        recorded = [] if self._only_in_folders else [paths.join(paths.parent(profile_path), recorded_path)]
+        for path in dict.fromkeys([*by_name, *recorded]):
             try:
                 # A profile may name any path, and a device or a pipe would never end.
                 if not os.path.isfile(path) or os.path.getsize(path) > limits.WHOLE_FILE_BYTES:

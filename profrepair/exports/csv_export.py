@@ -1,18 +1,26 @@
 """A row for each thread, name and metric, for spreadsheets and data frames."""
 
 import csv
+import io
+import itertools
+from collections.abc import Iterator
 from functools import lru_cache
-from typing import TextIO
 
-from profrepair.model import Profile, Row
+from profrepair.exports.conversion import Conversion, Part
+from profrepair.model import Row
 from profrepair.model.rows import plain_rows
 from profrepair.text import printable
 
+_ROWS_AT_ONCE = 10_000
 
-def write_csv(profile: Profile, stream: TextIO) -> None:
-    writer = csv.writer(stream, lineterminator="\n")
-    writer.writerow(Row.model_fields)
-    writer.writerows(map(_cell, row) for row in plain_rows(profile))
+
+def to_csv(conversion: Conversion) -> Iterator[bytes]:
+    conversion.leave_out("CSV", [Part.LAUNCHES, Part.SNAPSHOTS, Part.STATISTICS, Part.RAW_FIELDS, Part.METADATA])
+    rows = itertools.chain([tuple(Row.model_fields)], plain_rows(conversion.profile))
+    while batch := list(itertools.islice(rows, _ROWS_AT_ONCE)):
+        text = io.StringIO()
+        csv.writer(text, lineterminator="\n").writerows(map(_cell, row) for row in batch)
+        yield text.getvalue().encode()
 
 
 def _cell(value: object) -> object:

@@ -1,14 +1,17 @@
 """The typed profile: a table of names, and arrays of values for each thread."""
 
 from collections.abc import Iterator
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from pydantic import model_validator
 
 from profrepair.findings import Finding
 from profrepair.kinds import Kind
 from profrepair.model.columns import Matrix, Numbers, Record, Table
-from profrepair.model.rows import plain_rows
+from profrepair.model.rows import data_frame, plain_rows
+
+if TYPE_CHECKING:
+    import pandas
 
 
 class Metric(Record):
@@ -154,6 +157,10 @@ class Profile(Record):
         """A typed row for each thread, name and metric. For bulk work, use the threads' arrays."""
         for values in plain_rows(self):
             yield Row(**dict(zip(Row.model_fields, values, strict=True)))
+
+    def to_pandas(self) -> "pandas.DataFrame":
+        """The same rows as a data frame, with a column for each field of `Row`. It needs the extra `pandas`."""
+        return data_frame(self)[list(Row.model_fields)]
 
     @model_validator(mode="after")
     def _indexes_are_in_range(self) -> "Profile":

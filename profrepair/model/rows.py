@@ -6,7 +6,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from profrepair.errors import ProfrepairError
+
 if TYPE_CHECKING:
+    import pandas
+
     from profrepair.model.profile import Profile, Thread
 
 
@@ -45,3 +49,48 @@ def _cells(column: NDArray[np.float64]) -> Any:
     cells = column.astype(object)
     cells[np.isnan(column)] = None
     return cells.tolist()
+
+
+_NUMBERS = ("calls", "exclusive", "inclusive", "subcalls", "minimum", "maximum", "mean")
+
+
+def data_frame(profile: "Profile") -> "pandas.DataFrame":
+    """The rows of `plain_rows`, made column by column."""
+    try:
+        import pandas
+    except ImportError:
+        raise ProfrepairError("a data frame needs pandas: run `pip install pandas`") from None
+
+    parts = [part for index, thread in enumerate(profile.threads) for part in _column_parts(profile, thread, index)]
+
+    def joined(name: str, missing: float, dtype: type) -> NDArray[Any]:
+        pieces = [np.broadcast_to(part.get(name, missing), len(part["symbol"])) for part in parts]
+        return np.concatenate([np.empty(0, dtype), *pieces], dtype=dtype)
+
+    threads, symbols = joined("thread", 0, np.int32), joined("symbol", 0, np.int32)
+    columns: dict[str, Any] = {name: joined(name, np.nan, np.float64) for name in _NUMBERS}
+    for name in ("node", "context", "thread"):
+        columns[name] = np.array([getattr(thread, name) for thread in profile.threads], np.int64)[threads]
+    for name, dtype in {"name": object, "group": object, "file": object, "repeats": bool}.items():
+        columns[name] = np.array([getattr(symbol, name) for symbol in profile.symbols], dtype)[symbols]
+    columns["kind"] = np.array([symbol.kind.value for symbol in profile.symbols], object)[symbols]
+    columns["line"] = pandas.array([symbol.line for symbol in profile.symbols], "Int64").take(symbols)
+    metrics = np.array([*(metric.name for metric in profile.metrics), None], object)
+    columns["metric"] = metrics[joined("metric", -1, np.int32)]
+    return pandas.DataFrame(columns, copy=False)
+
+
+def _column_parts(profile: "Profile", thread: "Thread", index: int) -> Iterator[dict[str, Any]]:
+    if timers := thread.timers:
+        # A last column of no metric, for the names that have a value for none.
+        nothing = np.full((len(timers), 1), np.nan)
+        exclusive, inclusive = np.hstack([timers.exclusive, nothing]), np.hstack([timers.inclusive, nothing])
+        measured = ~(np.isnan(exclusive) & np.isnan(inclusive))
+        measured[:, len(profile.metrics)] = ~measured.any(axis=1)
+        rows, metrics = np.nonzero(measured)
+        values = {"exclusive": exclusive[measured], "inclusive": inclusive[measured], "metric": metrics}
+        counts = {"calls": timers.calls[rows], "subcalls": timers.subcalls[rows]}
+        yield {"thread": index, "symbol": timers.symbol[rows], **counts, **values}
+    if events := thread.events:
+        statistics = {"minimum": events.minimum, "maximum": events.maximum, "mean": events.mean}
+        yield {"thread": index, "symbol": events.symbol, "calls": events.samples, **statistics}

@@ -1,0 +1,1 @@
+"""What a profile says, worked out once for the terminal, the page and the conversions."""

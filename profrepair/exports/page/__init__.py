@@ -1,0 +1,1 @@
+"""`show --html`: one file that works offline."""

@@ -1,0 +1,61 @@
+"""Joins the data, the page's own script and Plotly into one file."""
+
+import base64
+import hashlib
+import html
+from importlib import resources
+from string import Template
+from typing import NamedTuple
+
+import orjson
+
+from profrepair.exports.analysis.details import Details
+from profrepair.exports.page.content import findings_of, profile_content
+from profrepair.exports.showing import Showing
+from profrepair.text import printable
+from profrepair.version import __version__
+
+_SCRIPTS = ("basics", "table", "detail", "charts", "flame", "main")
+
+
+class Page(NamedTuple):
+    content: bytes
+    source_paths: list[str]
+    """The source files that it quotes."""
+
+
+def document(showing: Showing, order: str = "self") -> Page:
+    details = [Details(digest.totals, showing.sources) for digest in showing.digests]
+    profiles = [profile_content(*each, 1 / len(details)) for each in zip(showing.digests, details, strict=True)]
+    content = {
+        "profiles": profiles,
+        "findings": findings_of(showing.findings),
+        "notes": list(map(printable, showing.notes)),
+        "order": order,
+    }
+    scripts = ['"use strict";\n' + "\n".join(_asset(f"{name}.js") for name in _SCRIPTS)]
+    # Plotly is most of the file's size.
+    if any(profile["peers"] or profile["timeline"] for profile in profiles):
+        from plotly.offline import get_plotlyjs  # type: ignore[import-untyped]
+
+        scripts.append(get_plotlyjs())
+    text = Template(_asset("page.html")).substitute(
+        title=html.escape(printable(showing.path)),
+        version=__version__,
+        style=_asset("page.css"),
+        # Within a script element, only "<" can begin something that is not text.
+        data=orjson.dumps(content, option=orjson.OPT_SERIALIZE_NUMPY).decode().replace("<", "\\u003c"),
+        hashes=" ".join(map(_hash, scripts)),
+        scripts="\n".join(f"<script>{script}</script>" for script in scripts),
+    )
+    return Page(text.encode(), [found[0] for each in details for found in each.source_files.values() if found])
+
+
+def _asset(name: str) -> str:
+    return (resources.files(__package__) / "assets" / name).read_text(encoding="utf-8")
+
+
+def _hash(script: str) -> str:
+    """The browser runs these scripts and no other, whatever a name in the profile holds."""
+    digest = hashlib.sha256(script.replace("\r\n", "\n").encode()).digest()
+    return f"'sha256-{base64.b64encode(digest).decode()}'"

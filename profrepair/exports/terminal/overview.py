@@ -1,0 +1,212 @@
+"""The first screen: what ran, whether to trust it, and where its time went."""
+
+import shlex
+import textwrap
+from collections.abc import Iterator, Sequence
+
+from profrepair.exports.analysis import facts, figures
+from profrepair.exports.analysis.details import Details
+from profrepair.exports.analysis.digest import HEADINGS, Digest
+from profrepair.exports.analysis.imbalance import Spread, peers_of, spreads
+from profrepair.exports.analysis.names import ROOT, clipped, fitted, location_of, title_of
+from profrepair.exports.analysis.totals import Side, Sum, weight
+from profrepair.exports.terminal import layout
+from profrepair.exports.terminal.layout import LABEL_WIDTH, Measure, Named, View, aside, labelled
+from profrepair.findings import Finding, Severity
+from profrepair.model import Kind, Profile
+from profrepair.reports.folding import fold, place_of
+from profrepair.reports.styled import Line, Span
+from profrepair.text import listed, plural, printable
+
+_STYLES = {None: "green", Severity.NOTE: "cyan", Severity.WARNING: "yellow", Severity.ERROR: "red"}
+_MOST_COMPARED = 200
+_MOST_UNEVEN = 5
+_MOST_FINDINGS = 8
+
+
+def overview(digest: Digest, view: View) -> Iterator[Line]:
+    profile = digest.profile
+    yield from heading(profile, view)
+    for highlight in digest.highlights():
+        symbol = profile.symbols[highlight.symbol]
+        name = fitted(title_of(symbol), view.width - LABEL_WIDTH)
+        yield labelled(highlight.label, name, view, f"bold {layout.COLOURS[highlight.side]}")
+        yield from (labelled("", text, view) for text in (highlight.figures, highlight.remark) if text)
+    if not digest.totals.sides:
+        yield labelled("Holds", "no timed routines or kernels", view)
+        if events := sum(symbol.kind is Kind.EVENT for symbol in profile.symbols):
+            yield labelled("", f"{plural(events, 'event')}, which `convert --to csv` lists", view)
+    for side in digest.metrics:
+        yield from _side_table(digest, side, view)
+    yield from _balance(digest, view)
+    yield from _imbalance(digest, view)
+    yield from _raw_fields(digest, view)
+
+
+def heading(profile: Profile, view: View) -> Iterator[Line]:
+    kind = f"  {facts.kind_of(profile)}"
+    yield Line((clipped(printable(profile.path), max(view.width - len(kind), 20)), "bold"), (kind, "dim"), wraps=False)
+    texts = (facts.what_ran(profile), facts.what_it_ran_on(profile))
+    ran = [part for text in texts for part in textwrap.wrap(printable(text), view.width - LABEL_WIDTH, max_lines=3)]
+    yield from (labelled("" if at else "Ran", text, view) for at, text in enumerate(ran))
+    if label := facts.label_text(profile):
+        yield labelled("Label", label, view)
+    trust = facts.trust_of(profile.findings)
+    yield labelled("Trusted", f"{trust.verdict}; {trust.reasons}", view, _STYLES[trust.severity])
+
+
+def listing(digests: Sequence[Digest], view: View) -> Iterator[Line]:
+    """Two lines for each of many profiles."""
+    for digest in digests:
+        profile, trust = digest.profile, facts.trust_of(digest.profile.findings)
+        verdict = f"  {trust.reasons.partition(':')[0]}" if trust.severity else ""
+        path = clipped(printable(profile.path), max(view.width - len(profile.format) - len(verdict) - 2, 20))
+        yield Line((path, "bold"), (f"  {profile.format}", "dim"), (verdict, _STYLES[trust.severity]), wraps=False)
+        for hottest in digest.highlights()[:1]:
+            size = f"  {hottest.figures.partition(', ')[0]}"
+            name = fitted(title_of(profile.symbols[hottest.symbol]), max(view.width - len(size) - 2, 12))
+            yield Line((name, layout.COLOURS[hottest.side]), size, indent=2, wraps=False)
+
+
+def findings_in_brief(findings: Sequence[Finding], view: View) -> Iterator[Line]:
+    entries = [entry.first for entries in fold(findings).values() for entry in entries]
+    for finding in entries[:_MOST_FINDINGS]:
+        severity = f"{finding.severity}: "
+        place = clipped(printable(f"{place_of(finding)} ({finding.rule})"), view.width - len(severity))
+        yield Line((severity, f"bold {_STYLES[finding.severity]}"), place, wraps=False)
+        yield Line(finding.message, indent=2)
+    if len(entries) > _MOST_FINDINGS:
+        yield aside(f"and {len(entries) - _MOST_FINDINGS:,} more", view)
+
+
+def next_steps(path: str, has_findings: bool, has_rows: bool) -> Iterator[Line]:
+    if has_findings or has_rows:
+        yield Line()
+    if has_findings:
+        yield Line(("For the findings: ", "dim"), f"profrepair check {shlex.quote(path)}", wraps=False)
+    if has_rows:
+        yield Line(("Add --routine NAME to look inside one, or --html FILE for a page to explore.", "dim"))
+
+
+def measure_of(digest: Digest, side: Side) -> Measure:
+    return Measure(side, digest.metrics.get(side), digest.metric(side), digest.total(side))
+
+
+def named(digest: Digest, row: Sum) -> Named:
+    symbol = digest.profile.symbols[row.symbol]
+    return Named(title_of(symbol), row, location_of(symbol, is_brief=True), is_dim=digest.is_idle(symbol))
+
+
+def _side_table(digest: Digest, side: Side, view: View) -> Iterator[Line]:
+    measure = measure_of(digest, side)
+    rows = measure.ordered([named(digest, row) for row in digest.ranked(side)], view.order)
+    shown, rest = rows[: view.top or None], rows[view.top or len(rows) :]
+    title = HEADINGS[side] + (f": {measure.metric.name}" if measure.metric else "")
+    yield from layout.timer_table(title, shown, measure, view)
+    if measure.metric and len(rows) > 1:
+        remainder = figures.amount(sum(weight(row.values, measure.index) for row in rest), measure.metric)
+        more = f"{len(rest):,} more with {remainder}; " if rest else ""
+        overlap = ", which the timers count too" if side is Side.SAMPLES else ""
+        yield aside(f"{more}{figures.amount(measure.whole, measure.metric)} in all{overlap}", view)
+    elif rest:
+        yield aside(f"{len(rest):,} more", view)
+    if waiting := [row.name for row in shown if row.is_dim]:
+        yield aside(f"Only waiting, so never the hot spot: {listed(waiting, 3)}", view)
+
+
+def _balance(digest: Digest, view: View) -> Iterator[Line]:
+    if not (shares := digest.balance()):
+        return
+    longest, metric = max(share.value for share in shares), digest.metric(Side.HOST) or digest.metric(Side.DEVICE)
+    has_both = len({share.side for share in shares}) > 1
+    width = max(min(view.width - 40, 40), 4)
+    rows: list[tuple[str, list[Span]]] = [
+        (
+            f"{share.side:6}  {share.activity}" if has_both else share.activity,
+            [
+                figures.amount(share.value, metric),
+                (layout.bar(share.value / longest, width), layout.COLOURS[share.side]),
+            ],
+        )
+        for share in shares
+    ]
+    yield from layout.table("Host against device" if has_both else "By activity", ["", ""], rows, view)
+
+
+def _imbalance(digest: Digest, view: View) -> Iterator[Line]:
+    for side in (Side.HOST, Side.DEVICE):
+        metric = digest.metrics.get(side)
+        if metric is None or not (peers := peers_of(digest.profile, cells := digest.totals.sides[side])):
+            continue
+        rows = {row.symbol: named(digest, row) for row in digest.ranked(side)}
+        busy = [symbol for symbol, row in rows.items() if not row.is_dim and (peers.noun == "rank" or row.name != ROOT)]
+        found = [
+            spread
+            for start in range(0, len(busy), _MOST_COMPARED)
+            for spread in spreads(cells, peers, busy[start : start + _MOST_COMPARED], metric)
+            # Worth a line: a twentieth above the mean, and a thousandth of all that a rank does.
+            if spread.maximum - spread.mean > max(spread.mean / 20, digest.total(side) / len(peers.labels) / 1000)
+        ]
+        found.sort(key=lambda spread: spread.mean - spread.maximum)
+        compared = plural(len(peers.labels), peers.noun)
+        title = f"{'Device imbalance' if side is Side.DEVICE else 'Imbalance'}: {compared}"
+        uneven = [(rows[spread.symbol], spread) for spread in found[:_MOST_UNEVEN]]
+        if uneven:
+            yield from spread_table(title, peers.noun, uneven, measure_of(digest, side), view)
+        elif peers.noun == "rank":
+            yield from (Line(), Line((title, "bold"), "  none worth a look"))
+
+
+def spread_table(
+    title: str, noun: str, rows: Sequence[tuple[Named, Spread]], measure: Measure, view: View
+) -> Iterator[Line]:
+    cells: list[tuple[Named, list[Span]]] = [
+        (
+            name,
+            [
+                figures.amount(spread.mean, measure.metric),
+                figures.amount(spread.maximum, measure.metric),
+                f"{spread.maximum / spread.mean:.2f}" if spread.mean > 0 else figures.MISSING,
+                spread.slowest,
+                (layout.sparkline(spread.values, 12 if view.width < 100 else 32), layout.COLOURS[measure.side]),
+            ],
+        )
+        for name, spread in rows
+    ]
+    yield from layout.table(title, ["mean", "max", "ratio", noun, ""], cells, view)
+
+
+def _raw_fields(digest: Digest, view: View) -> Iterator[Line]:
+    """Where a file's values have no known meaning, they are all that there is to see."""
+    profile = digest.profile
+    if any(metric is not None for metric in digest.metrics.values()) and profile.layout != "tagged":
+        return
+    owners = list(dict.fromkeys(field.symbol for thread in profile.threads for field in thread.raw_fields))
+    if not owners:
+        return
+    details = Details(digest.totals)
+    outermost = [owner for owner in owners if owner is None or profile.symbols[owner].parent is None] or owners
+    yield from (
+        Line(),
+        Line(("Raw fields", "bold"), ("  under the file's own names; their meaning is not known", "dim")),
+    )
+    for owner in outermost[: view.top or None]:
+        name = "(the thread)" if owner is None else fitted(title_of(profile.symbols[owner]), view.width)
+        yield Line(name, wraps=False)
+        yield from field_lines(details.fields(owner), view)
+    if view.top and len(outermost) > view.top:
+        yield aside(f"{len(outermost) - view.top:,} more", view)
+
+
+def field_lines(fields: dict[str, str], view: View, indent: int = 2) -> Iterator[Line]:
+    """As many pairs of name and value on a line as fit."""
+    spans: list[tuple[str, str]] = []
+    for name, value in fields.items():
+        key = clipped(printable(name), view.width // 3)
+        pair = [(f"{key}=", "dim"), (clipped(printable(value), max(view.width - indent - len(key) - 1, 8)), "")]
+        if spans and sum(len(text) for text, _ in [*spans, *pair]) + indent + 2 > view.width:
+            yield Line(*spans, indent=indent, wraps=False)
+            spans = []
+        spans += [("  ", ""), *pair] if spans else pair
+    if spans:
+        yield Line(*spans, indent=indent, wraps=False)
