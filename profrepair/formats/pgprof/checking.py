@@ -8,7 +8,7 @@ from profrepair.formats.base import FileResult, KernelTime, Overview
 from profrepair.formats.collector import Collector
 from profrepair.formats.common_rules import SUMS_DISAGREE, flag_marks
 from profrepair.formats.lines import whole_file
-from profrepair.formats.pgprof import invariants, linecounts
+from profrepair.formats.pgprof import invariants, linecounts, rules
 from profrepair.formats.pgprof.extents import Extents
 from profrepair.formats.pgprof.loading import load_contents, part_name
 from profrepair.formats.pgprof.reader import read_contents
@@ -24,6 +24,7 @@ class Summary:
 
     counted: dict[RoutineKey, linecounts.Counted]
     shortfalls: list[invariants.Shortfall]
+    is_empty: bool
     overview: Overview
 
 
@@ -31,7 +32,8 @@ def check_file(source: Source, reading: Reading) -> None:
     contents = read_contents(whole_file(source.stream), reading)
     counted = linecounts.check_linecounts(contents, reading)
     shortfalls = invariants.check_values(contents.routines, reading)
-    reading.summary = Summary(counted, [] if contents.has_lost_records else shortfalls, _overview(contents))
+    is_empty = not (contents.routines or contents.has_lost_records or contents.is_ambiguous)
+    reading.summary = Summary(counted, [] if contents.has_lost_records else shortfalls, is_empty, _overview(contents))
     if reading.builder:
         load_contents(contents, reading.builder)
 
@@ -41,6 +43,8 @@ def check_marks(file: FileResult, sources: SourceFinder, findings: Collector) ->
     others = linecounts.flag_estimates(file.marks, summary.counted, Extents(sources, file.path), findings)
     flag_marks(file.path, others, findings)
     if not any(mark.kind is MarkKind.LOST for mark in file.marks):
+        if summary.is_empty:
+            findings.flag(rules.NO_ROUTINES, "the file names no routine")
         for line, message in summary.shortfalls:
             findings.flag(SUMS_DISAGREE, message, line=line, remedy=invariants.SUMS_REMEDY)
 

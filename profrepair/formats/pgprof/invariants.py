@@ -61,7 +61,8 @@ def records_last_lines(routines: list[Routine]) -> bool:
     """Does this file, as `-Mprof=lines` does, have a record for the last line of every routine?"""
     witnesses = [each for each in routines if each.line_count and not each.is_tagged and lines_add_up(each)]
     keeping = sum(map(ends_on_last_line, witnesses))
-    return keeping >= _FEWEST_WITNESSES and keeping >= 0.9 * len(witnesses)
+    ending_early = sum(each.least_line_count < (each.line_count or 0) for each in witnesses)
+    return keeping >= max(_FEWEST_WITNESSES, 9 * ending_early)
 
 
 def _agree(left: float, right: float, tolerance: float = _ROUNDING) -> bool:

@@ -23,6 +23,7 @@ _UNTESTED = "What pgprof does with this is not known."
 _REFUSED = "pgprof may refuse the file, or show only a part of it."
 _DECIMAL_COMMA = re.compile(rb"(?<=\s)(\d++),(?=\d++(?:[eE][-+]?\d++)?(?!\S))")
 _WHOLE_REAL = re.compile(rb"(?:\.\d{6}| N/A 0 0 0)\s*\Z")
+_RECORD_STARTS = (b"\nr ", b"\nl ", b"\nz")
 _CUT = "the file was cut short, and the records after the cut are gone"
 _EMPTY_HEADER = f"PROF NODALL 0 {vocabulary.UNKNOWN} 0 0".encode()
 
@@ -51,7 +52,9 @@ class _Reader:
         self._strays: list[Line] = []
         self._partial: Line | None = None
         self._last_record: Line | None = None
-        self._last_closing_tag = document.data.rfind(b"</")
+        data = document.data
+        self._only_text = range(max(map(data.rfind, (b"</", b"/>"))) + 1, max(map(data.rfind, _RECORD_STARTS)) + 1)
+        """From the last tag that closes to the last text record."""
 
     def read(self) -> Contents:
         self._read_lines()
@@ -88,7 +91,7 @@ class _Reader:
         if not tags.OPENING.match(data, position):
             return None
         # A lone `<unknown>` among text records opens nothing.
-        if position > self._last_closing_tag and self._text.routine:
+        if position in self._only_text:
             return None
         block = tags.scan(data, position, self._document.end)
         return block if block.end > position else None
@@ -232,7 +235,7 @@ class _Reader:
         document, text = self._document, self._text
         block = self._blocks[-1][0] if self._blocks else None
         # Whether a `z` follows tags that end the file is not known.
-        ends_in_tags = block is not None and (self._last_record is None or self._last_record.offset < block.start)
+        ends_in_tags = block and block.roots and (self._last_record is None or self._last_record.offset < block.start)
         lacks_end = bool(text.headers) and not text.is_ended
         if block and block.is_cut:
             kept = len(document.data[: block.whole_until].rstrip())
@@ -245,6 +248,8 @@ class _Reader:
         elif lacks_end and not ends_in_tags:
             is_lossless = document.end == len(document.data) and counts.is_complete(text)
             self._flag_cut("the file ends without its z record", document.end, b"", True, is_lossless)
+        elif self._last_record is None and not any(block.roots for block, _ in self._blocks):
+            self._flag_cut("the file ends before its first record", 0, b"", False, is_lossless=False)
         elif document.end < len(document.data):
             lost = None if text.is_ended or self._blocks else _CUT
             self._reading.flag(

@@ -43,7 +43,8 @@ def _is_so_under_its_usual_name(head: bytes, is_whole: bool) -> bool:
     except LimitError:
         return True
     is_cut = is_whole and (block.is_cut or not block.roots) and not head[: start.start()].strip()
-    return is_cut or bool(structure.find_structure([(block.roots, None)]).lines)
+    found = structure.find_structure([(block.roots, None)])
+    return is_cut or (bool(found.lines) and any(heading.place.file for heading in found.headings))
 
 
 def _has_profile_structure(head: bytes, start: int, name: str) -> bool:
@@ -66,8 +67,4 @@ def _has_profile_structure(head: bytes, start: int, name: str) -> bool:
     has_linecount = any(shapes.field_of(heading.place.node, shapes.LINECOUNT) for heading in found.headings)
     is_under_file = any(each.place.is_under_file and not each.line.is_attribute for each in found.headings)
     has_file = any(heading.place.file for heading in found.headings)
-    return is_under_file or (has_linecount and (has_file or has_lines)) or (has_lines and (has_file or _is_out(name)))
-
-
-def _is_out(name: str) -> bool:
-    return name.lower().endswith(".out")
+    return is_under_file or sum((has_linecount, has_file, has_lines, found.shares_line_tag)) >= 2

@@ -56,6 +56,14 @@ BROKEN_TAGS = Rule(
     effect="pgprof is likely to refuse the file.",
     remedy="Mend the tag by hand, or get the original, and check again.",
 )
+NO_ROUTINES = Rule(
+    name="no-routines",
+    severity=Severity.WARNING,
+    summary="A pgprof.out is whole, and names no routine",
+    explanation="The file has its frame and nothing in it. No profiled code ran, or none was recorded.",
+    effect="pgprof has nothing to show.",
+    remedy="Build with -Mprof or run under pgcollect, and check that the program ends normally.",
+)
 NO_THREAD_ZERO = Rule(
     name="no-threadid-zero",
     severity=Severity.WARNING,

@@ -124,6 +124,10 @@ def _group_flat_routines(node: Node) -> None:
 
 def _candidates(places: list[Place], path: _Path) -> Iterator[tuple[_Path, Shape]]:
     shape = shape_of(places)
+    if shape is None and all(map(_begins_with_heading, places)):
+        for place in places:
+            place.node.children[:1] = place.inner.pop(0).node.children
+        shape = shape_of(places)
     if shape and not _holds_routines(shape, path):
         if not shape.has_linecount and (inner := _inner_routine_word(shape)):
             outer = decode(places[0].node.tag)
@@ -135,6 +139,15 @@ def _candidates(places: list[Place], path: _Path) -> Iterator[tuple[_Path, Shape
         kinds[inner_place.node.key].append(inner_place)
     for key, members in kinds.items():
         yield from _candidates(members, (*path, key))
+
+
+def _begins_with_heading(place: Place) -> bool:
+    """Are a name and a line wrapped in an element of their own, with the line records after it?"""
+    if not place.is_under_file or len(place.inner) < 2:
+        return False
+    head, *others = place.inner
+    is_unlike_others = not any(other.node.key == head.node.key or any(pairs_in(other.node)) for other in others)
+    return head.node is place.node.children[0] and not head.inner and any(pairs_in(head.node)) and is_unlike_others
 
 
 def _holds_routines(shape: Shape, path: _Path) -> bool:

@@ -57,8 +57,12 @@ class TaggedReader:
                 self._flag_ambiguity(node, f"this <{decode(node.tag)}> has a name, but no first line")
             if not structure.unplaced:
                 return
-        elif not blocks[-1].is_cut:
+        elif blocks[-1].is_cut:
+            return
+        elif any(map(is_name, structure.root.node.walk())):
             flag(rules.AMBIGUOUS_STRUCTURE, "the structure is ambiguous: no routine was found, so nothing is changed")
+        else:
+            return
         self._contents.is_ambiguous = True
 
     def _flag_ambiguity(self, node: Node, doubt: str) -> None:

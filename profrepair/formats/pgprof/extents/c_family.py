@@ -16,8 +16,12 @@ _CUDA_WORDS = re.compile(
     rb"\b__(?:global|device|host|shared|constant|managed|forceinline|noinline|restrict)__\b"
     rb"|\b__launch_bounds__\s*+\([^()]*+\)|<<<[^;<]*?>>>"
 )
-_NAMES = {"identifier", "field_identifier", "destructor_name", "operator_name", "operator_cast"}
-_CFRONT_OPERATOR = re.compile(r"__(?:[a-z]{2,3}|op\w+?)__")
+_NAMES = {"identifier", "field_identifier", "destructor_name", "operator_name"}
+_CFRONT_OPERATORS = {
+    "+": "pl", "-": "mi", "*": "ml", "/": "dv", "%": "md", "=": "as", "==": "eq", "!=": "ne", "<": "lt", ">": "gt",
+    "<=": "le", ">=": "ge", "+=": "apl", "-=": "ami", "*=": "amu", "/=": "adv", "<<": "ls", ">>": "rs", "++": "pp",
+    "--": "mm", "()": "cl", "[]": "vc", "->": "rf", "!": "nt", "&": "ad", "|": "or", "^": "er", "~": "co",
+}  # fmt: skip
 
 
 def definitions(content: bytes, is_c: bool) -> Iterator[Definition]:
@@ -58,7 +62,7 @@ def _name_of(definition: Node) -> Node | None:
         is_function |= node.type == "function_declarator"
         inner = node.child_by_field_name("declarator") or node.child_by_field_name("name")
         node = inner or next(iter(node.named_children), None)
-    return node if is_function or (node and node.type == "operator_cast") else None
+    return node if is_function else None
 
 
 def _braces_pair_up(body: Node) -> bool:
@@ -83,12 +87,9 @@ def _is_called(name: str, recorded: str) -> bool:
         except ValueError:
             return False
     if name.startswith("operator") and not name.isidentifier():
-        return bool(_CFRONT_OPERATOR.match(recorded)) or name.removesuffix("const").removesuffix("()") in "".join(
-            recorded.split()
-        )
-    if name.startswith("~") and recorded.startswith("__dt__"):
-        return f"{len(name) - 1}{name[1:]}" in recorded or name[1:] in recorded
-    if recorded.startswith("__ct__"):
-        return name in recorded
+        code = _CFRONT_OPERATORS.get(name.removeprefix("operator"))
+        return recorded.startswith(f"__{code}__") or f"{name}(" in "".join(recorded.split()) + "("
+    if recorded.startswith(("__ct__", "__dt__")):
+        return name.startswith("~") == recorded.startswith("__dt__") and name.removeprefix("~") in recorded
     # cfront puts the class and the arguments after `__`. A demangled name has them around it.
     return bool(re.search(rf"(?:\A_?|::|[ *&]){re.escape(name)}(?:\Z|__[FQ\dt]|\s*[(<\[])", recorded))

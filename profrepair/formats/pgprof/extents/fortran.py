@@ -31,7 +31,8 @@ _ROUTINE = re.compile(
 _MODULE = re.compile(rf"(?:sub)?module@?({_NAME})\Z")
 _INTERFACE = re.compile(rf"(?:abstract)?interface(?:{_NAME}@?)?\Z")
 _END = re.compile(rf"end(?:(subroutine|function|program|procedure|(?:sub)?module|interface)(?:({_NAME})@?)?)?\Z")
-_DECLARATION = re.compile(r"(?:module\s+\w+\s*\Z|.*\bfunction\w)")
+# Without its blanks, `real functions(3)` reads as the heading of a function `s`.
+_DECLARATION = re.compile(r".*\bfunction\w")
 
 
 @dataclass
@@ -71,7 +72,7 @@ def _fixed_columns(line: str) -> str:
     """Spell out DEC's tab format, and drop a card's sequence number."""
     line = re.sub(r"\A {0,5}\t[1-9]", "     +", line)
     line = re.sub(r"\A([ \d]{0,5})\t", lambda label: label[1].ljust(6), line)
-    return line[:72] if re.fullmatch(r"\w{1,8}\s*", line[72:]) and line[71] == " " else line
+    return line[:72] if re.fullmatch(r"[\w .]{0,7}\d\s*", line[72:]) else line
 
 
 def _bare(statement: str) -> str:
@@ -91,12 +92,10 @@ def _routines(text: str, is_free: bool) -> Iterator[Definition]:
             scopes[-1].has_contains = True
         elif _INTERFACE.match(bare):
             scopes.append(_Scope("interface"))
-        elif not scopes and len(statement.split()) <= 2 and (module := _MODULE.match(bare)):
+        elif not scopes and (module := _MODULE.match(bare)):
             scopes.append(_Scope("module", [(module[1], lines)]))
         elif routine := _ROUTINE.match(bare):
             _open(scopes, routine, lines, is_declaration=bool(_DECLARATION.match(statement)))
-        elif not scopes and (module := _MODULE.match(bare)):
-            scopes.append(_Scope("module", [(module[1], lines)]))
 
 
 def _open(scopes: list[_Scope], routine: re.Match[str], lines: range, is_declaration: bool) -> None:
@@ -107,8 +106,11 @@ def _open(scopes: list[_Scope], routine: re.Match[str], lines: range, is_declara
             scopes.append(_Scope("declared", [heading]))
     elif outer is None or outer.has_contains:
         scopes.append(_Scope("program" if routine[3] else "routine", [heading]))
-    elif outer.kind != "module" and not is_declaration:
+    elif outer.kind != "module" and heading[0] == outer.headings[0][0]:
         outer.headings.append(heading)
+    elif not is_declaration:
+        # The routine before it has no END that was understood.
+        scopes[-1] = _Scope("routine", [heading])
 
 
 def _closed(scopes: list[_Scope], end: re.Match[str], last_line: int) -> Iterator[Definition]:
@@ -123,7 +125,7 @@ def _closed(scopes: list[_Scope], end: re.Match[str], last_line: int) -> Iterato
         return
     hosts = tuple(name for outer in scopes for name, _ in outer.headings)
     for name, lines in scope.headings:
-        yield Definition(lines, last_line, partial(_is_called, name, hosts, scope.kind == "program"))
+        yield Definition(lines[:1], last_line, partial(_is_called, name, hosts, scope.kind == "program"))
 
 
 def _is_called(name: str, hosts: tuple[str, ...], is_program: bool, recorded: str) -> bool:
