@@ -12,6 +12,10 @@ class LimitError(ProfrepairError):
     """The input is past one of the limits in `limits.py`."""
 
 
+class ExpansionError(ProfrepairError):
+    """An archive is past one of the limits on packing. This ends the reading of all of it, not only of one member."""
+
+
 class DamagedProfileWarning(UserWarning):
     """`load` gave only the part of a profile that is whole."""
 

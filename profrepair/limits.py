@@ -18,5 +18,19 @@ EXPANSION_RATIO = 500
 EXPANSION_FLOOR_BYTES = 1024 * MIB
 """A packed input may grow to this many times its size, or to the floor if that is more."""
 
+MEMBER_BYTES = 4096
+"""What each file and folder in an archive adds to its unpacked size, as a block on disk would."""
+
+MEMBER_HEADER_BYTES = MIB
+MEMBER_NAME_BYTES = 4096
+MEMBER_FOLDERS = 100
+"""The largest header and the longest name of a member, and the most folders in that name."""
+
+REPLAY_BYTES = 256 * MIB
+"""How much of a tar in a pipe or in another archive is kept, still packed, in case a link in it points back."""
+
+SPOOL_MEMORY_BYTES = 8 * MIB
+"""What is kept of a stream goes from memory to the temporary folder at this size."""
+
 REPORT_ENTRIES = 100_000
 """The regions, kernels and copies of one routine in an ACC_TIME report, and the kernels kept for comparing a job."""

@@ -64,12 +64,13 @@ class Survey:
     def _finished(self, diagnosis: Diagnosis, profile: str, is_embedded: bool = False) -> Finding:
         finding = diagnosis.finding
         origin = self.harvest.origins.get(finding.path)
-        is_uneditable = is_embedded or (origin is not None and (origin.archive is not None or origin.stamp is None))
+        archive = self.harvest.archive_of(finding.path)
+        is_uneditable = is_embedded or archive is not None or (origin is not None and origin.stamp is None)
         return replace(
             finding,
             count=diagnosis.count,
             profile=profile,
-            archive=origin.archive if origin else None,
+            archive=archive,
             needs_output=finding.fix is not None and (finding.needs_output or is_uneditable),
         )
 
@@ -81,7 +82,10 @@ def check(named_paths: Iterable[str], options: Options) -> Report:
 
 def take_survey(named_paths: Iterable[str], options: Options, intake: Intake, leave_out: Iterable[str] = ()) -> Survey:
     inventory = discover(named_paths, [*leave_out, *options.own_files], options.exclusions)
-    harvest = workers.read_all(intake.read_files, inventory.inputs, options)
+    intake = replace(intake, exclusions=options.exclusions)
+    harvest = workers.read_all(intake.read_files, inventory.inputs, options, lambda file: file.is_stream)
+    inventory.folders.update(harvest.folders)
+    inventory.walked.update(harvest.folders)
     formats_under = _formats_under(harvest)
     harvest.diagnoses += _explain_absences(inventory, formats_under)
     harvest.problems += list(_nothing_recognised(inventory, harvest, formats_under))
@@ -119,4 +123,6 @@ def _nothing_recognised(
     for root in dict.fromkeys(inventory.roots):
         if root in inventory.walked and root not in troubled and not formats_under[os.path.realpath(root)]:
             is_empty = not inventory.folders[root].files and not inventory.folders[root].folders
-            yield Problem(path=root, message="the folder is empty" if is_empty else "no profile was found in it")
+            kind = "archive" if root in harvest.archives else "folder"
+            is_empty &= not any(each.finding.path == root for each in harvest.diagnoses)
+            yield Problem(path=root, message=f"the {kind} is empty" if is_empty else "no profile was found in it")

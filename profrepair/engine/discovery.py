@@ -12,6 +12,7 @@ from typing import NamedTuple
 from profrepair import paths
 from profrepair.engine.patterns import Exclusions
 from profrepair.engine.rules import LINK_NOT_FOLLOWED
+from profrepair.errors import ProfrepairError, describe_fault
 from profrepair.formats.base import Folder
 from profrepair.formats.collector import Collector
 from profrepair.formats.registry import FORMATS
@@ -19,13 +20,17 @@ from profrepair.repairs import STATE_FOLDER
 from profrepair.results import Problem
 
 TEMPORARY_SUFFIX = ".profrepair-tmp"
-PASSED_OVER_FOLDERS = frozenset({STATE_FOLDER, ".git"})
+PASSED_OVER_FOLDERS = frozenset({STATE_FOLDER, ".git", "__MACOSX"})
+STANDARD_INPUT = "-"
+LOOP_CAUSE = "its symbolic links lead in a loop"
 
 
 class Input(NamedTuple):
     path: str
     size: int
     named: bool = False
+    is_stream: bool = False
+    """Standard input or a pipe, which only this process can read."""
 
 
 class Folders(dict[str, Folder]):
@@ -56,8 +61,15 @@ def has_usual_name(name: str) -> bool:
 
 def cause_of(error: OSError) -> str:
     if error.errno == errno.ELOOP:
-        return "its symbolic links lead in a loop"
+        return LOOP_CAUSE
     return (error.strerror or str(error)).lower()
+
+
+def problem_of(path: str, error: Exception) -> Problem:
+    """One bad input never stops the others, even through a fault of ours."""
+    if isinstance(error, OSError):
+        return Problem(path=path, message=cause_of(error))
+    return Problem(path=path, message=str(error) if isinstance(error, ProfrepairError) else describe_fault(error))
 
 
 def discover(
@@ -67,6 +79,10 @@ def discover(
     walk = _Walk(set(map(os.path.realpath, leave_out)), exclusions or Exclusions())
     files = []
     for given in named_paths:
+        if given == STANDARD_INPUT:
+            walk.inventory.roots.append(given)
+            files.append(Input(given, 0, named=True, is_stream=True))
+            continue
         path = str(PurePosixPath(given)) if given else given
         try:
             status = os.stat(path)
@@ -77,7 +93,7 @@ def discover(
         if stat.S_ISDIR(status.st_mode):
             walk.enter(path)
         else:
-            files.append(Input(path, status.st_size, named=True))
+            files.append(Input(path, status.st_size, named=True, is_stream=not stat.S_ISREG(status.st_mode)))
     walk.add_named(files)
     return walk.inventory
 
@@ -131,7 +147,7 @@ class _Walk:
             folder = paths.parent(file.path)
             if folder not in spellings:
                 spellings[folder] = self._spellings.setdefault(os.path.realpath(folder), folder)
-            path = paths.join(spellings[folder], paths.base_name(file.path))
+            path = file.path if file.is_stream else paths.join(spellings[folder], paths.base_name(file.path))
             named[path] = file._replace(path=path)
         walked = [file for file in self.inventory.inputs if file.path not in named]
         self.inventory.inputs = sorted([*walked, *named.values()], key=lambda file: paths.natural_order(file.path))

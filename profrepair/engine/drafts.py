@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import BinaryIO
 
-from profrepair.engine.streams import CHUNK_BYTES, chunks_of, gunzipped, gzipped, stream_of
-from profrepair.formats.reading import Packing
+from profrepair.engine.compression import without_layer
+from profrepair.engine.streams import CHUNK_BYTES, chunks_of, gzipped, stream_of
 from profrepair.repairs import Edit
 
 _ENDLESS = 1 << 62
@@ -17,8 +17,8 @@ class Draft:
     base: str | bytes
     """The path of a file on disk, or content."""
     size: int
-    gzip_layers: int = 0
-    """Taken off the base before the edits apply."""
+    layers: int = 0
+    """Layers of compression, taken off the base before the edits apply."""
     edits: Sequence[Edit] = ()
     """In order, and apart from one another."""
     gzip: bool = False
@@ -34,8 +34,8 @@ class Draft:
     def original(self) -> Iterator[bytes]:
         with io.BytesIO(self.base) if isinstance(self.base, bytes) else open(self.base, "rb") as file:
             pieces: Iterator[bytes] = chunks_of(file)
-            for _ in range(self.gzip_layers):
-                pieces = gunzipped(stream_of(pieces), Packing())
+            for _ in range(self.layers):
+                pieces = without_layer(pieces)
             yield from pieces
 
     def content(self) -> Iterator[bytes]:

@@ -19,15 +19,32 @@ from profrepair.engine.planning import Plan
 from profrepair.engine.runs import CheckedRun
 from profrepair.engine.sources import Sources
 from profrepair.errors import ProfrepairError
+from profrepair.findings import Finding
 from profrepair.results import FixReport, Problem, Report
 
 
 def fix(named_paths: Iterable[str], options: Options, fix_options: FixOptions) -> FixReport:
-    intake = Intake(options.viewer, repairing=True, sources=Sources(options.source_folders))
     own_folders = filter(None, [fix_options.output, fix_options.backup_folder])
-    survey = take_survey(named_paths, options, intake, leave_out=own_folders)
-    with tempfile.TemporaryDirectory(prefix="profrepair-") as spool_folder:
+    with _spool_folder(options, fix_options) as spool_folder:
+        intake = Intake(options.viewer, repairing=True, sources=Sources(options.source_folders))
+        if fix_options.output is not None:
+            intake = replace(intake, spool_folder=spool_folder)
+        survey = take_survey(named_paths, options, intake, leave_out=[*own_folders, spool_folder])
         return _Fix(survey, fix_options, spool_folder).run()
+
+
+def _spool_folder(options: Options, fix_options: FixOptions) -> "tempfile.TemporaryDirectory[str]":
+    if options.executor is None or fix_options.output is None:
+        return tempfile.TemporaryDirectory(prefix="profrepair-")
+    # Each node has a temporary folder of its own, but all of them see the output.
+    os.makedirs(fix_options.output, exist_ok=True)
+    return tempfile.TemporaryDirectory(prefix=".profrepair-", dir=os.path.abspath(fix_options.output))
+
+
+def _moved(finding: Finding, output: OutputFolder) -> Finding:
+    path, profile = output.place_of(finding.path), output.place_of(finding.profile)
+    needs_output = finding.needs_output and finding.archive is None
+    return replace(finding, path=path, profile=profile, archive=None, needs_output=needs_output)
 
 
 @dataclass
@@ -101,12 +118,7 @@ class _Fix:
         return replace(
             report,
             profiles=tuple(replace(profile, path=places[profile.path]) for profile in report.profiles),
-            findings=tuple(
-                replace(each, path=output.place_of(each.path), profile=places[each.profile])
-                if each.profile in places
-                else each
-                for each in report.findings
-            ),
+            findings=tuple(_moved(each, output) if each.profile in places else each for each in report.findings),
         )
 
     def _planned(self, checked: CheckedRun) -> Plan | None:
@@ -114,8 +126,6 @@ class _Fix:
         if self.options.output is None and any(origin.archive or origin.stamp is None for origin in origins):
             return None
         try:
-            if any(origin.stamp is None for origin in origins):
-                raise ProfrepairError("a pipe cannot be read twice, as a repair must: save it to a file first")
             plan = Plan(checked, self.survey, self.options, self.spool_folder)
             plan.work_out()
         except (OSError, ProfrepairError) as error:

@@ -4,8 +4,9 @@ import os
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from profrepair import paths
 from profrepair.engine.foreign import Foreign
-from profrepair.formats.base import FileResult
+from profrepair.formats.base import FileResult, Folder
 from profrepair.formats.collector import Diagnosis
 from profrepair.results import Problem
 
@@ -28,8 +29,15 @@ class Origin(NamedTuple):
     stamp: Stamp | None = None
     """None for what is not a plain file on disk."""
     gzip_layers: int = 0
+    """Those that are part of its format."""
     archive: str | None = None
     """The file on disk that it was unpacked from. It cannot be repaired in place then."""
+    wrappers: int = 0
+    """Layers of compression around it that are no part of its format."""
+    copy: str | None = None
+    """A temporary copy, where it is not on disk and is to be read again."""
+    is_after_loss: bool = False
+    """It is the last that could be read before damage to its archive."""
 
 
 @dataclass
@@ -42,6 +50,19 @@ class Harvest:
     unrecognised: dict[str, Foreign] = field(default_factory=dict)
     """What the named files that are no profiles are instead."""
     problems: list[Problem] = field(default_factory=list)
+    folders: dict[str, Folder] = field(default_factory=dict)
+    """The listings of archives, and of the folders in them."""
+    archives: set[str] = field(default_factory=set)
+
+    def __bool__(self) -> bool:
+        return any(vars(self).values())
+
+    def archive_of(self, path: str) -> str | None:
+        """The file on disk that a file or a folder is packed in."""
+        if path in self.origins:
+            return self.origins[path].archive
+        holders = [above for above in paths.lineage(path) if above in self.archives] if self.archives else []
+        return holders[-1] if holders else None
 
     def absorb(self, other: "Harvest") -> None:
         self.results.update(other.results)
@@ -49,3 +70,5 @@ class Harvest:
         self.diagnoses += other.diagnoses
         self.unrecognised.update(other.unrecognised)
         self.problems += other.problems
+        self.folders.update(other.folders)
+        self.archives |= other.archives

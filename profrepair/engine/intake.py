@@ -2,20 +2,23 @@
 
 import hashlib
 import io
+import itertools
 import os
-import stat
+import tempfile
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from typing import BinaryIO
 
 from profrepair import paths
 from profrepair.engine import foreign, log_scan
-from profrepair.engine.discovery import Input, cause_of, has_usual_name
+from profrepair.engine.compression import GZIP, Unwrapped, unwrap
+from profrepair.engine.discovery import STANDARD_INPUT, Input, has_usual_name, problem_of
 from profrepair.engine.harvest import Harvest, Origin, Stamp
+from profrepair.engine.patterns import Exclusions
 from profrepair.engine.sources import Sources
 from profrepair.engine.stored_marks import read_marks
-from profrepair.engine.streams import GZIP_MAGIC, Expansion, chunks_of, gunzipped, peek, stream_of
-from profrepair.errors import ProfrepairError, describe_fault
+from profrepair.engine.streams import Expansion, peek
+from profrepair.engine.unpacking import Unpacker, is_packed
 from profrepair.findings import Viewer
 from profrepair.formats.base import FileFormat, FileResult, Format, LogFormat
 from profrepair.formats.builder import ProfileBuilder
@@ -23,8 +26,7 @@ from profrepair.formats.collector import Collector
 from profrepair.formats.common_rules import NOT_A_PROFILE, STRAY_LINES
 from profrepair.formats.lines import whole_file
 from profrepair.formats.reading import Reading, Source
-from profrepair.formats.registry import FORMATS
-from profrepair.results import Problem
+from profrepair.formats.registry import format_of
 
 
 @dataclass(frozen=True)
@@ -36,41 +38,68 @@ class Intake:
     sources: Sources = field(default_factory=Sources)
     builder_for: Callable[[Format, str, str], ProfileBuilder] | None = None
     """Gives the builder for a format and a file's path and name, when loading."""
+    exclusions: Exclusions = field(default_factory=Exclusions)
+    spool_folder: str | None = None
+    """Where to keep copies of the recognised files that are not on disk, for a repair to read again."""
 
     def read_files(self, inputs: Iterable[Input]) -> Harvest:
         harvest = Harvest()
         for file in inputs:
             try:
-                self._read_file(file, harvest)
-            except OSError as error:
-                harvest.problems.append(Problem(path=file.path, message=cause_of(error)))
-            except ProfrepairError as error:
-                harvest.problems.append(Problem(path=file.path, message=str(error)))
+                harvest.absorb(self._read_file(file))
             except Exception as error:
-                # One bad input never stops the others, even through a fault of ours.
-                harvest.problems.append(Problem(path=file.path, message=describe_fault(error)))
+                harvest.problems.append(problem_of(file.path, error))
         return harvest
 
     def read_stream(self, path: str, stream: BinaryIO, harvest: Harvest, origin: Origin, named: bool = False) -> None:
-        source = _unpacked(Source(paths.base_name(path), *peek(stream), named=named))
-        format = _format_of(source)
-        if source.packing.layers and not (format and format.gzipped):
-            origin = origin._replace(archive=origin.archive or path)
-        results = self._read_source(path, source, format)
-        if not results:
-            _report_foreign(path, source, harvest)
-            return
-        harvest.results[path] = results
-        harvest.origins[path] = origin._replace(gzip_layers=source.packing.layers)
+        """Read one file that is known to be no archive."""
+        expansion = Expansion()
+        source = Source(paths.base_name(path), *peek(expansion.watching(stream)), named=named)
+        harvest.absorb(self._read_leaf(path, unwrap(source, expansion, 0), origin))
 
-    def _read_file(self, file: Input, harvest: Harvest) -> None:
-        with open(file.path, "rb") as stream:
-            status = os.fstat(stream.fileno())
-            origin = Origin(Stamp.of(status) if stat.S_ISREG(status.st_mode) else None)
-            self.read_stream(file.path, stream, harvest, origin, file.named)
+    def _read_file(self, file: Input) -> Harvest:
+        is_standard_input = file.is_stream and file.path == STANDARD_INPUT
+        with open(0 if is_standard_input else file.path, "rb", closefd=not is_standard_input) as stream:
+            origin = Origin(None if file.is_stream else Stamp.of(os.fstat(stream.fileno())))
+            source = Source(paths.base_name(file.path), *peek(stream), named=file.named)
+            if self.builder_for and is_packed(source.head):
+                harvest = self._load_packed(file.path, source, origin)
+            else:
+                harvest = Unpacker(self._read_leaf, self.exclusions, self.spool_folder).read(file.path, source, origin)
         for result in harvest.results.get(file.path, ()):
             if result.digest:
                 result.marks += read_marks(file.path, result.digest)
+        return harvest
+
+    def _load_packed(self, path: str, source: Source, origin: Origin) -> Harvest:
+        """A builder cannot take back a member that a later one replaces, so it gets them afterwards, in order."""
+        unloaded = replace(self, builder_for=None)
+
+        def read_leaf(leaf_path: str, unwrapped: Unwrapped, leaf_origin: Origin) -> Harvest:
+            return (self if leaf_path == path else unloaded)._read_leaf(leaf_path, unwrapped, leaf_origin)
+
+        with tempfile.TemporaryDirectory(prefix="profrepair-") as folder:
+            harvest = Unpacker(read_leaf, self.exclusions, folder).read(path, source, origin)
+            for member_path, member in harvest.origins.items():
+                if member.copy and member_path != path:
+                    with open(member.copy, "rb") as stream:
+                        self.read_stream(member_path, stream, Harvest(), member)
+        return harvest
+
+    def _read_leaf(self, path: str, unwrapped: Unwrapped, origin: Origin) -> Harvest:
+        source, harvest = unwrapped.source, Harvest()
+        format = format_of(source)
+        results = self._read_source(path, source, format)
+        if not results:
+            _report_foreign(path, source, harvest)
+            return harvest
+        if unwrapped.layers:
+            innermost = itertools.takewhile(lambda layer: layer is GZIP, reversed(unwrapped.layers))
+            own = len(list(innermost)) if format and format.gzipped else 0
+            origin = origin._replace(gzip_layers=own, wrappers=len(unwrapped.layers) - own)
+        harvest.results[path] = results
+        harvest.origins[path] = origin._replace(archive=origin.archive or path) if origin.wrappers else origin
+        return harvest
 
     def _read_source(self, path: str, source: Source, format: Format | None) -> list[FileResult]:
         def new_reading(format: Format) -> Reading:
@@ -100,22 +129,7 @@ def holds_data(path: str) -> bool:
     """Is a file a profile from its start, or packed?"""
     with open(path, "rb") as stream:
         source = Source(paths.base_name(path), *peek(stream))
-        return source.head.startswith(GZIP_MAGIC) or _format_of(source) is not None
-
-
-def _unpacked(source: Source) -> Source:
-    expansion = Expansion()
-    depth = 0
-    while source.head.startswith(GZIP_MAGIC):
-        packed = stream_of(expansion.counted(depth, chunks_of(source.stream)))
-        depth += 1
-        head, stream = peek(stream_of(expansion.counted(depth, gunzipped(packed, source.packing))))
-        source = replace(source, name=source.name.removesuffix(".gz"), head=head, stream=stream)
-    return source
-
-
-def _format_of(source: Source) -> Format | None:
-    return next((format for format in FORMATS if format.recognises(source.name, source.head)), None)
+        return is_packed(source.head) or format_of(source) is not None
 
 
 def _result(
@@ -142,10 +156,11 @@ def _result(
 
 
 def _report_foreign(path: str, source: Source, harvest: Harvest) -> None:
-    is_meant_as_profile = has_usual_name(source.name)
+    # macOS keeps a file's attributes in a twin of this name.
+    is_meant_as_profile = has_usual_name(source.name) and not source.name.startswith("._")
     if foreign.is_utf16(source.head):
         text = source.head.decode("utf-16", "replace").encode()
-        is_meant_as_profile |= _format_of(replace(source, head=text)) is not None
+        is_meant_as_profile |= format_of(replace(source, head=text)) is not None
     if source.named:
         harvest.unrecognised[path] = foreign.describe(source.head)
     if is_meant_as_profile:

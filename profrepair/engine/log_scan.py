@@ -45,7 +45,7 @@ def scan(
             previous = block
     except LimitError:
         # A walk meets data files with endless lines. They are nothing to complain of.
-        if readers or source.named or source.packing.layers:
+        if readers or source.named:
             raise
     return {format: readings[format] for format, reader in readers.items() if reader.finish()}
 

@@ -2,12 +2,15 @@
 
 import hashlib
 import os
+import re
 from collections.abc import Iterable, Iterator
 
 from profrepair import paths
 from profrepair.engine import disk
 from profrepair.engine.changes import marks_files
 from profrepair.engine.checking import Survey
+from profrepair.engine.compression import without_suffix
+from profrepair.engine.discovery import STANDARD_INPUT
 from profrepair.engine.drafts import Draft
 from profrepair.engine.planning import Plan
 from profrepair.errors import ProfrepairError
@@ -21,9 +24,13 @@ class OutputFolder:
         self.folder = os.path.normpath(folder)
         roots = [root if root in survey.inventory.walked else paths.parent(root) for root in survey.inventory.roots]
         self._mirrored = os.path.commonpath(map(os.path.abspath, roots)) if roots else "."
+        self._reads_standard_input = STANDARD_INPUT in survey.inventory.roots
+        self._spool_folder = survey.intake.spool_folder
 
     def place_of(self, path: str) -> str:
         inner = paths.relative(path, self._mirrored)
+        if self._reads_standard_input:
+            inner = re.sub(r"(^|/)-(?=$|[/.])", r"\1stdin", inner, count=1) if path.startswith("-") else inner
         # The run of a MULTI__ folder that was named alone lies above what is mirrored.
         return self.folder if inner == "." or inner.split("/")[0] == ".." else paths.join(self.folder, inner)
 
@@ -34,7 +41,7 @@ class OutputFolder:
         with disk.Staging() as staging:
             staged = {}
             for place, draft in missing.items():
-                if link_unchanged and isinstance(draft.base, str) and draft == Draft(draft.base, 0):
+                if link_unchanged and isinstance(draft.base, str) and self._lasts_unchanged(draft.base, draft):
                     staging.make_folder(paths.parent(place))
                     os.symlink(os.path.abspath(draft.base), place)
                 else:
@@ -43,6 +50,9 @@ class OutputFolder:
             for place, hidden in reversed(staged.items()):
                 os.replace(hidden, place)
         return list(drafts)
+
+    def _lasts_unchanged(self, base: str, draft: Draft) -> bool:
+        return draft == Draft(base, 0) and paths.parent(base) != self._spool_folder
 
     def _is_there(self, place: str, draft: Draft) -> bool:
         if os.path.realpath(self.folder) not in paths.lineage(os.path.realpath(paths.parent(place))):
@@ -69,13 +79,13 @@ def _drafts(plans: list[Plan]) -> Iterator[tuple[str, Draft]]:
         for path, file in plan.files.items():
             if path in extracted and file.result and file.result.is_embedded:
                 # The log that a profile was taken out of keeps the rest, for what that explains.
-                yield path, plan.draft_of(path).edited([Edit(*span) for span in extracted[path]])
+                yield without_suffix(path), plan.draft_of(path).edited([Edit(*span) for span in extracted[path]])
             elif file.result and file.result.is_embedded and path in repaired:
                 continue
             elif file.draft:
                 yield path, file.draft
             elif file.was:
-                yield path, Draft(file.was, 0)
+                yield path, Draft(plan.stored_at(file.was), 0)
         for path, content in marks_files(plan).items():
             if content:
                 yield path, Draft.of(content)

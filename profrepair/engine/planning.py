@@ -17,6 +17,7 @@ from profrepair import paths
 from profrepair.engine import runs, workers
 from profrepair.engine.checking import Survey
 from profrepair.engine.choosing import compatible
+from profrepair.engine.compression import without_suffix
 from profrepair.engine.drafts import Draft, keeping_only
 from profrepair.engine.harvest import Harvest, Origin
 from profrepair.engine.intake import Intake
@@ -33,6 +34,7 @@ from profrepair.repairs import (
     Create,
     Edit,
     Mark,
+    MarkKind,
     Move,
     Regzip,
     RemoveEmptyFolder,
@@ -41,6 +43,7 @@ from profrepair.repairs import (
 from profrepair.results import Fixed
 
 _MOST_PASSES = 12
+_ARCHIVE_LOSS = Mark(MarkKind.LOST, "it was taken out of a damaged archive, so data of its job may be gone")
 
 
 class UnsoundRepairError(ProfrepairError):
@@ -102,6 +105,7 @@ class Plan:
     def work_out(self) -> None:
         """Raises `ProfrepairError` where the result cannot be trusted."""
         if self._fix_options.output is not None:
+            self._unwrap()
             self._extract()
         for _ in range(_MOST_PASSES):
             if self._unread:
@@ -121,7 +125,25 @@ class Plan:
         assert file.was is not None
         origin = self._survey.harvest.origins[file.was]
         size = origin.stamp.size if origin.stamp else 0
-        return Draft(file.was, size, origin.gzip_layers, gzip=origin.gzip_layers > 0)
+        return Draft(origin.copy or file.was, size, origin.wrappers + origin.gzip_layers, gzip=origin.gzip_layers > 0)
+
+    def stored_at(self, was: str) -> str:
+        """Where on disk the bytes are that a file had before the fix."""
+        return self._survey.harvest.origins[was].copy or was
+
+    def _unwrap(self) -> None:
+        """Take a profile out of compression that no viewer reads, and carry over a loss in its archive."""
+        for path, file in list(self.files.items()):
+            origin, result = self._survey.harvest.origins[path], file.result
+            if result is None or result.is_embedded or not result.format.is_profile:
+                continue
+            if origin.is_after_loss and (result.place_marks or result.format.keeps_marks_aside):
+                file.pending_marks.append(_ARCHIVE_LOSS)
+            if origin.wrappers:
+                unwrapped = PlannedFile(None, None, self.draft_of(path), [*result.marks, *file.pending_marks])
+                del self.files[path]
+                self._listing(paths.parent(path)).files.discard(paths.base_name(path))
+                self._add(self._free_path(without_suffix(path)), unwrapped)
 
     def _extract(self) -> None:
         """Take a profile out of the text that it stands in."""
@@ -252,7 +274,7 @@ class Plan:
 
     def _read_again(self) -> None:
         unread = [_Unread(path, self.draft_of(path)) for path in self._unread]
-        options = replace(self._survey.options, progress=None)
+        options = replace(self._survey.options, progress=None, executor=None)
         harvest = workers.read_all(partial(_read_drafts, self._survey.intake), unread, options)
         for path, safety in self._unread.items():
             file = self.files[path]

@@ -11,6 +11,17 @@ LINK_NOT_FOLLOWED = Rule(
     effect="",
     remedy="To check what is behind a link, name it on the command line.",
 )
+DAMAGED_ARCHIVE = Rule(
+    name="damaged-archive",
+    severity=Severity.ERROR,
+    summary="An archive or a compressed file is cut or damaged",
+    explanation="An upload or a download broke off, or the disk was full while it was packed. The members that "
+    "are there are checked as usual, but any number may be missing. `fix --output` takes out what is left, and "
+    "leaves the mark that `data-lost` reports in the last profile before the damage. Where a walk comes across "
+    "a damaged archive that shows no profile, this is only a note.",
+    effect="tar and unzip fail on it, or leave files out.",
+    remedy="Download or pack it again.",
+)
 WRONG_RANK_COUNT = Rule(
     name="wrong-rank-count",
     severity=Severity.ERROR,

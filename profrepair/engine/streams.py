@@ -1,19 +1,20 @@
-"""Streams that are read once from their start: made of pieces, peeked at, or unpacked."""
+"""Streams that are read once from their start: made of pieces, peeked at, recorded or counted."""
 
-import gzip
+import contextlib
 import io
 import itertools
+import sys
+import tempfile
 import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from typing import BinaryIO
+from typing import BinaryIO, cast
 
 from profrepair import limits
-from profrepair.errors import LimitError
-from profrepair.formats.reading import HEAD_BYTES, Packing
+from profrepair.errors import ExpansionError, ProfrepairError
+from profrepair.formats.reading import HEAD_BYTES
 
 CHUNK_BYTES = limits.MIB
-GZIP_MAGIC = b"\x1f\x8b\x08"
 _SMALL_FILE_BYTES = 4 * HEAD_BYTES
 
 
@@ -54,19 +55,93 @@ def peek(stream: BinaryIO) -> tuple[bytes, BinaryIO]:
     return start[:HEAD_BYTES], stream_of(itertools.chain([start], chunks_of(stream)))
 
 
+def drain(stream: BinaryIO) -> None:
+    for _ in chunks_of(stream):
+        pass
+
+
+class Rewindable:
+    """Lets a stream be read again. One that cannot seek is recorded as it goes by."""
+
+    def __init__(self, stream: BinaryIO) -> None:
+        self.stream = stream
+        self._start = stream.tell() if stream.seekable() else None
+        self._most_bytes = sys.maxsize
+        self._refusal: str | None = None
+        self._record = tempfile.SpooledTemporaryFile(limits.SPOOL_MEMORY_BYTES)  # noqa: SIM115
+        if self._start is None:
+            self.stream = stream_of(self._recorded(stream))
+
+    def __enter__(self) -> "Rewindable":
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        with contextlib.suppress(OSError):
+            self._record.close()
+
+    def keep_at_most(self, size: int) -> None:
+        self._most_bytes = size
+
+    def again(self) -> BinaryIO:
+        if self._start is not None:
+            self.stream.seek(self._start)
+            return self.stream
+        drain(self.stream)
+        if self._refusal:
+            raise ProfrepairError(self._refusal)
+        self._record.seek(0)
+        return cast(BinaryIO, self._record)
+
+    def _recorded(self, stream: BinaryIO) -> Iterator[bytes]:
+        for chunk in chunks_of(stream):
+            self._refusal = self._refusal or self._keep(chunk)
+            yield chunk
+
+    def _keep(self, chunk: bytes) -> str | None:
+        if self._record.tell() + len(chunk) > self._most_bytes:
+            return (
+                f"a stream of over {self._most_bytes // limits.MIB} MiB is read only once; save the archive to a file"
+            )
+        try:
+            self._record.write(chunk)
+        except OSError as error:
+            return f"no copy could be kept in the temporary folder ({error.strerror}); set TMPDIR to one with room"
+        return None
+
+
 class Expansion:
-    """Refuses an input that unpacks to too much. Depth 0 is the input itself, as far as it has been read."""
+    """Refuses an input that unpacks to too much, for as much of it as has been read."""
 
     def __init__(self) -> None:
         self._bytes_at_depth: Counter[int] = Counter()
+        self._input: BinaryIO | None = None
+
+    def watching(self, stream: BinaryIO) -> BinaryIO:
+        """Takes the input itself, and gives the stream to read it from."""
+        if not stream.seekable():
+            return stream_of(self.counted(0, chunks_of(stream)))
+        self._input = stream
+        return stream
 
     def count(self, depth: int, size: int) -> None:
         if depth > limits.ARCHIVE_DEPTH:
-            raise LimitError(f"it is packed more than {limits.ARCHIVE_DEPTH} levels deep, which is the limit")
+            raise ExpansionError(f"it is packed more than {limits.ARCHIVE_DEPTH} levels deep, which is the limit")
         self._bytes_at_depth[depth] += size
-        allowed = max(limits.EXPANSION_FLOOR_BYTES, limits.EXPANSION_RATIO * self._bytes_at_depth[0])
-        if self._bytes_at_depth[depth] > allowed:
-            raise LimitError(
+        if self._input:
+            self._bytes_at_depth[0] = max(self._bytes_at_depth[0], self._input.tell())
+        self._refuse_past(self._bytes_at_depth[depth], self._bytes_at_depth[0])
+
+    def count_member(self, depth: int, name: str) -> None:
+        """Even an empty member costs time and memory, and one with a long name more."""
+        self.count(depth, max(limits.MEMBER_BYTES, 16 * len(name)))
+
+    def foresee(self, size: int) -> None:
+        """For a size that is known before it is unpacked."""
+        self._refuse_past(size, max(self._bytes_at_depth[0], self._input.tell() if self._input else 0))
+
+    def _refuse_past(self, size: int, packed_size: int) -> None:
+        if size > max(limits.EXPANSION_FLOOR_BYTES, limits.EXPANSION_RATIO * packed_size):
+            raise ExpansionError(
                 f"it unpacks to over {limits.EXPANSION_FLOOR_BYTES // limits.MIB:,} MiB and over "
                 f"{limits.EXPANSION_RATIO} times its size, which is the limit; unpack it yourself if you trust it"
             )
@@ -75,24 +150,6 @@ class Expansion:
         for piece in pieces:
             self.count(depth, len(piece))
             yield piece
-
-
-def gunzipped(stream: BinaryIO, packing: Packing) -> Iterator[bytes]:
-    """All that can be unpacked. Damage ends it early, and is noted in `packing`."""
-    packing.layers += 1
-    reader = gzip.GzipFile(fileobj=stream)
-    try:
-        # `read` would throw away what it had unpacked before the damage.
-        while piece := reader.read1(CHUNK_BYTES):
-            yield piece
-    except EOFError:
-        packing.damage = packing.damage or "cut"
-    except zlib.error:
-        packing.damage = packing.damage or "corrupt"
-    except gzip.BadGzipFile as error:
-        # Junk after a whole stream whose checksum was right is no damage: gzip ignores it too.
-        if not str(error).startswith("Not a gzipped file"):
-            packing.damage = packing.damage or "checksum"
 
 
 def gzipped(pieces: Iterable[bytes]) -> Iterator[bytes]:

@@ -6,6 +6,7 @@ from types import ModuleType
 from profrepair.findings import Rule
 from profrepair.formats import common_rules
 from profrepair.formats.base import Format
+from profrepair.formats.reading import Source
 
 # A file goes to the first format that recognises it.
 _PACKAGES: dict[str, str] = {
@@ -27,3 +28,7 @@ RULES_BY_TOPIC: dict[str, tuple[Rule, ...]] = {
     "Any format": rules_in(common_rules),
     **{topic: rules_in(import_module(f"profrepair.formats.{package}.rules")) for package, topic in _PACKAGES.items()},
 }
+
+
+def format_of(source: Source) -> Format | None:
+    return next((format for format in FORMATS if format.recognises(source.name, source.head)), None)

@@ -1,0 +1,233 @@
+"""Makes of an archive's members what a walk would make of the unpacked folder, whatever their order."""
+
+import itertools
+import tempfile
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import BinaryIO, cast
+
+from profrepair import limits, paths
+from profrepair.engine.archives.members import Damage, Directory, File, Link, Member, Unreadable
+from profrepair.engine.archives.tree import DeadEnd, Tree, inner_path, within_limits
+from profrepair.engine.discovery import LOOP_CAUSE, PASSED_OVER_FOLDERS, TEMPORARY_SUFFIX, has_usual_name
+from profrepair.engine.harvest import Harvest
+from profrepair.engine.patterns import Exclusions
+from profrepair.engine.rules import DAMAGED_ARCHIVE, LINK_NOT_FOLLOWED
+from profrepair.engine.stored_marks import decode_marks, marks_path
+from profrepair.engine.streams import Expansion, stream_of
+from profrepair.errors import ExpansionError, ProfrepairError
+from profrepair.findings import Severity
+from profrepair.formats.collector import Collector
+from profrepair.repairs import MARKS_FOLDER
+from profrepair.results import Problem
+
+Members = Iterable[Member | Damage]
+
+
+@dataclass
+class Contents:
+    path: str
+    is_named: bool
+    read_member: Callable[[str, BinaryIO], Harvest]
+    exclusions: Exclusions
+    expansion: Expansion
+    depth: int
+    """That of the members."""
+    _tree: Tree = field(default_factory=Tree)
+    _files: dict[str, int] = field(default_factory=dict)
+    """The place of each file among the members. A later member of the same name replaces it, as in tar."""
+    _harvests: dict[str, Harvest] = field(default_factory=dict)
+    _passed_over: set[int] = field(default_factory=set)
+    _linked: dict[str, tuple[str, int | None]] = field(default_factory=dict)
+    """For each link to a file, the file's name and place."""
+    _marks: dict[str, bytes] = field(default_factory=dict)
+    _unreadable: dict[str, str] = field(default_factory=dict)
+    _damage: list[Damage] = field(default_factory=list)
+    _suspects: list[str] = field(default_factory=list)
+    """The files that were read last before a loss."""
+    _last_markable: str | None = None
+    _shows_a_profile: bool = False
+
+    def read(self, members: Members, members_again: Callable[[], Members]) -> Harvest:
+        """A link can point back at a member that has gone by. Only then are the members gone through again."""
+        places = itertools.count()
+        for member in members:
+            if isinstance(member, Damage):
+                self._note(member)
+            else:
+                self._take(next(places), member)
+        total = Harvest()
+        findings = Collector(self.path)
+        self._resolve_links(findings, total.problems)
+        self._read_links(members_again, total.problems)
+        for inner in sorted(self._harvests, key=paths.natural_order):
+            self._add_marks(inner, self._harvests[inner])
+            total.absorb(self._harvests.pop(inner))
+        self._report_damage(findings, total)
+        total.diagnoses += findings.diagnoses
+        total.folders.update({self._outer(inner): folder for inner, folder in self._tree.folders.items()})
+        total.archives.add(self.path)
+        return total
+
+    def _outer(self, inner: str) -> str:
+        return self.path if inner == "." else f"{self.path}/{inner}"
+
+    def _note(self, damage: Damage) -> None:
+        self._damage.append(damage)
+        if damage.loses_data and self._last_markable:
+            self._suspects.append(self._last_markable)
+
+    def _take(self, place: int, member: Member) -> None:
+        inner = inner_path(member.name)
+        is_folder = isinstance(member, Directory) or inner == "."
+        is_wanted = self._enter(inner, is_folder)
+        # tar writes a file that it is given twice as a link to itself.
+        if is_folder or (isinstance(member, Link) and member.is_hard and inner_path(member.target) == inner):
+            return
+        for known in (self._files, self._harvests, self._tree.links, self._linked, self._unreadable):
+            known.pop(inner, None)
+        match member:
+            case File():
+                self._files[inner] = place
+                self._take_file(inner, place, member, is_wanted)
+            case Link(is_hard=False):
+                self.expansion.count_member(self.depth, within_limits(member.target))
+                self._tree.links[inner] = member.target
+            case Link():
+                self._take_hard_link(inner, inner_path(member.target))
+            case Unreadable() if is_wanted:
+                self._tree.list_file(inner)
+                self._unreadable[inner] = member.cause
+
+    def _enter(self, inner: str, is_folder: bool) -> bool:
+        """Make the folders that a member needs, and say whether a walk would come to it."""
+        folder = inner if is_folder else paths.parent(inner)
+        if folder not in self._tree.folders:
+            reached = next(above for above in paths.lineage(folder) if self._is_walked(above))
+            for new in self._tree.add_folder(reached):
+                self.expansion.count_member(self.depth, new)
+        self.expansion.count_member(self.depth, inner)
+        if is_folder or not self._is_wanted(inner):
+            return False
+        self._shows_a_profile |= has_usual_name(paths.base_name(inner))
+        return True
+
+    def _is_walked(self, folder: str) -> bool:
+        return folder in self._tree.folders or not (
+            PASSED_OVER_FOLDERS.intersection(folder.split("/")) or self.exclusions.cover(self._outer(folder), True)
+        )
+
+    def _is_wanted(self, inner: str) -> bool:
+        name = paths.base_name(inner)
+        # macOS keeps a file's attributes in a twin of this name.
+        if paths.parent(inner) not in self._tree.folders or name.startswith("._") or name.endswith(TEMPORARY_SUFFIX):
+            return False
+        return not self.exclusions.cover(self._outer(inner))
+
+    def _take_file(self, inner: str, place: int, member: File, is_wanted: bool) -> None:
+        stream = stream_of(self.expansion.counted(self.depth, member.pieces))
+        if is_wanted:
+            self._tree.list_file(inner)
+            self._read(inner, stream)
+            return
+        self._passed_over.add(place)
+        if f"/{paths.parent(inner)}".endswith(f"/{MARKS_FOLDER}"):
+            self._marks[inner] = stream.read(limits.MEMBER_HEADER_BYTES)
+
+    def _take_hard_link(self, inner: str, target: str) -> None:
+        if target in self._tree.links:
+            self._tree.links[inner] = self._tree.links[target]
+            return
+        if target in self._marks:
+            self._marks[inner] = self._marks[target]
+        if target in self._files:
+            self._files[inner] = self._files[target]
+        self._linked[inner] = target, self._files.get(target)
+
+    def _read(self, inner: str, stream: BinaryIO) -> None:
+        harvest = self.read_member(self._outer(inner), stream)
+        if harvest:
+            self._harvests[inner] = harvest
+        for path, results in harvest.results.items():
+            self._shows_a_profile |= any(result.format.is_profile for result in results)
+            if any(not each.is_embedded and (each.place_marks or each.digest) for each in results):
+                self._last_markable = path
+
+    def _resolve_links(self, findings: Collector, problems: list[Problem]) -> None:
+        for inner in sorted(filter(self._is_wanted, self._tree.links), key=paths.natural_order):
+            target, path = self._tree.resolve(inner), self._outer(inner)
+            if target is DeadEnd.LOOP and has_usual_name(paths.base_name(inner)):
+                problems.append(Problem(path=path, message=LOOP_CAUSE))
+            elif target is DeadEnd.LOOP:
+                findings.flag(LINK_NOT_FOLLOWED, LOOP_CAUSE, path=path)
+            elif target is DeadEnd.OUTSIDE:
+                self._linked[inner] = self._tree.links[inner], None
+            elif target not in self._tree.folders:
+                self._linked[inner] = target, self._files.get(target)
+            elif target in paths.lineage(inner):
+                findings.flag(LINK_NOT_FOLLOWED, "the link leads in a loop, to a folder above it", path=path)
+
+    def _read_links(self, members_again: Callable[[], Members], problems: list[Problem]) -> None:
+        wanted: dict[int, list[str]] = defaultdict(list)
+        for inner, (target, place) in self._linked.items():
+            if not self._is_wanted(inner):
+                continue
+            is_usual = has_usual_name(paths.base_name(inner))
+            if place is not None:
+                self._tree.list_file(inner)
+                if is_usual or target in self._harvests or place in self._passed_over:
+                    wanted[place].append(inner)
+            elif is_usual:
+                message = f"it is a link to {target}, which is not in the archive; pack it with tar --dereference"
+                problems.append(Problem(path=self._outer(inner), message=message))
+        try:
+            for inner, stream in self._targets(wanted, members_again) if wanted else ():
+                self._read(inner, stream)
+        except ExpansionError:
+            raise
+        except ProfrepairError as error:
+            message = f"it is a link to another member, and {error}"
+            problems += [
+                Problem(path=self._outer(inner), message=message) for each in wanted.values() for inner in each
+            ]
+
+    def _targets(
+        self, wanted: dict[int, list[str]], members_again: Callable[[], Members]
+    ) -> Iterator[tuple[str, BinaryIO]]:
+        for place, member in enumerate(each for each in members_again() if not isinstance(each, Damage)):
+            if isinstance(member, File) and place in wanted:
+                with tempfile.SpooledTemporaryFile(limits.SPOOL_MEMORY_BYTES) as copy:
+                    for piece in self.expansion.counted(self.depth, member.pieces):
+                        copy.write(piece)
+                    size = copy.tell()
+                    for inner in wanted.pop(place):
+                        self.expansion.count(self.depth, size)
+                        copy.seek(0)
+                        yield inner, cast(BinaryIO, copy)
+                if not wanted:
+                    return
+
+    def _add_marks(self, inner: str, harvest: Harvest) -> None:
+        beside = [inner, self._linked[inner][0]] if inner in self._linked else [inner]
+        for result in harvest.results.get(self._outer(inner), ()):
+            places = (marks_path(each, result.digest) for each in beside if result.digest)
+            if place := next((place for place in places if place in self._marks), None):
+                try:
+                    result.marks += decode_marks(self._marks[place], self._outer(place))
+                except ProfrepairError as error:
+                    harvest.problems.append(Problem(path=result.path, message=str(error)))
+
+    def _report_damage(self, findings: Collector, total: Harvest) -> None:
+        """An archive that a walk only came across, and that shows no profile, is somebody else's business."""
+        if self.is_named or self._shows_a_profile:
+            for damage in self._damage:
+                findings.flag(DAMAGED_ARCHIVE, damage.message)
+            total.problems += [Problem(path=self._outer(name), message=why) for name, why in self._unreadable.items()]
+        elif self._damage:
+            message = f"{self._damage[0].message}; what can be read shows no profile"
+            findings.flag(DAMAGED_ARCHIVE, message, severity=Severity.NOTE, remedy="")
+        if not self._suspects and self._last_markable and any(damage.loses_data for damage in self._damage):
+            self._suspects.append(self._last_markable)
+        for path in total.origins.keys() & self._suspects:
+            total.origins[path] = total.origins[path]._replace(is_after_loss=True)

@@ -1,0 +1,137 @@
+"""Takes one input apart, layer by layer, down to the files that a format can read."""
+
+import contextlib
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import BinaryIO, cast
+
+from profrepair import limits, paths
+from profrepair.engine.archives.contents import Contents, Members
+from profrepair.engine.archives.members import Damage, Member
+from profrepair.engine.archives.tar import BLOCK_BYTES, is_tar, tar_members
+from profrepair.engine.archives.zip import is_zip, zip_members
+from profrepair.engine.compression import Unwrapped, compression_of, unwrap
+from profrepair.engine.discovery import has_usual_name, problem_of
+from profrepair.engine.harvest import Harvest, Origin
+from profrepair.engine.patterns import Exclusions
+from profrepair.engine.rules import DAMAGED_ARCHIVE
+from profrepair.engine.streams import Expansion, Rewindable, drain, peek
+from profrepair.errors import ExpansionError
+from profrepair.formats.collector import Collector
+from profrepair.formats.reading import Source
+from profrepair.formats.registry import format_of
+
+_DAMAGE = {
+    "cut": "it is cut short",
+    "checksum": "its checksum is wrong, so any part of it may be garbled",
+    "corrupt": "its compressed data is damaged",
+}
+
+
+def is_packed(head: bytes) -> bool:
+    return is_zip(head) or is_tar(head) or compression_of(head) is not None
+
+
+@dataclass
+class Unpacker:
+    read_leaf: Callable[[str, Unwrapped, Origin], Harvest]
+    exclusions: Exclusions
+    spool_folder: str | None
+    """Where to keep a copy of each recognised file that is not on disk, if it will be needed again."""
+    _expansion: Expansion = field(default_factory=Expansion)
+
+    def read(self, path: str, source: Source, origin: Origin, depth: int = 0) -> Harvest:
+        needs_copy = self.spool_folder is not None and origin.stamp is None
+        if not needs_copy and not is_packed(source.head):
+            return self.read_leaf(path, Unwrapped(source, depth), origin)
+        with Rewindable(source.stream if depth else self._expansion.watching(source.stream)) as raw:
+            source.stream = raw.stream
+            unwrapped = unwrap(source, self._expansion, depth)
+            if _is_archive(unwrapped):
+                return self._read_archive(path, unwrapped, raw, origin.archive or path)
+            if not needs_copy:
+                raw.keep_at_most(0)
+            harvest = self.read_leaf(path, unwrapped, origin)
+            if harvest.results:
+                _check_wrapping(path, unwrapped, harvest)
+                if needs_copy:
+                    harvest.origins[path] = harvest.origins[path]._replace(copy=self._saved(raw.again()))
+            return harvest
+
+    def _saved(self, stream: BinaryIO) -> str:
+        """The copy's name is never made from a member's."""
+        with tempfile.NamedTemporaryFile(dir=self.spool_folder, delete=False) as copy:
+            shutil.copyfileobj(stream, copy)
+        return copy.name
+
+    def _read_archive(self, path: str, unwrapped: Unwrapped, raw: Rewindable, on_disk: str) -> Harvest:
+        source, depth = unwrapped.source, unwrapped.depth + 1
+
+        def read_member(member_path: str, stream: BinaryIO) -> Harvest:
+            try:
+                member = Source(paths.base_name(member_path), *peek(stream))
+                harvest = self.read(member_path, member, Origin(archive=on_disk), depth)
+                if harvest.results:
+                    # Its checksum comes at its end.
+                    drain(stream)
+                return harvest
+            except ExpansionError:
+                raise
+            except Exception as error:
+                return Harvest(problems=[problem_of(member_path, error)])
+
+        def tar_members_again() -> Members:
+            expansion = Expansion()
+            again = Source(source.name, *peek(expansion.watching(raw.again())))
+            return tar_members(unwrap(again, expansion, 0).source.stream)
+
+        is_meant = source.named or has_usual_name(source.name)
+        contents = Contents(path, is_meant, read_member, self.exclusions.within(path), self._expansion, depth)
+        if not is_zip(source.head):
+            raw.keep_at_most(limits.REPLAY_BYTES)
+            return contents.read(_with_wrapping(tar_members(source.stream), unwrapped), tar_members_again)
+        with _seekable(unwrapped, raw) as file:
+            members = _with_wrapping(zip_members(file, self._expansion), unwrapped)
+            return contents.read(members, lambda: zip_members(file, self._expansion))
+
+
+def _is_archive(unwrapped: Unwrapped) -> bool:
+    head = unwrapped.source.head
+    # Cut before its first block was whole, compressed data gives too little to tell what it held.
+    is_stump = unwrapped.damage is not None and len(head) < BLOCK_BYTES and not format_of(unwrapped.source)
+    return is_stump or is_zip(head) or is_tar(head)
+
+
+@contextlib.contextmanager
+def _seekable(unwrapped: Unwrapped, raw: Rewindable) -> Iterator[BinaryIO]:
+    """A zip's directory is at its end, so one that cannot seek is spooled, still packed."""
+    if not unwrapped.layers and (file := raw.again()).tell() == 0:
+        yield file
+        return
+    raw.keep_at_most(0)
+    with tempfile.SpooledTemporaryFile(limits.SPOOL_MEMORY_BYTES) as spool:
+        shutil.copyfileobj(unwrapped.source.stream, spool)
+        yield cast(BinaryIO, spool)
+
+
+def _with_wrapping(members: Members, unwrapped: Unwrapped) -> Iterator[Member | Damage]:
+    """Adds the damage to an archive's compression, unless the archive has shown it."""
+    last = None
+    for last in members:
+        yield last
+    if unwrapped.damage and not isinstance(last, Damage):
+        yield Damage(_DAMAGE[unwrapped.damage], loses_data=unwrapped.damage != "cut")
+
+
+def _check_wrapping(path: str, unwrapped: Unwrapped, harvest: Harvest) -> None:
+    """A format reports the damage to gzip that is its own. Any other compression makes a file an archive."""
+    origin = harvest.origins[path]
+    if origin.wrappers:
+        drain(unwrapped.source.stream)
+        if damage := unwrapped.other_packing.damage if origin.gzip_layers else unwrapped.damage:
+            findings = Collector(path)
+            findings.flag(DAMAGED_ARCHIVE, _DAMAGE[damage])
+            harvest.diagnoses += findings.diagnoses
+            harvest.origins[path] = origin._replace(is_after_loss=True)
