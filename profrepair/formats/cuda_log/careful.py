@@ -178,9 +178,11 @@ def without_line_end(text: bytes) -> bytes:
     return text.removesuffix(b"\n").removesuffix(b"\r")
 
 
-def may_hold_a_header(text: bytes) -> bool:
-    """A quick test, true at least of every line with a header line in it."""
-    return bool(re.search(rb"NV_Warning:|(?:CUDA|OPENCL)_|TIMESTAMPFACTOR|gputime\"?[,;\t]", text))
+def needs_care(text: bytes) -> bool:
+    """Is there more to this line than the grammar of rows can tell?"""
+    if b"\0" in text or text.startswith(BYTE_ORDER_MARK):
+        return True
+    return len(_split_at_logs(Line(text, 0, 0))) > 1 or header.header_line(without_line_end(text)) is not None
 
 
 def _part(line: Line, start: int, end: int) -> Line:

@@ -50,6 +50,7 @@ class Contents:
         """For the next row."""
         self.line_end = b"\n"
         self.spans: list[tuple[int, int]] = []
+        self.keeps_spans = reading.repairing
         self.waiting: list[tuple[Line, HeaderLine]] = []
         self.follows_own_line = False
         """The last line that was not blank belongs to a log."""
@@ -81,7 +82,7 @@ class Contents:
             self._first_offset = start
         if self.spans and self.spans[-1][1] >= start:
             self.spans[-1] = (min(start, self.spans[-1][0]), max(end, self.spans[-1][1]))
-        elif self._reading.repairing:
+        elif self.keeps_spans:
             self.spans.append((start, end))
 
     def add_header_line(self, line: Line, parsed: HeaderLine) -> None:

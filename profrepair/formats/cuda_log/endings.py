@@ -31,7 +31,7 @@ def ending_of(row: Row, grammar: Grammar, names: Names) -> Ending:
     """A row with no line end reads well, but may have had more values, or more digits in its last."""
     texts = row.texts()
     name = texts[METHOD]
-    earlier_width = int(names.table["width"][names.numbers[name]]) if name in names.numbers else 0
+    earlier_width = names.latest_width(name)
     missing = columns_of_kind(grammar.columns or (), kind_of(name)) - texts.keys()
     if len(texts) < earlier_width or (OCCUPANCY in missing and is_surely_a_kernel(name) and not earlier_width):
         return Ending.CUT
@@ -63,7 +63,7 @@ def has_its_start(row: Row, names: Names) -> bool:
     if row.layout == "key-value":
         return not row.edits
     name = row.text[start:end]
-    return start == 0 and ((first == METHOD and name in names.numbers) or (first in CLOCKS and len(name) == 16))
+    return start == 0 and ((first == METHOD and names.latest_width(name) > 0) or (first in CLOCKS and len(name) == 16))
 
 
 def whole_rows_in(fused: bytes, grammar: Grammar) -> list[bytes]:

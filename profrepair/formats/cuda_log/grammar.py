@@ -23,11 +23,9 @@ from profrepair.formats.cuda_log.header import BLANK, MARGIN
 from profrepair.repairs import Edit
 from profrepair.text import decode, shorten
 
-LINE_NUMBER = ""
-"""Stands for a column in the `Cell` of a pasted line's number."""
 PLAIN_NAME = rb'[A-Za-z_$](?:(?!\xc2\xa0)[^\x00-\x20\x7f,;"=<>\[\]])*+'
 # The profiler never demangles, but people pipe logs through c++filt.
-DEMANGLED_NAME = rb'(?=[^<(]*+[<(])[A-Za-z_(](?:(?![.,]\d{3})[^\x00-\x1f\x7f-\xff"=\[\]]|\[\d*+\])*[)>]'
+DEMANGLED_NAME = rb'(?=[^<(]*+[<(])[A-Za-z_(](?:(?![.,]\d{3})[^\x00-\x1f\x7f-\xff"=\[\]]|\[\d*+\]){0,20000}[)>]'
 
 _NOT_FINITE = rb"-?(?i:nan|inf)"
 _CLOCK = rb"[0-9a-fA-F]{1,16}+"
@@ -58,7 +56,7 @@ class Row:
             self.edits.setdefault(fault, []).append(Edit(start, end, text))
 
     def texts(self) -> dict[str, bytes]:
-        return {column: self.text[start:end] for column, start, end in self.cells if column != LINE_NUMBER}
+        return {column: self.text[start:end] for column, start, end in self.cells}
 
 
 class _BrokenRowError(Exception):
@@ -76,7 +74,8 @@ class _Patterns:
         cell = rb' *+("?)(%b)\1 *+(?=%b|\Z)'
         self.cells = {column: re.compile(cell % (value, separator)) for column, value in values.items()}
         self.values = {column: re.compile(value) for column, value in values.items()}
-        self.margin = re.compile(MARGIN)
+        # Before a tab, a number is the first cell.
+        self.margin = re.compile(MARGIN if separator != b"\t" else rb" *+(?P<line>)")
         self.first_key = re.compile(_FIRST_KEY)
         self.pair = re.compile(rb"(%b*+)([A-Za-z_][\w.:]*+)=\[((?:[^\[\]]++|\[\d*+\])*+)\]" % BLANK)
         self.inside = re.compile(rb"(?:%b|>)*+" % BLANK)
@@ -108,7 +107,7 @@ class Grammar:
         margin = self._patterns.margin.match(text, 0, end)
         assert margin is not None
         if margin.end() == end or not text[:end].strip(self.separator + b'"'):
-            return faults.BLANK if margin["line"] is None else faults.STRAY
+            return faults.BLANK if not margin["line"] else faults.STRAY
         has_pairs = b"=[" in text
         if has_pairs and self.layout != "csv":
             return self._read_as("key-value", text, margin, end)
@@ -126,8 +125,6 @@ class Grammar:
 
     def _read_as(self, layout: Layout, text: bytes, margin: re.Match[bytes], end: int) -> Row | Fault:
         row = Row(text, layout)
-        if margin["line"]:
-            row.cells.append(Cell(LINE_NUMBER, *margin.span("line")))
         row.mend(faults.PASTED, 0, margin.end())
         try:
             (self._read_cells if layout == "csv" else self._read_pairs)(row, margin.end(), end)
@@ -191,7 +188,7 @@ class Grammar:
         end = start + len(inside.rstrip(b" \t" if b"<" in inside else b" \t>"))
         row.mend(faults.PASTED, after_bracket, start, b" ")
         row.mend(faults.PASTED, end, at_bracket, b" ")
-        if key in patterns.values or b"," not in inside:
+        if b"," not in inside or key_of(key + AXES[0]) != key:
             cells = [Cell(key, start, end)]
         else:
             parts = re.compile(rb"(?:, *+|(?<![^\[ \t>\xa0]))([^,]*+)").finditer(text, start, end)

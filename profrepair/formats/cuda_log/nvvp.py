@@ -26,7 +26,7 @@ def _obstacles(log: Log) -> Iterator[str]:
         yield "OpenCL tags"
     if log.layout != "csv":
         yield "key/value rows"
-    elif any(b"," in name for name in log.names.numbers):
+    elif any(b"," in name and log.names.latest_width(name) for name in log.names.numbers):
         yield "commas in names"
     if header.DEVICE not in log.tags:
         yield "no device line"

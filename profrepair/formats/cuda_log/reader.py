@@ -6,14 +6,22 @@ from profrepair.errors import ProfrepairError
 from profrepair.findings import Severity
 from profrepair.formats.base import Hit
 from profrepair.formats.cuda_log import faults, header, nvvp
+from profrepair.formats.cuda_log.bulk import BulkReader
 from profrepair.formats.cuda_log.careful import CarefulReader
 from profrepair.formats.cuda_log.contents import LEAST_COLUMNS, Contents
+from profrepair.formats.cuda_log.forms import USUAL_DELIMITERS
 from profrepair.formats.cuda_log.grammar import Grammar
 from profrepair.formats.cuda_log.ledger import Ledger
 from profrepair.formats.cuda_log.recognition import has_lost_its_zeros
+from profrepair.formats.cuda_log.scanning import Text
+from profrepair.formats.cuda_log.values import CHECKED_COLUMNS
 from profrepair.formats.lines import Block, line_end_of
 from profrepair.formats.reading import Reading, Source
 from profrepair.repairs import Edit
+
+SMALL_BLOCK_BYTES = 4096
+CAREFUL_LINES = 16
+"""After a line that stopped the bulk path, since more may follow and each stop wastes its work."""
 
 
 class Reader:
@@ -27,6 +35,9 @@ class Reader:
         self.contents = Contents(reading, self.ledger, plain)
         self.contents.line_end = line_end_of(source.head)
         self._careful = CarefulReader(self.contents, self.ledger)
+        needs_all_values = reading.repairing or reading.builder is not None
+        self._bulk = BulkReader(self.contents, self.ledger, None if needs_all_values else CHECKED_COLUMNS)
+        self._calm_lines = 0
 
     def feed(self, block: Block, hits: Sequence[Hit] | None) -> bool:
         contents = self.contents
@@ -34,10 +45,31 @@ class Reader:
         if not (self._owns_file or hits or contents.is_open):
             return False
         contents.is_open = contents.met_other_text = False
-        for line in block.lines():
+        position = 0
+        if len(block.data) > SMALL_BLOCK_BYTES:
+            position = self._read_whole_lines(Text(block))
+        for line in block.lines(position) if position < len(block.data) else ():
             self._careful.read(line)
         self._careful.flush()
         return not contents.met_other_text
+
+    def _read_whole_lines(self, text: Text) -> int:
+        """Give the position after them. The longer the bulk path has gone on, the more it is given at once."""
+        contents, index = self.contents, 0
+        text.delimiters(USUAL_DELIMITERS)
+        line_count = len(text.starts) - 1
+        while index < line_count:
+            if self._calm_lines >= CAREFUL_LINES and not contents.waiting and contents.grammar.layout:
+                self._careful.flush()
+                end = min(index + 8 * self._calm_lines + 1, line_count)
+                reached = self._bulk.read(text, index, end)
+                self._calm_lines = self._calm_lines + end - index if reached == end else -1
+                index = reached
+            else:
+                self._careful.read(text.line(text.block.first_line + index))
+                self._calm_lines += 1
+                index += 1
+        return int(text.starts[-1])
 
     def finish(self) -> bool:
         contents, ledger = self.contents, self.ledger

@@ -21,6 +21,8 @@ class Names:
 
     def __init__(self) -> None:
         self.numbers: dict[bytes, int] = {}
+        self.plain_numbers: dict[bytes, int] = {}
+        """Those that the bulk path has seen not to be demangled."""
         fields = {"is_copy": "?", "is_kernel": "?", "launches": "i8", "gputime": "f8", "line": "i8", "width": "i8"}
         self.table = np.zeros(16, list(fields.items()))
         """`line` is that of the name's first row, and `width` the number of values in its latest."""
@@ -32,6 +34,10 @@ class Names:
             self.table[len(self.numbers)] = (kind_of(name) is Kind.COPY, is_surely_a_kernel(name), 0, 0, 0, 0)
             self.numbers[name] = len(self.numbers)
         return self.numbers[name]
+
+    def latest_width(self, name: bytes) -> int:
+        """0 for a name that no row has had."""
+        return int(self.table["width"][self.numbers[name]]) if name in self.numbers else 0
 
     def add_up(self, rows: "Rows", durations: NDArray[np.float64]) -> None:
         table, size = self.table, len(self.numbers)
