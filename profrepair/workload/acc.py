@@ -73,12 +73,15 @@ class Accelerator:
             for array in copyin:
                 if array.storage in new:
                     self._run(region, line, self._device.copy_in(_in_one_piece(array).host, array.device))
+            entered = time.perf_counter_ns()
             yield
+            body = time.perf_counter_ns() - entered
             for array in copyout:
                 if array.storage in new:
                     self._run(region, end, self._device.copy_out(_in_one_piece(array).device, array.host))
             for storage in new:
                 storage.device = None
+        region.times[-1] -= body
 
     @contextlib.contextmanager
     def kernels(self, *, line: int, present: Sequence[Array] = ()) -> Iterator["Kernels"]:
@@ -103,8 +106,7 @@ class Accelerator:
         region = self._callers[-1].regions.setdefault(line, Region(construct, line))
         start = time.perf_counter_ns()
         yield region
-        region.count += 1
-        region.inclusive += time.perf_counter_ns() - start
+        region.times.append(time.perf_counter_ns() - start)
 
     def _run(self, region: Region, line: int, prepared: Prepared) -> None:
         operation = Operation(prepared.task, self._device.run(prepared))

@@ -35,6 +35,8 @@ class Decay(Program):
     def run(self, acc: Accelerator) -> None:
         with acc.routine("decay"):
             values = Array.allocate("values", self.size)
+            # The page fault of a first touch is no part of the copy.
+            values.host[-1] = np.nan
             with acc.data(line=35, end=41, create=[values]):
                 init(acc, values)
                 for _ in acc.steps(self.steps):

@@ -92,4 +92,4 @@ class Device(ABC):
 
 
 def reduction_name(kernel: str) -> str:
-    return f"{kernel}_red"
+    return f"{kernel}__red"

@@ -58,18 +58,23 @@ class CuptiClock(Clock):
         self._cupti = cupti
         self._kinds = (cupti.ActivityKind.CONCURRENT_KERNEL, cupti.ActivityKind.MEMCPY)
         self._records: list[tuple[int, int, str | int]] = []
-        self._expected: list[str | int] = ["hold"]
+        self._expected: list[str | int] = []
         cupti.activity_register_callbacks(lambda: (_BUFFER_BYTES, 0), self._receive)
         try:
             for kind in self._kinds:
                 cupti.activity_enable(kind)
+            self._prime()
             # Under another profiler, or on a GPU newer than itself, CUPTI may start and then deliver nothing.
-            self._hold()
-            self._stream.synchronize()
             self.take_intervals()
         except Exception:
             self.stop()
             raise
+
+    def _prime(self) -> None:
+        """The first launch after a flush waits a millisecond or two for a new buffer. Let that be one of our own."""
+        self._records, self._expected = [], ["hold"]
+        self._hold()
+        self._stream.synchronize()
 
     def _receive(self, activities: list[Any]) -> None:
         for activity in activities:
@@ -83,17 +88,18 @@ class CuptiClock(Clock):
     def take_intervals(self) -> list[Interval]:
         self._cupti.activity_flush_all(1)
         records, expected = sorted(self._records, key=lambda record: record[0]), self._expected
-        self._records, self._expected = [], []
         if [what for _, _, what in records] != expected or not all(0 < start < end for start, end, _ in records):
             raise ProfrepairError(
                 f"CUPTI's {len(records):,} records do not match the {len(expected):,} launches and copies that "
                 "were made. Run under no other profiler, or give --timing events"
             )
-        return [Interval(start, end) for start, end, _ in records]
+        self._prime()
+        return [Interval(start, end) for start, end, _ in records[1:]]
 
     def stop(self) -> None:
         for kind in self._kinds:
             self._cupti.activity_disable(kind)
+        self._cupti.activity_flush_all(1)
 
 
 class EventClock(Clock):

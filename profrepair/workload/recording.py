@@ -33,6 +33,10 @@ class Routine:
     regions: dict[int, "Region"] = field(default_factory=dict)
     """By line."""
 
+    def timer_row(self) -> list[float]:
+        """Calls, calls made, and exclusive and inclusive microseconds."""
+        return [self.calls, self.calls_made, (self.inclusive - self.in_callees) / 1000, self.inclusive / 1000]
+
     def sites(self) -> Iterator["Site"]:
         for region in self.regions.values():
             yield from region.sites.values()
@@ -44,8 +48,8 @@ class Region:
 
     construct: Construct
     line: int
-    count: int = 0
-    inclusive: int = 0
+    times: list[int] = field(default_factory=list)
+    """The host's nanoseconds for each pass. Those of a data region are its entry and exit, without its body."""
     sites: dict[tuple[int, object], "Site"] = field(default_factory=dict)
     """By line and kind of work."""
 
