@@ -8,6 +8,7 @@ from profrepair import FixReport, Profile, Report
 from profrepair.engine.rulebook import RULES_BY_TOPIC
 from profrepair.engine.settings_model import Settings
 from profrepair.reports.rule_pages import rules_markdown
+from profrepair.workload.manifest import Manifest
 from tests.support import ROOT
 
 
@@ -20,6 +21,7 @@ def generated_files():
     return {
         "docs/rules.md": rules_markdown(RULES_BY_TOPIC),
         "schemas/profile.schema.json": _schema(Profile),
+        "schemas/manifest.schema.json": _schema(Manifest),
         "schemas/report.schema.json": _schema(Report),
         "schemas/fix-report.schema.json": _schema(FixReport),
         "schemas/settings.schema.json": _schema(Settings),

@@ -6,6 +6,7 @@ import typer
 
 from profrepair.cli.check import check, fix
 from profrepair.cli.convert import convert
+from profrepair.cli.generate import generate
 from profrepair.cli.rules import rules
 from profrepair.cli.show import show
 from profrepair.cli.undo import undo
@@ -25,6 +26,7 @@ app.command()(undo)
 app.command()(rules)
 app.command()(show)
 app.command()(convert)
+app.command()(generate)
 
 
 def _print_version(is_asked: bool) -> None:

@@ -64,14 +64,14 @@ def _write(lines: Iterable[Line], stream: TextIO) -> None:
 
 
 @contextlib.contextmanager
-def progress(verb: str) -> Iterator[Callable[[int, int], None] | None]:
-    """Shows how many files are done, on a terminal, once the work has taken a while."""
+def progress(verb: str, things: str = "files") -> Iterator[Callable[[int, int], None] | None]:
+    """Shows how many things are done, on a terminal, once the work has taken a while."""
     if not sys.stderr.isatty():
         yield None
         return
     counts: list[int] = []
     finished = threading.Event()
-    painter = threading.Thread(target=_paint_progress, args=(verb, counts, finished), daemon=True)
+    painter = threading.Thread(target=_paint_progress, args=(verb, things, counts, finished), daemon=True)
     painter.start()
     try:
         yield lambda done, total: counts.__setitem__(slice(None), [done, total])
@@ -80,13 +80,13 @@ def progress(verb: str) -> Iterator[Callable[[int, int], None] | None]:
         painter.join()
 
 
-def _paint_progress(verb: str, counts: list[int], finished: threading.Event) -> None:
+def _paint_progress(verb: str, things: str, counts: list[int], finished: threading.Event) -> None:
     if finished.wait(_QUIET_SECONDS):
         return
     from rich.console import Console
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
 
-    columns = (verb, BarColumn(), MofNCompleteColumn(), "files", TimeElapsedColumn())
+    columns = (verb, BarColumn(), MofNCompleteColumn(), things, TimeElapsedColumn())
     with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as display:
         task = display.add_task(verb, total=None)
         while not finished.wait(0.1):

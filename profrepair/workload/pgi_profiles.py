@@ -22,12 +22,12 @@ _REPORT_WORDS = {
 }
 
 
-def pgprof_profile(measurement: Measurement, label: str) -> Profile:
+def pgprof_profile(measurement: Measurement) -> Profile:
     """Routines and regions have the host's time, and kernels the device's."""
     recording = measurement.recording
     builder = ProfileBuilder()
     builder.metadata.update(
-        label=label,
+        label=measurement.label,
         executable=measurement.program.name,
         timestamp=str(recording.started // 10**9),
         pid=str(measurement.process_id),

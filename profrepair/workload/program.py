@@ -23,6 +23,10 @@ class Memory(NamedTuple):
     device: int
 
 
+def source_name(workload: WorkloadName) -> str:
+    return f"{workload}.f90"
+
+
 class Program(ABC):
     """A Python twin of the Fortran in `fortran/NAME.f90`."""
 
@@ -39,7 +43,7 @@ class Program(ABC):
 
     @property
     def file(self) -> str:
-        return f"{self.name}.f90"
+        return source_name(self.name)
 
     def source(self) -> str:
         template = resources.files(__package__).joinpath("fortran", self.file).read_text(encoding="utf-8")

@@ -63,6 +63,16 @@ class Operation:
     device: Interval = Interval(0, 0)  # noqa: RUF009
     """Known only after the run."""
 
+    @property
+    def device_time(self) -> float:
+        """In microseconds."""
+        return (self.device.end - self.device.start) / 1000
+
+    @property
+    def elapsed_time(self) -> float:
+        """Microseconds from the call until the host knew that the device was done."""
+        return sum(self.host) / 1000
+
 
 @dataclass(eq=False)
 class Site:
@@ -76,12 +86,10 @@ class Site:
         return self.operations[0].task
 
     def device_times(self) -> NDArray[np.float64]:
-        """In microseconds."""
-        return np.array([(operation.device.end - operation.device.start) / 1000 for operation in self.operations])
+        return np.array([operation.device_time for operation in self.operations])
 
     def elapsed_times(self) -> NDArray[np.float64]:
-        """Microseconds from the call until the host knew that the device was done."""
-        return np.array([sum(operation.host) / 1000 for operation in self.operations])
+        return np.array([operation.elapsed_time for operation in self.operations])
 
 
 class Recording(NamedTuple):

@@ -100,6 +100,8 @@ class _Records:
             parent = self._parent(index, Kind.ROUTINE)
             name, file = self._symbols[parent].name, self._symbols[parent].file
             routine = Routine(name, file, device_number=thread.context, host_thread=thread.thread or None)
+            if thread.device and thread.device.isascii() and thread.device.isalpha():
+                routine.device_type = thread.device
             self._regions[index] = Region(symbol.group or "compute region", symbol.line or 0, self._count(index))
             self._routines.setdefault(parent, routine).regions.append(self._regions[index])
         return self._regions[index]
