@@ -19,7 +19,8 @@ class Cpu(Device):
         self._epoch = time.time_ns() - time.perf_counter_ns()
 
     def allocate(self, like: Reals) -> Buffer:
-        return np.empty_like(like)
+        # Filled, so that no kernel is timed with the page faults of a first touch.
+        return np.full_like(like, np.nan)
 
     def copy_in(self, source: Reals, target: Buffer) -> Prepared:
         return Prepared(Task(Work.COPY_IN, bytes=source.nbytes), partial(np.copyto, target, source))

@@ -83,7 +83,7 @@ class _Spoiler:
             self._expect("stale-file", *(f"{TAU_RUN}/profile.1.0.{thread.thread}" for thread in stale))
         if Defect.NAN_EVENTS in self._defects:
             host = _with_a_nan_sample(host)
-            self._expect("NAN_RULE", _HOST_THREAD)
+            self._expect("misspelt-nan", _HOST_THREAD)
         run = file_set.tau_files(_with_threads(profile, [host, *devices, *stale]))
         # The writer spells it as ParaProf reads it, and TAU as C prints it.
         run[_HOST_THREAD] = run[_HOST_THREAD].replace(b" NaN NaN\n", b" NAN NAN\n")

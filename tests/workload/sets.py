@@ -1,0 +1,66 @@
+"""What must hold of any generated set, wherever it ran."""
+
+import hashlib
+import json
+import os
+
+import jsonschema
+import pytest
+
+import profrepair
+from tests.support import ROOT
+
+PROFILES = ["pgprof.out", "text/pgprof.out", "cuda_profile_0.log", "csv/cuda_profile_0.log", "job.out", "tau"]
+
+
+def manifest_in(folder):
+    manifest = json.loads((folder / "manifest.json").read_text())
+    jsonschema.validate(manifest, json.loads((ROOT / "schemas" / "manifest.schema.json").read_text()))
+    return manifest
+
+
+def digests_in(folder):
+    files = (path for path in folder.rglob("*") if path.is_file() and ".profrepair" not in path.parts)
+    return {
+        str(path.relative_to(folder)): hashlib.sha256(path.read_bytes()).hexdigest()
+        for path in files
+        if path.name != "manifest.json"
+    }
+
+
+def complaints_about(folder):
+    report = profrepair.check(folder)
+    assert not report.problems
+    return {(each.rule, os.path.relpath(each.path, folder)) for each in report.findings if each.severity != "note"}
+
+
+def kernel_times(path):
+    """Launches and total device time, by the line of each kernel and then by its order there."""
+    profile = profrepair.load(path)
+    rows = [row for row in profile.rows() if row.kind == "kernel" and row.metric not in ("cputime", "elapsed_time")]
+    return sorted((row.calls, row.inclusive) for row in rows if row.metric != "occupancy")
+
+
+def assert_is_a_clean_set(folder):
+    manifest = manifest_in(folder)
+    assert digests_in(folder) == {file["path"]: file["sha256"] for file in manifest["files"]}
+    assert manifest["expected_findings"] == []
+    assert complaints_about(folder) == set()
+    assert {os.path.relpath(each.path, folder) for each in profrepair.check(folder).profiles} == set(PROFILES)
+    for file in manifest["files"]:
+        assert manifest["label"] in (folder / file["path"]).read_text()
+    true_times = sorted((kernel["launches"], kernel["total_us"]) for kernel in manifest["kernels"])
+    for name in PROFILES:
+        # These two hold whole microseconds.
+        tolerance = 0.501 if name in ("text/pgprof.out", "job.out") else 0.001
+        assert kernel_times(folder / name) == [pytest.approx(each, abs=tolerance) for each in true_times], name
+    return manifest
+
+
+def kernel_named(manifest, name):
+    return next(kernel for kernel in manifest["kernels"] if kernel["name"] == name)
+
+
+def environment_with(modules):
+    """For `run_cli`: the modules in this folder hide those that are installed."""
+    return {"PYTHONPATH": os.pathsep.join(filter(None, [str(modules), str(ROOT), os.environ.get("PYTHONPATH")]))}
