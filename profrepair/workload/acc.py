@@ -130,19 +130,23 @@ class Kernels:
             raise ValueError(f"threads would race: {target.storage.name} is written here and read elsewhere")
         self._run(line, self._device.assignment(self._kernel_name(line), target, value))
 
-    def sum(self, value: Expression, *, line: int) -> float:
-        return self._reduce(SUM, value, line)
+    def sum(self, value: Expression, *, line: int, joined_at: int) -> float:
+        """A loop with `reduction(+:...)`. `joined_at` is the line of the statement, which names the second kernel."""
+        return self._reduce(SUM, value, line, joined_at)
 
-    def maxval(self, value: Expression, *, line: int) -> float:
-        return self._reduce(MAXVAL, value, line)
+    def maxval(self, value: Expression, *, line: int, joined_at: int) -> float:
+        """A loop with `reduction(max:...)`."""
+        return self._reduce(MAXVAL, value, line, joined_at)
 
-    def _reduce(self, reducer: Reducer, value: Expression, line: int) -> float:
+    def _reduce(self, reducer: Reducer, value: Expression, line: int, joined_at: int) -> float:
         _require_one_shape(list(arrays_in(value)))
         result = np.empty(1, np.float32)
         on_device = self._device.allocate(result)
-        for kernel in self._device.reduction(self._kernel_name(line), reducer, value, on_device):
-            self._run(line, kernel)
-        self._run(line, self._device.copy_out(on_device, result))
+        names = self._kernel_name(line), f"{self._kernel_name(joined_at)}__red"
+        looping, joining = self._device.reduction(names, reducer, value, on_device)
+        self._run(line, looping)
+        self._run(joined_at, joining)
+        self._run(joined_at, self._device.copy_out(on_device, result))
         return float(result[0])
 
     def _kernel_name(self, line: int) -> str:

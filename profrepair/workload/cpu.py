@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from profrepair.workload.device import Device, HostTimes, Interval, Prepared, Task, Work, reduction_name
+from profrepair.workload.device import Device, HostTimes, Interval, Prepared, Task, Work
 from profrepair.workload.expressions import Applied, Array, Buffer, Constant, Expression, Reals, Reducer
 
 
@@ -31,7 +31,9 @@ class Cpu(Device):
     def assignment(self, name: str, target: Array, value: Expression) -> Prepared:
         return Prepared(Task(Work.KERNEL, name), partial(_store, value, target.device))
 
-    def reduction(self, name: str, reducer: Reducer, value: Expression, result: Buffer) -> tuple[Prepared, Prepared]:
+    def reduction(
+        self, names: tuple[str, str], reducer: Reducer, value: Expression, result: Buffer
+    ) -> tuple[Prepared, Prepared]:
         columns = []
 
         def reduce_columns() -> None:
@@ -41,8 +43,8 @@ class Cpu(Device):
             result[0] = reducer.ufunc.reduce(columns.pop(), axis=None, dtype=np.float64)
 
         return (
-            Prepared(Task(Work.KERNEL, name), reduce_columns),
-            Prepared(Task(Work.REDUCTION, reduction_name(name)), join_columns),
+            Prepared(Task(Work.KERNEL, names[0]), reduce_columns),
+            Prepared(Task(Work.REDUCTION, names[1]), join_columns),
         )
 
     def run(self, prepared: Prepared) -> HostTimes:

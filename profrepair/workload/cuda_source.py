@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from profrepair.workload.choices import Launch
-from profrepair.workload.device import Geometry, reduction_name
+from profrepair.workload.device import Geometry
 from profrepair.workload.expressions import Applied, Array, Constant, Expression, Reducer, arrays_in
 
 _PGI_BLOCK = 128
@@ -70,16 +70,18 @@ def assignment_kernel(name: str, target: Array, value: Expression, launch: Launc
     return Kernel(name, _function(name, len(arrays), body), geometry, shape, arrays)
 
 
-def reduction_kernels(name: str, reducer: Reducer, value: Expression, launch: Launch) -> tuple[Kernel, Kernel]:
+def reduction_kernels(
+    names: tuple[str, str], reducer: Reducer, value: Expression, launch: Launch
+) -> tuple[Kernel, Kernel]:
     """The first leaves a number for each of its blocks. The second takes those as its one array."""
     arrays = _distinct(list(arrays_in(value)))
     shape = _shape(arrays[0])
     geometry = _loop_geometry(shape, launch)
-    first = _reducing(name, reducer, _in_c(value, arrays, _ELEMENT), "float", geometry, len(arrays))
+    first = _reducing(names[0], reducer, _in_c(value, arrays, _ELEMENT), "float", geometry, len(arrays))
     # One block adds up a great many numbers, which single precision would round away.
-    second = _reducing(reduction_name(name), reducer, _ELEMENT.format(k=0), "double", _JOINING, 1)
+    second = _reducing(names[1], reducer, _ELEMENT.format(k=0), "double", _JOINING, 1)
     blocks = geometry.grid[0] * geometry.grid[1]
-    return Kernel(name, first, geometry, shape, arrays), Kernel(reduction_name(name), second, _JOINING, (blocks, 1), [])
+    return Kernel(names[0], first, geometry, shape, arrays), Kernel(names[1], second, _JOINING, (blocks, 1), [])
 
 
 def _reducing(name: str, reducer: Reducer, element: str, real: str, geometry: Geometry, arrays: int) -> str:

@@ -84,6 +84,7 @@ class _Spoiler:
         if Defect.NAN_EVENTS in self._defects:
             host = _with_a_nan_sample(host)
             self._expect("misspelt-nan", _HOST_THREAD)
+            self._expect("non-finite-event", _HOST_THREAD)
         run = file_set.tau_files(_with_threads(profile, [host, *devices, *stale]))
         # The writer spells it as ParaProf reads it, and TAU as C prints it.
         run[_HOST_THREAD] = run[_HOST_THREAD].replace(b" NaN NaN\n", b" NAN NAN\n")

@@ -79,7 +79,9 @@ class Device(ABC):
     def assignment(self, name: str, target: Array, value: Expression) -> Prepared: ...
 
     @abstractmethod
-    def reduction(self, name: str, reducer: Reducer, value: Expression, result: Buffer) -> tuple[Prepared, Prepared]:
+    def reduction(
+        self, names: tuple[str, str], reducer: Reducer, value: Expression, result: Buffer
+    ) -> tuple[Prepared, Prepared]:
         """The two kernels that leave one number in `result`."""
 
     @abstractmethod
@@ -89,7 +91,3 @@ class Device(ABC):
     @abstractmethod
     def take_intervals(self) -> list[Interval]:
         """One for each task that has run since the last call, in order."""
-
-
-def reduction_name(kernel: str) -> str:
-    return f"{kernel}__red"

@@ -79,8 +79,10 @@ class Gpu(Device):
         kernel = assignment_kernel(name, target, value, self._launch)
         return self._prepare(Work.KERNEL, kernel, [array.device for array in kernel.arrays])
 
-    def reduction(self, name: str, reducer: Reducer, value: Expression, result: Buffer) -> tuple[Prepared, Prepared]:
-        first, second = reduction_kernels(name, reducer, value, self._launch)
+    def reduction(
+        self, names: tuple[str, str], reducer: Reducer, value: Expression, result: Buffer
+    ) -> tuple[Prepared, Prepared]:
+        first, second = reduction_kernels(names, reducer, value, self._launch)
         of_blocks = self._cupy.empty(second.shape[0], np.float32)
         return (
             self._prepare(Work.KERNEL, first, [array.device for array in first.arrays], of_blocks),

@@ -13,17 +13,17 @@ _EPSILON = float(np.finfo(np.float32).eps)
 
 
 def relax(acc: Accelerator, grid: Array, fresh: Array) -> float:
-    with acc.routine("relax"), acc.kernels(line=10, present=[grid, fresh]) as region:
+    with acc.routine("relax"), acc.kernels(line=11, present=[grid, fresh]) as region:
         neighbours = grid[:-2, 1:-1] + grid[2:, 1:-1] + grid[1:-1, :-2] + grid[1:-1, 2:]
-        region.assign(fresh[_INNER], 0.25 * neighbours, line=11)
-        change = region.maxval(abs(fresh[_INNER] - grid[_INNER]), line=12)
-        region.assign(grid[_INNER], fresh[_INNER], line=13)
+        region.assign(fresh[_INNER], 0.25 * neighbours, line=12)
+        change = region.maxval(abs(fresh[_INNER] - grid[_INNER]), line=13, joined_at=15)
+        region.assign(grid[_INNER], fresh[_INNER], line=18)
     return change
 
 
 def average(acc: Accelerator, grid: Array) -> float:
-    with acc.routine("average"), acc.kernels(line=23, present=[grid]) as region:
-        total = region.sum(grid, line=24)
+    with acc.routine("average"), acc.kernels(line=30, present=[grid]) as region:
+        total = region.sum(grid, line=31, joined_at=33)
     return total / grid.host.size
 
 
@@ -43,7 +43,7 @@ class Jacobi(Program):
             grid = Array.allocate("grid", self.size, self.size)
             fresh = Array.allocate("fresh", self.size, self.size)
             grid.host[...] = self._first_guess()
-            with acc.data(line=44, end=49, copyin=[grid], copyout=[grid], create=[fresh]):
+            with acc.data(line=55, end=60, copyin=[grid], copyout=[grid], create=[fresh]):
                 for _ in acc.steps(self.steps):
                     self._change = relax(acc, grid, fresh)
                 self._mean = average(acc, grid)

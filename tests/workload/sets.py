@@ -35,10 +35,10 @@ def complaints_about(folder):
 
 
 def kernel_times(path):
-    """Launches and total device time, by the line of each kernel and then by its order there."""
+    """Launches and total device time, in order of size: the text pgprof.out has no names for kernels."""
     profile = profrepair.load(path)
     rows = [row for row in profile.rows() if row.kind == "kernel" and row.metric not in ("cputime", "elapsed_time")]
-    return sorted((row.calls, row.inclusive) for row in rows if row.metric != "occupancy")
+    return sorted((row.calls, row.inclusive) for row in rows)
 
 
 def assert_is_a_clean_set(folder):

@@ -24,10 +24,10 @@ def random_array(name, *shape):
 def test_every_element_is_computed_as_numpy_does(device, shape):
     a, b, c = (random_array(name, *shape) for name in "abc")
     acc = Accelerator(device, "main.f90", SOURCE)
-    with acc.routine("main"), acc.data(line=1, end=6, copyin=[a, b], copyout=[c]), acc.kernels(line=2) as region:
+    with acc.routine("main"), acc.data(line=1, end=8, copyin=[a, b], copyout=[c]), acc.kernels(line=2) as region:
         region.assign(c, abs(a * 0.9995 - b) + a * b, line=3)
-        largest = region.maxval(a - 5, line=4)
-        total = region.sum(abs(b), line=5)
+        largest = region.maxval(a - 5, line=4, joined_at=5)
+        total = region.sum(abs(b), line=6, joined_at=7)
     acc.finish()
     assert np.array_equal(c.host, abs(a.host * np.float32(0.9995) - b.host) + a.host * b.host)
     assert largest == (a.host - 5).max()

@@ -128,8 +128,8 @@ def test_a_wrong_result_is_not_written(tmp_path, monkeypatch):
         with acc.routine("relax"), acc.kernels(line=10) as region:
             inner, shifted = np.s_[1:-1, 1:-1], grid[:-2, 1:-1] + grid[2:, 1:-1] + grid[1:-1, :-2] + grid[2:, 2:]
             region.assign(fresh[inner], 0.25 * shifted, line=11)
-            change = region.maxval(abs(fresh[inner] - grid[inner]), line=12)
-            region.assign(grid[inner], fresh[inner], line=13)
+            change = region.maxval(abs(fresh[inner] - grid[inner]), line=13, joined_at=15)
+            region.assign(grid[inner], fresh[inner], line=18)
         return change
 
     monkeypatch.setattr(jacobi, "relax", relax_with_a_wrong_index)

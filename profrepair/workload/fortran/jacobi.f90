@@ -4,12 +4,17 @@ contains
   subroutine relax(grid, fresh, change)
     implicit none
     real :: grid(:, :), fresh(:, :), change
-    integer :: n
+    integer :: n, i, j
 
     n = size(grid, 1)
+    change = 0
     !$acc kernels present(grid, fresh)
     fresh(2:n-1, 2:n-1) = 0.25 * (grid(:n-2, 2:n-1) + grid(3:, 2:n-1) + grid(2:n-1, :n-2) + grid(2:n-1, 3:))
-    change = maxval(abs(fresh(2:n-1, 2:n-1) - grid(2:n-1, 2:n-1)))
+    do j = 2, n - 1
+      do i = 2, n - 1
+        change = max(change, abs(fresh(i, j) - grid(i, j)))
+      end do
+    end do
     grid(2:n-1, 2:n-1) = fresh(2:n-1, 2:n-1)
     !$acc end kernels
 
@@ -19,9 +24,15 @@ contains
     implicit none
     real :: grid(:, :), mean
     real :: total
+    integer :: i, j
 
+    total = 0
     !$acc kernels present(grid)
-    total = sum(grid)
+    do j = 1, size(grid, 2)
+      do i = 1, size(grid, 1)
+        total = total + grid(i, j)
+      end do
+    end do
     !$acc end kernels
     mean = total / size(grid)
 
