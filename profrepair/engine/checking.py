@@ -10,6 +10,8 @@ from profrepair.engine import expectations, runs, workers
 from profrepair.engine.discovery import Inventory, discover
 from profrepair.engine.harvest import Harvest
 from profrepair.engine.intake import Intake
+from profrepair.engine.jobs import jobs_of
+from profrepair.engine.kernel_times import compare_kernels
 from profrepair.engine.options import Options
 from profrepair.engine.runs import CheckedRun
 from profrepair.engine.sources import Sources
@@ -31,7 +33,10 @@ class Survey:
     def checked_runs(self) -> list[CheckedRun]:
         results = (result for results in self.harvest.results.values() for result in results)
         found = runs.gather(results, self.inventory.folders, self.inventory.walked, self.intake)
-        return [runs.check_run(run, self.intake) for run in found]
+        checked_runs = [runs.check_run(run, self.intake) for run in found]
+        for job in jobs_of(checked_runs):
+            compare_kernels(job)
+        return checked_runs
 
     def findings_of(self, checked: CheckedRun) -> list[Finding]:
         embedded = {file.path for file in checked.run.files if file.is_embedded}

@@ -50,3 +50,24 @@ NO_EXPECTED_FORMAT = Rule(
     effect="There is nothing of this format to open.",
     remedy="Check that the profiler ran, and where it wrote its output.",
 )
+KERNEL_TIME_MISMATCH = Rule(
+    name="kernel-time-mismatch",
+    severity=Severity.ERROR,
+    summary="An ACC_TIME report gives a kernel far less time than another profile of the job measured",
+    explanation="A CUDA log, nvprof or TAU's CUPTI data gives one launch ten or more times what the report gives it "
+    "even as elapsed time, and nothing shows that they come from different programs or devices. PGI 14.7 and 14.9 "
+    "print such reports, with flawless arithmetic. Believe the other profile: its times are the device's own. "
+    "There is no repair, because a true time cannot be written into a false report.",
+    effect="The report's time(us) is false, and the kernel looks too quick to matter.",
+    remedy="Run with CUDA_PROFILE=1, which makes the report's times right, or compile with PGI 15.1 or later.",
+)
+KERNEL_TIME_GAP = Rule(
+    name="kernel-time-gap",
+    severity=Severity.NOTE,
+    summary="Two profiles of one job give a kernel different times",
+    explanation="One launch takes at least 1.5 times as long, and 5 µs more, in one format's profile as in "
+    "another's. They may be of different runs or inputs, or one may hold only some of the launches. Two profiles "
+    "of one format are never compared.",
+    effect="",
+    remedy="",
+)

@@ -75,6 +75,12 @@ class KernelTime(NamedTuple):
     device_number: int | None = None
     line: int | None = None
     """Where the profile's file says so."""
+    file: str | None = None
+    """The source file of the kernel."""
+    longest: float | None = None
+    """The elapsed time of the longest launch."""
+    grid_widths: tuple[int, int] | None = None
+    """The least and the greatest x size of the grid, of all launches or of the first alone."""
 
 
 @dataclass

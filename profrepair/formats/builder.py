@@ -52,7 +52,7 @@ class Tables:
         exclusive, inclusive = np.full((2, len(symbols), metric_count), np.nan)
         # Backwards, so that the counts of the first metric are the ones that stay.
         for (metrics, part), rows in reversed(list(zip(parts.items(), places, strict=True))):
-            counts[rows] = part.values[:, :2]
+            counts[rows] = np.where(np.isnan(part.values[:, :2]), counts[rows], part.values[:, :2])
             for position, metric in enumerate(metrics):
                 exclusive[rows, metric] = part.values[:, 2 + 2 * position]
                 inclusive[rows, metric] = part.values[:, 3 + 2 * position]

@@ -145,6 +145,16 @@ DOUBTFUL_VALUE = Rule(
     effect="A viewer shows the values as they are.",
     remedy="Distrust this row.",
 )
+WRONG_ARITHMETIC = Rule(
+    name="wrong-arithmetic",
+    severity=Severity.ERROR,
+    summary="A total, count, average, minimum and maximum cannot all be true",
+    explanation="In ACC_TIME reports and nvprof tables, the average is the total divided by the count, and lies "
+    "between the minimum and the maximum. The old ACC_TIME layout has sums of its own, such as total = init + "
+    "region. The check allows for the digits that were printed.",
+    effect="At least one of the numbers is not the one that was measured.",
+    remedy="Compare with the original log, and distrust this row.",
+)
 SUMS_DISAGREE = Rule(
     name="sums-disagree",
     severity=Severity.WARNING,

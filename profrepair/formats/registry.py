@@ -14,6 +14,7 @@ _PACKAGES: dict[str, str] = {
     "pgprof": "pgprof.out",
     "cuda_log": "CUDA and OpenCL logs",
     "acc_time": "ACC_TIME reports",
+    "nvprof": "nvprof",
 }
 
 

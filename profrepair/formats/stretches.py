@@ -6,10 +6,13 @@ from collections.abc import Sequence
 
 from profrepair.formats.base import Hit
 from profrepair.formats.lines import Block, Line
+from profrepair.formats.reading import Source
 from profrepair.text import decode
 
 LINES_BEFORE = 8
 """How far before a key string a report may begin."""
+PATIENCE = 300
+"""A report has no end marker. It is over after this many lines of other output."""
 
 _INVISIBLE = re.compile(r"\x1b\[[0-9;?]{0,32}[A-Za-z]|[\ufeff\0]")
 _TIMESTAMP = r"\[?\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d[\d.,]{0,10}Z?\]?:? "
@@ -28,53 +31,74 @@ def unwrap(raw: bytes) -> tuple[str, str]:
     return prefix[1] or "", text[prefix.end() :]
 
 
+def is_quotation(source: Source, is_whole: bool) -> bool:
+    """Should a walk pass over the report in this file? Programs only quote reports, and documents shorten them."""
+    if source.named:
+        return False
+    return source.name.endswith((".py", ".c", ".cu")) or (source.name.endswith(".md") and not is_whole)
+
+
 class StretchReader(ABC):
     """A `LogReader` that looks only at the lines from just before a key string to the end of the report there."""
 
     def __init__(self) -> None:
+        self.last_line = Line(b"", 0, 0)
+        """The last line that was read, one by one or in bulk."""
+        self._last_own = -PATIENCE
         self._unread: tuple[Block, int] | None = None
         """The last block, and the position from which it was skipped."""
 
     @abstractmethod
-    def is_in_report(self) -> bool:
-        """Is the next line wanted, even if no key string is near?"""
-
-    @abstractmethod
-    def take(self, line: Line) -> None:
-        """Read one line."""
+    def take(self, line: Line) -> bool:
+        """Read one line, and say whether it was a report's."""
 
     def take_many(self, block: Block, position: int, number: int) -> int:
-        """Read in bulk from `position`, which begins line `number`, and give the position reached."""
+        """Read a report's lines in bulk from `position`, which begins line `number`, and give the position reached."""
         return position
+
+    def leave(self) -> None:  # noqa: B027
+        """Hear that lines are skipped from here on, because so many were no report's."""
+
+    def is_at_end(self) -> bool:
+        """Is `last_line` the last that was fed?"""
+        return self._unread is None
 
     def feed(self, block: Block, hits: Sequence[Hit] | None) -> bool:
         data, position, number = block.data, 0, block.first_line
         keys = (hit.position for hit in hits or ())
         key = -1
         while position < len(data):
-            if key < position and not self.is_in_report():
+            if key < position and number - self._last_own > PATIENCE:
                 key = next((each for each in keys if each >= position), -1)
                 if key < 0:
                     break
                 reached = _lines_back(data, position, key)
                 if reached == 0:
                     self._take_end_of_last_block()
+                number += data.count(b"\n", position, reached)
+            elif (reached := self.take_many(block, position, number)) > position:
+                number += data.count(b"\n", position, reached)
+                self._last_own, self.last_line = number - 1, Line(b"\n", block.offset + reached - 1, number - 1)
             else:
-                reached = self.take_many(block, position, number)
-            number += data.count(b"\n", position, reached)
+                reached = data.find(b"\n", position) + 1 or len(data)
+                self._take(Line(data[position:reached], block.offset + position, number))
+                number += 1
             position = reached
-            if position < len(data):
-                end = data.find(b"\n", position) + 1 or len(data)
-                self.take(Line(data[position:end], block.offset + position, number))
-                position, number = end, number + 1
         self._unread = (block, position) if position < len(data) else None
         return False
+
+    def _take(self, line: Line) -> None:
+        self.last_line = line
+        if self.take(line):
+            self._last_own = line.number
+        elif line.number - self._last_own == PATIENCE:
+            self.leave()
 
     def _take_end_of_last_block(self) -> None:
         if self._unread:
             block, position = self._unread
             for line in block.lines(_lines_back(block.data, position, len(block.data))):
-                self.take(line)
+                self._take(line)
         self._unread = None
 
 

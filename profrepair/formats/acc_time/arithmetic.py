@@ -40,7 +40,8 @@ def fault_of_sums(routine: Routine) -> tuple[int, str] | None:
     for region in routine.regions:
         place = f"the region at {routine.name}:{region.line}"
         parts = sum(operation.device.total for operation in region.operations if operation.device)
-        if not region.times or (region.times.get("region") is not None and not region.without_init):
+        has_first_line = region.times.keys() & {"total", "init"}
+        if not has_first_line or (region.times.get("region") is not None and not region.without_init):
             return region.at, f"{place} lacks a line of its times"
         if (kernels := region.times.get("kernels") or 0) != parts:
             return region.at, f"the kernels of {place} took {kernels:,} µs, but those listed add up to {parts:,}"

@@ -5,7 +5,7 @@ from profrepair.formats.acc_time import arithmetic, rules
 from profrepair.formats.acc_time.parser import Report
 from profrepair.formats.acc_time.records import Operation, Region, Routine, Timing
 from profrepair.formats.collector import Collector
-from profrepair.formats.common_rules import CUT_SHORT, DOUBTFUL_VALUE, IMPOSSIBLE_VALUE
+from profrepair.formats.common_rules import CUT_SHORT, DOUBTFUL_VALUE, IMPOSSIBLE_VALUE, MAYBE_CUT, WRONG_ARITHMETIC
 from profrepair.text import duration, plural, shorten
 
 _MOST_DETAILS = 5
@@ -24,6 +24,9 @@ class ReportChecks:
         self._drop_cut_timing(routine)
         if fault := arithmetic.fault_of_sums(routine):
             self._flag_loss(*fault)
+            if self._report.ends_in_bare_number and routine.regions and routine.regions[-1].times:
+                # The sums prove the cut, so the last number cannot be trusted.
+                routine.regions[-1].times.popitem()
         for region in routine.regions:
             self._check_region(routine, region)
             for operation in region.operations:
@@ -36,9 +39,12 @@ class ReportChecks:
             flag(rules.LOST_LINES, message, line=stray.number, excerpt=stray.text)
         if self._cut or report.ends_mid_line or report.ends_in_heading or not report.routines:
             self._flag_cut()
+        elif report.ends_in_bare_number:
+            message = "the report's last number has no line end after it, and may lack digits"
+            flag(MAYBE_CUT, message, line=report.cut_at, effect="The number is taken as it stands.")
         if self._unfinished:
             line, name = self._unfinished
-            flag(rules.UNFINISHED_KERNEL, f"the program died in {name}, whose zeros are not times", line=line)
+            flag(rules.UNFINISHED_KERNEL, f"the program died before {name} was timed: its zeros are false", line=line)
         elif report.failure_at:
             flag(rules.UNFINISHED_KERNEL, "the report was printed as the program died", line=report.at)
         if self._untimed:
@@ -79,7 +85,7 @@ class ReportChecks:
         if region.without_init:
             self._check_timing(place, region.without_init, region.count)
         if fault := arithmetic.fault_of_old_region(region):
-            self._findings.flag(rules.WRONG_ARITHMETIC, f"{place}: {fault}", line=region.at)
+            self._findings.flag(WRONG_ARITHMETIC, f"{place}: {fault}", line=region.at)
         if region.times.get("init", 0) is None:
             total, inside = region.times.get("total"), region.times.get("region")
             derived = f"; it is {total - inside:,} µs" if total is not None and inside is not None else ""
@@ -113,7 +119,7 @@ class ReportChecks:
         if min(timing[:4]) < 0:
             self._findings.flag(IMPOSSIBLE_VALUE, f"{name} has a negative time", line=timing.at)
         elif fault := arithmetic.fault_of_timing(timing, count):
-            self._findings.flag(rules.WRONG_ARITHMETIC, f"{name}: {fault}", line=timing.at)
+            self._findings.flag(WRONG_ARITHMETIC, f"{name}: {fault}", line=timing.at)
         else:
             return True
         return False

@@ -31,6 +31,8 @@ class Report:
     """The file's last line, where the report runs up to it."""
     lacks_line_end: bool = False
     ends_mid_line: bool = False
+    ends_in_bare_number: bool = False
+    """The last line has no end, and no arithmetic to tell whether its digits are all there."""
     ends_in_heading: bool = False
     """A path stands last, without its routine."""
 
@@ -51,7 +53,7 @@ class Parser:
         self._seen: set[tuple[object, ...]] = set()
         self._routine: Routine | None = None
         self._operation: Operation | None = None
-        self._entries = 0
+        self._entries = self._old_times_at = 0
 
     def take(self, text: str, line: Line) -> None:
         self._line, position = line, 0
@@ -80,14 +82,15 @@ class Parser:
         is_open = report.lacks_line_end = not last.text.endswith(b"\n")
         others = list(self._others)
         report.ends_in_heading = (
-            0 < len(others) <= 1 + is_open + bool(self._routine is None or self._routine.is_old)
-            and last.number == self.last_at + len(others)
+            0 < len(others) <= 1 + is_open + (self._routine is None or self._routine.is_old)
+            and last.number <= self.last_at + len(others) + 1
             and wording.SOURCE_PATH.fullmatch(others[0]) is not None
         )
         if is_open and report.misplaced and report.misplaced[-1] is last:
             report.ends_mid_line = bool(report.misplaced.pop())
         elif is_open and others and last.number == self.last_at + 1:
-            report.ends_mid_line = wording.UNFINISHED.fullmatch(last.text) is not None
+            report.ends_mid_line = wording.is_unfinished(last.text)
+        report.ends_in_bare_number = is_open and last.number == self._old_times_at
         if not others or report.ends_in_heading or (is_open and len(others) == 1):
             report.cut_at = last.number
 
@@ -224,6 +227,7 @@ class Parser:
         if region is None or times.keys() & region.times.keys():
             return found[0].startswith("time") and self._misplaced()
         region.times.update(times)
+        self._old_times_at = self._line.number
         return True
 
     def _old_region(self) -> Region | None:

@@ -3,21 +3,22 @@
 All other lines of the log are ignored, also those that stand within a report.
 """
 
+from collections.abc import Iterator
 from functools import partial
 
 from profrepair.formats.acc_time import arithmetic
 from profrepair.formats.acc_time.checks import ReportChecks
 from profrepair.formats.acc_time.loading import Loader
 from profrepair.formats.acc_time.parser import Parser, Report
-from profrepair.formats.acc_time.records import Operation, Routine, Timing
+from profrepair.formats.acc_time.records import Routine, Timing
+from profrepair.formats.acc_time.rules import LOST_LINES
 from profrepair.formats.base import KernelTime, Overview
+from profrepair.formats.common_rules import CUT_SHORT, WRONG_ARITHMETIC
 from profrepair.formats.lines import Line
 from profrepair.formats.reading import Reading, Source
-from profrepair.formats.stretches import StretchReader, unwrap
+from profrepair.formats.stretches import StretchReader, is_quotation, unwrap
 from profrepair.limits import REPORT_ENTRIES
 
-_PATIENCE = 1000
-"""A report has no end marker. It is over after this many lines of other output."""
 _OPENERS = ("Accelerator Kernel Timing data", "devicenum=")
 
 
@@ -31,13 +32,8 @@ class Reader(StretchReader):
         """By the launcher's label, so that the lines of ranks may be mixed."""
         self._checks: dict[str, ReportChecks] = {}
         self._reports = 0
-        self._last = Line(b"", 0, 0)
-        self._last_own = -_PATIENCE
 
-    def is_in_report(self) -> bool:
-        return self._last.number - self._last_own < _PATIENCE
-
-    def take(self, line: Line) -> None:
+    def take(self, line: Line) -> bool:
         label, text = unwrap(line.text)
         rank = label.strip()
         if rank not in self._parsers:
@@ -46,17 +42,17 @@ class Reader(StretchReader):
             else:
                 # Without a title or heading under it, `18: ` is a line of the source and no rank.
                 rank, text = "", label + text
-        parser, was_in_report = self._parsers[rank], self.is_in_report()
+        parser = self._parsers[rank]
         parser.take(text, line)
-        self._last = line
-        if parser.report and parser.last_at == line.number:
-            self._last_own = line.number
-        elif was_in_report and not self.is_in_report():
-            self._close_all(None)
+        return parser.report is not None and parser.last_at == line.number
+
+    def leave(self) -> None:
+        self._close_all(None)
 
     def finish(self) -> bool:
-        self._close_all(self._last)
-        return self._reports > 0
+        self._close_all(self.last_line if self.is_at_end() else None)
+        is_whole = not self._reading.has_flagged(CUT_SHORT, LOST_LINES, WRONG_ARITHMETIC)
+        return self._reports > 0 and not is_quotation(self._source, is_whole)
 
     def _close_all(self, last: Line | None) -> None:
         for parser in self._parsers.values():
@@ -74,6 +70,7 @@ class Reader(StretchReader):
 
     def _add_routine(self, label: str, report: Report, routine: Routine) -> None:
         has_times = any(region.times for region in routine.regions) if routine.is_old else routine.total is not None
+        has_times |= any(operation.device or operation.elapsed for operation in routine.operations())
         # One or two lines in a report's words are a quotation.
         if report.index is None and not (has_times and routine.regions) and not self._is_cut_early(report):
             return
@@ -83,8 +80,8 @@ class Reader(StretchReader):
         for operation in routine.operations():
             timings = [timing[:4] for timing in (operation.measured, operation.elapsed) if timing]
             self._reading.tally([operation.count, *(value for timing in timings for value in timing)])
-            if operation.is_kernel:
-                self._note_kernel(routine, operation, is_async=report.async_notice_at is not None)
+        if len(self._overview.kernels) < REPORT_ENTRIES:
+            self._overview.kernels += _kernel_times(routine, is_async=report.async_notice_at is not None)
         self._overview.has_gpu_data = True
         if self._loader:
             self._loader.add(routine, index, label.removesuffix(":"), report.async_notice_at is not None)
@@ -100,19 +97,29 @@ class Reader(StretchReader):
         has_more = report.routines or report.ends_in_heading or self._reports or self._source.named
         return bool(report.has_title and report.cut_at and has_more)
 
-    def _note_kernel(self, routine: Routine, kernel: Operation, is_async: bool) -> None:
-        def total_of(timing: Timing | None) -> int | None:
-            return timing.total if timing and not arithmetic.fault_of_timing(timing, kernel.count) else None
 
-        if len(self._overview.kernels) < REPORT_ENTRIES:
-            self._overview.kernels.append(
-                KernelTime(
-                    routine.name_of(kernel),
-                    kernel.count,
-                    total_of(kernel.measured),
-                    # That of an asynchronous launch does not cover the kernel.
-                    None if is_async else total_of(kernel.elapsed),
-                    device_number=routine.device_number,
-                    line=kernel.at,
-                )
+def _kernel_times(routine: Routine, is_async: bool) -> Iterator[KernelTime]:
+    """Only times whose arithmetic holds are set against other profiles."""
+
+    def sound(timing: Timing | None, count: int) -> Timing | None:
+        return timing if timing and timing.total >= 0 and not arithmetic.fault_of_timing(timing, count) else None
+
+    for region in routine.regions:
+        for kernel in (operation for operation in region.operations if operation.is_kernel):
+            device = sound(kernel.measured, kernel.count)
+            # The elapsed time of an asynchronous launch does not cover the kernel.
+            elapsed = None if is_async else sound(kernel.elapsed, kernel.count)
+            # The old layout has the host's clock only for the whole region, whose copies take their share.
+            whole = region.times.get("region") or region.times.get("total")
+            bound = max(whole - (region.times.get("data") or 0), 0) if whole else None
+            yield KernelTime(
+                routine.name_of(kernel),
+                kernel.count,
+                device.total if device else None,
+                elapsed.total if elapsed else bound,
+                device_number=routine.device_number,
+                line=kernel.at,
+                file=routine.file,
+                longest=elapsed.maximum if elapsed else bound,
+                grid_widths=kernel.grid_widths,
             )

@@ -40,6 +40,12 @@ class Operation:
         return self.is_kernel and self.elapsed is None and self.device is not None and not any(self.device[:4])
 
     @property
+    def grid_widths(self) -> tuple[int, int] | None:
+        """The range of the first size of a grid such as `16-20x4`."""
+        bounds = (self.grid or "").partition("x")[0].split("-")
+        return (int(bounds[0]), int(bounds[-1])) if all(map(str.isdecimal, bounds)) else None
+
+    @property
     def measured(self) -> Timing | None:
         return None if self.never_finished else self.device
 

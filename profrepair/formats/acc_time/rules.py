@@ -33,16 +33,6 @@ LOST_LINES = Rule(
     remedy="Go back to the original log. With MPI, label the lines (srun --label, mpirun --tag-output) or give each "
     "rank its own file.",
 )
-WRONG_ARITHMETIC = Rule(
-    name="wrong-arithmetic",
-    severity=Severity.ERROR,
-    summary="A total, count, average, minimum and maximum cannot all be true",
-    explanation="In ACC_TIME reports and nvprof tables, the average is the total divided by the count, and lies "
-    "between the minimum and the maximum. The old ACC_TIME layout has sums of its own, such as total = init + "
-    "region. The check allows for the digits that were printed.",
-    effect="At least one of the numbers is not the one that was measured.",
-    remedy="Compare with the original log, and distrust this row.",
-)
 BLANK_INIT_TIME = Rule(
     name="blank-init-time",
     severity=Severity.NOTE,

@@ -25,7 +25,8 @@ _STATEMENTS = {
     "region": rf"{_PLACE}(?P<kind>[a-z]{{1,20}}(?: [a-z]{{1,20}}){{0,2}}) reached{_SPACE}{_TIMES}",
     "shape": rf"grid:{_GAP}\[(?P<grid>[\dx-]{{1,80}})\]{_GAP}block:{_GAP}\[(?P<block>[\dx-]{{1,80}})\]",
     "timing": rf"(?P<clock>device time\(us\)|elapsed time\(us\)|time\(us\)|w/o init):{_STATISTICS}",
-    "old_times": rf"(?:time\(us\):{_GAP}|(?<!\S)(?=kernels=|data=))(?:{_OLD_FIELD}{_GAP}){{1,5}}+(?!m)",
+    "old_times": rf"(?:time\(us\):{_GAP}|(?<!\S)(?=kernels=|data=))(?:{_OLD_FIELD}{_GAP}){{1,5}}"
+    r"(?![\s>*]*m(?:ax?)?(?:=|$))",
     "total": rf"time\(us\):{_GAP}(?P<total>{_NUMBER})",
     "broken": r"time\(us\):|w/o init:|kernel launched|data copy(?:in|out) (?:transfers|reached)"
     r"|region (?:reached|entered)",
@@ -46,8 +47,14 @@ PATH = re.compile(rf"(?:/|\.\.?/|~/|[A-Za-z]:\\)\S.*|\(unknown\)|\S+{_SOURCE}")
 SOURCE_PATH = re.compile(rf"/\S+{_SOURCE}")
 OWN_START = re.compile(r"(?:\d+: ?)?(?:device|elapsed|reduction|compute|data)?")
 """What stands on a report's line before the words that show it to be `broken`."""
-UNFINISHED = re.compile(rb"\s*(?:\d+:[a-z\d :]*|/\S*)|\s{2,}\d+")
-"""How a line of a report looks when its end is gone."""
+_UNFINISHED = re.compile(rb"\s*+(?:\d+:[a-z\d :]*|/\S*)|\s{2,}+\d+")
+_FIRST_WORDS = (b"time(us):", b"device time", b"elapsed time", b"grid:", b"w/o init:", b"kernels=", b"data=")
+
+
+def is_unfinished(line: bytes) -> bool:
+    """Does it look like a line of a report whose end is gone?"""
+    text = line.lstrip()
+    return bool(_UNFINISHED.fullmatch(line)) or any(word.startswith(text[: len(word)]) for word in _FIRST_WORDS)
 
 
 def number(text: str) -> int:

@@ -1,0 +1,127 @@
+"""Tables of hardware events and metrics, and of unified memory's migrations and faults."""
+
+import re
+from typing import NamedTuple
+
+from profrepair.formats.common_rules import WRONG_ARITHMETIC
+from profrepair.formats.lines import Line
+from profrepair.formats.nvprof import cells, rules
+from profrepair.formats.nvprof.cells import NUMBER, Quantity
+from profrepair.formats.nvprof.process import COUNTERS, UNIFIED_MEMORY, Process
+from profrepair.formats.nvprof.table import Header, Table
+from profrepair.text import shorten
+
+MEMORY_COLUMNS = ["Count", "Avg Size", "Min Size", "Max Size", "Total Size", "Total Time"]
+
+_KERNEL = re.compile(r"[\s>]*(?:Device \"([^\"]*)\"\s*)?Kernel: (.+)")
+_COUNTER_START = re.compile(r"[\s>]*(\d{1,20})\s+([a-z]\w*_\w*|[a-z]{4,})( \(\d+ instances\))?(?:\s+|$)", re.ASCII)
+_VALUE = rf"{NUMBER}[A-Za-z/%]*|[A-Z][a-z]+ \(\d+\)|<[A-Z]+>"
+_WORD = re.compile(rf"(?:({_VALUE})|\S+)(?!\S)", re.ASCII)
+_SIZE = rf"({NUMBER}[KMGT]?B|-)\s+"
+_MEMORY_ROW = re.compile(rf"[\s>]*(\d{{1,20}})\s+{_SIZE * 4}({cells.TIME}|-)\s+(\S.*)", re.ASCII)
+_MEMORY_START = re.compile(rf"\s*\d+\s+{_SIZE}", re.ASCII)
+_MEMORY_TOTAL = re.compile(r'[\s>"]*(Total [A-Za-z ]{1,40}): (\d+)[",;]*', re.ASCII)
+_DEVICE_CELL = re.compile(r'\s*"?[^",;]{1,80} \(\d+\)"?[,;\t]')
+
+
+class CounterRow(NamedTuple):
+    kernel: str
+    name: str
+    launches: int
+    values: dict[str, Quantity]
+    """By column: `Min`, `Max`, `Avg` and `Total`, as far as they are given."""
+    instances: str
+    """The cells of a counter that was not summed over the hardware's units."""
+
+
+class Counters(Table):
+    def __init__(self, header: Header, process: Process, at: int) -> None:
+        super().__init__(header, process, at)
+        self._kernel: str | None = None
+        self._value_columns = header.columns[header.columns.index("Min") :]
+
+    def take(self, text: str, line: Line) -> bool:
+        if self.header.delimiter:
+            return self._take_csv(text, line, self.header.delimiter)
+        if found := _KERNEL.fullmatch(text):
+            self.process.device, self._kernel = found[1] or self.process.device, found[2]
+            return True
+        start = _COUNTER_START.match(text)
+        if not start or self._kernel is None:
+            return False
+        rest = text[start.end() :]
+        values = [rest] if start[3] else _WORD.findall(rest)[-len(self._value_columns) :]
+        if not start[3] and (len(values) < len(self._value_columns) or not all(values)):
+            return "_" in start[2] and self.refuse(line)
+        return self._add(self._kernel, start[2] + (start[3] or ""), int(start[1]), values, line)
+
+    def _take_csv(self, text: str, line: Line, delimiter: str) -> bool:
+        row, columns = cells.split(text, delimiter), self.header.columns
+        named = dict(zip(columns, row, strict=False))
+        launches = named.get("Invocations", "")
+        if len(row) < len(columns) or not launches.isdecimal() or len(launches) > 20:
+            return bool(_DEVICE_CELL.match(text) and self.refuse(line))
+        self.process.device = named.get("Device")
+        name = named.get("Metric Name") or named.get("Event Name", "")
+        return self._add(named.get("Kernel", ""), name, int(launches), row[columns.index("Min") :], line)
+
+    def _add(self, kernel: str, name: str, launches: int, texts: list[str], line: Line) -> bool:
+        values: dict[str, Quantity] = {}
+        place = f"{name} of {shorten(kernel, 60)}"
+        has_instances = name.endswith(" instances)")
+        for column, cell in () if has_instances else zip(self._value_columns, texts, strict=False):
+            if value := cells.quantity(cell):
+                values[column] = value
+            elif not cell.startswith("<"):
+                return self.refuse(line)
+        if mark := next((cell for cell in texts if cell.startswith("<")), None):
+            remedy = "Count fewer events at once, or profile a shorter launch."
+            effect = "The value is missing."
+            self.findings.flag(
+                rules.INCOMPLETE_TABLE, f"{place} is {mark}", line=line.number, effect=effect, remedy=remedy
+            )
+        least, most = values.get("Min"), values.get("Max")
+        if least and most and least.value > most.value + least.step + most.step:
+            self.findings.flag(WRONG_ARITHMETIC, f"{place}: its minimum is above its maximum", line=line.number)
+        self.rows += 1
+        self.process.rows[COUNTERS] += 1
+        self.findings.tally([launches, *(value.value for value in values.values())])
+        if self.process.loader:
+            instances = " ".join(filter(None, texts)) if has_instances else ""
+            self.process.loader.add_counter(CounterRow(kernel, name, launches, values, instances), self.process.device)
+        return True
+
+
+class UnifiedMemory(Table):
+    def take(self, text: str, line: Line) -> bool:
+        loader = self.process.loader
+        if total := _MEMORY_TOTAL.fullmatch(text):
+            if loader:
+                loader.metadata[total[1]] = total[2]
+            return True
+        row = self._cells(text)
+        if row is None:
+            return bool((_DEVICE_CELL if self.header.delimiter else _MEMORY_START).match(text) and self.refuse(line))
+        count, time = cells.quantity(row[0]), cells.time_of(row[5])
+        sizes = {
+            column: size.value
+            for column, size in zip(MEMORY_COLUMNS[1:5], map(cells.quantity, row[1:5]), strict=True)
+            if size
+        }
+        self.rows += 1
+        self.process.rows[UNIFIED_MEMORY] += 1
+        self.findings.tally([value.value for value in (count, time) if value])
+        if loader:
+            loader.add_memory(row[6], count, time, sizes, self.process.device)
+        return True
+
+    def _cells(self, text: str) -> list[str] | None:
+        """The cells from Count to the name. In CSV the time has no unit, so it cannot be used."""
+        if self.header.delimiter is None:
+            found = _MEMORY_ROW.fullmatch(text)
+            return list(found.groups()) if found else None
+        row = cells.split(text, self.header.delimiter)
+        if len(row) < 8 or not row[7]:
+            return None
+        self.process.device = row[0]
+        return row[1:8]

@@ -1,0 +1,69 @@
+"""What is known of one profiled process, whatever table it came from."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, NamedTuple
+
+from profrepair.formats.base import KernelTime
+from profrepair.formats.reading import Reading
+from profrepair.kinds import Kind
+from profrepair.limits import REPORT_ENTRIES
+
+if TYPE_CHECKING:
+    from profrepair.formats.nvprof.loading import ProcessLoader
+
+GPU, API, UNIFIED_MEMORY = "GPU activities", "API calls", "Unified Memory"
+CPU, COUNTERS = "CPU samples", "Events and metrics"
+
+KernelTotals = dict[tuple[str, str | None], KernelTime]
+"""By name and device, as nvprof prints them."""
+
+
+class Remark(NamedTuple):
+    line: int
+    text: str
+
+
+@dataclass
+class Process:
+    reading: Reading
+    loader: "ProcessLoader | None"
+    at: int
+    pid: str | None = None
+    command: str | None = None
+    device: str | None = None
+    """The device that the tables from here on are about, where nvprof names one."""
+    range: str | None = None
+    """The NVTX range that the tables from here on are about. Their rows repeat those of the main summary."""
+    rows: Counter[str] = field(default_factory=Counter)
+    """How many rows it has in each group."""
+    summed: KernelTotals = field(default_factory=dict)
+    traced: KernelTotals = field(default_factory=dict)
+    has_banner: bool = False
+    has_results: bool = False
+    has_failed: bool = False
+    """nvprof printed an error, which says why results are missing."""
+    result_file: Remark | None = None
+    loss: Remark | None = None
+    emptiness: Remark | None = None
+    unread: list[Remark] = field(default_factory=list)
+
+    @property
+    def name(self) -> str:
+        return f"process {self.pid}" if self.pid else "the program"
+
+
+def add_kernel(totals: KernelTotals, kernel: KernelTime) -> None:
+    key = (kernel.name, kernel.device)
+    if first := totals.get(key):
+        time = (first.device_time or 0) + (kernel.device_time or 0)
+        totals[key] = first._replace(launches=first.launches + kernel.launches, device_time=time)
+    elif len(totals) < REPORT_ENTRIES:
+        totals[key] = kernel
+
+
+def kind_of_activity(name: str) -> Kind:
+    """nvprof puts brackets around the name of whatever is no kernel."""
+    if name.startswith(("[CUDA mem", "[Unified Memory Memcpy")):
+        return Kind.COPY
+    return Kind.EVENT if name.startswith("[") else Kind.KERNEL

@@ -1,0 +1,221 @@
+"""A GPU or API trace: a row for each launch, copy or call.
+
+A trace can have millions of rows, but with every digit made 0 they have few shapes. Only shapes meet the pattern.
+"""
+
+import re
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from profrepair.formats.base import KernelTime
+from profrepair.formats.builder import Floats
+from profrepair.formats.common_rules import IMPOSSIBLE_VALUE
+from profrepair.formats.lines import Line
+from profrepair.formats.nvprof import cells
+from profrepair.formats.nvprof.process import API, GPU, Process, Remark, add_kernel, kind_of_activity
+from profrepair.formats.nvprof.table import Header, Table, is_unclosed
+from profrepair.kinds import Kind
+from profrepair.text import decode, shorten
+
+_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
+_MOST_SHAPES_BYTES = 8 << 20
+_WINDOWS = (1 << 10, 1 << 18)
+
+_NUMBER = r"-?0{1,30}(?:[.,]0{1,30})?(?:[eE][+-]?0{1,2})?"
+_UNIT = r"(?:ns|us|ms|s)"
+_TEXT_CELLS = {
+    "Start": _NUMBER + _UNIT,
+    "Duration": f"{_NUMBER}{_UNIT}|-",
+    **dict.fromkeys(["Grid Size", "Block Size"], r"\(0+ 0+ 0+\)|-"),
+    **dict.fromkeys(["Device", "Src Dev", "Dst Dev"], r"\S+(?: \S+){0,7}?"),
+    **dict.fromkeys(["Context", "Stream", "Src Ctx", "Dst Ctx"], r"0+|-"),
+    "Unified Memory": r"PC \S+|\S+",
+    # A device's name can end in a number. That a kernel's cannot be one tells them apart.
+    "Name": r"(?![0-]+(?:\s|$))\S.*",
+}
+_LAUNCH_ID = re.compile(rb" \[0+\]$")
+_API_CALL = re.compile(rb"cu(?:da)?[A-Z]\w*")
+_SIGNS_OF_A_ROW = re.compile(rb"\[CUDA mem|\(\d+ \d+ \d+\) +\(|^\s*\d+\.\d+(?:[num]?s +[\d-]|[,;]\d*\.?\d*[,;])")
+_LAUNCH_COLUMNS = {
+    "Grid Size": ["gridsizeX", "gridsizeY", "gridsizeZ"],
+    "Block Size": ["threadblocksizeX", "threadblocksizeY", "threadblocksizeZ"],
+    **{f"Grid {axis}": [f"gridsize{axis}"] for axis in "XYZ"},
+    **{f"Block {axis}": [f"threadblocksize{axis}"] for axis in "XYZ"},
+    **{column: ["regperthread"] for column in ("Regs*", "Registers Per Thread")},
+    **{column: ["stasmemperblock"] for column in ("SSMem*", "Static SMem")},
+    **{column: ["dynsmemperblock"] for column in ("DSMem*", "Dynamic SMem")},
+    "Size": ["memtransfersize"],
+    "Context": ["context"],
+    "Stream": ["streamid"],
+}
+
+
+class Shape(NamedTuple):
+    """Where the values stand in all rows of one shape."""
+
+    start: slice
+    start_scale: float
+    duration: slice
+    duration_scale: float
+    """NaN where the row has no duration: `duration` is then any number of the row."""
+    name: slice
+    device: slice
+    is_call: bool
+    cells: dict[str, slice]
+
+
+class _Shapes(dict[bytes, Shape | None]):
+    def __init__(self, work_out: Callable[[bytes], Shape | None]) -> None:
+        self._work_out, self._size = work_out, 0
+
+    def __missing__(self, zeroed: bytes) -> Shape | None:
+        self._size += len(zeroed) + 2000
+        if self._size > _MOST_SHAPES_BYTES:
+            self.clear()
+            self._size = 0
+        self[zeroed] = shape = self._work_out(zeroed)
+        return shape
+
+
+class Trace(Table):
+    def __init__(self, header: Header, process: Process, at: int) -> None:
+        super().__init__(header, process, at)
+        self._pattern = _pattern_for(header)
+        self._shapes = _Shapes(self._shape_of)
+        self._window = _WINDOWS[0]
+        self._waiting: list[tuple[bytes, Shape, int]] = []
+
+    def take(self, text: str, line: Line) -> bool:
+        row = text.encode()
+        shape = self._shapes[row.translate(_ZEROS)]
+        if shape and not is_unclosed(decode(row[shape.name.start :]), line):
+            self.rows += 1
+            self._waiting.append((row, shape, line.number))
+            if len(self._waiting) >= 1000:
+                self._flush()
+            return True
+        if self.take_units(text):
+            self._shapes.clear()
+            return True
+        if self.header.delimiter and not self.units and self._pattern.fullmatch(row.translate(_ZEROS)):
+            return self.refuse(line, "this row's times have no unit: the row of units under the header is missing")
+        return bool(_SIGNS_OF_A_ROW.search(row[:1000]) and self.refuse(line))
+
+    def take_many(self, data: bytes, position: int, number: int) -> int:
+        """Read the sound rows that follow `position`, and give the position after them."""
+        piece = data[position : data.rfind(b"\n", position, position + self._window) + 1 or position]
+        shapes: list[Shape] = []
+        for shape in map(self._shapes.__getitem__, piece.translate(_ZEROS).split(b"\n")[:-1]):
+            if shape is None:
+                break
+            shapes.append(shape)
+        rows = piece.split(b"\n", len(shapes))
+        rest = rows.pop()
+        # Where other output keeps breaking in, a wide window would be split again and again.
+        self._window = _WINDOWS[0] if rest else min(2 * self._window, _WINDOWS[1])
+        if rows:
+            self._flush()
+            self.rows += len(rows)
+            self._add(rows, shapes, range(number, number + len(rows)))
+        return position + len(piece) - len(rest)
+
+    def close(self, cut_at: int | None) -> None:
+        self._flush()
+        super().close(cut_at)
+        if not self.rows and not cut_at and not self.is_damaged:
+            self.process.emptiness = self.process.emptiness or Remark(self.at, "the trace has no row")
+
+    def _shape_of(self, zeroed: bytes) -> Shape | None:
+        found = self._pattern.fullmatch(zeroed.rstrip())
+        if not found:
+            return None
+        spans = {name: _unquoted(zeroed, *found.span(index)) for index, name in enumerate(self.header.columns, 1)}
+        start, duration = (self._time(zeroed, spans[column], column) for column in ("Start", "Duration"))
+        name, device = spans["Name"], spans.get("Device", slice(0, 0))
+        if not start or not zeroed[name] or (not duration and zeroed[spans["Duration"]].strip(b"-")):
+            return None
+        if zeroed[device] == b"-":
+            device = slice(0, 0)
+        call = None if zeroed[spans.get("Stream", device)].strip(b"-") else _API_CALL.match(zeroed[name])
+        name = slice(name.start, name.start + len(call[0] if call else _LAUNCH_ID.sub(b"", zeroed[name])))
+        return Shape(*start, *(duration or (start[0], np.nan)), name, device, bool(call), spans)
+
+    def _time(self, zeroed: bytes, span: slice, column: str) -> tuple[slice, float] | None:
+        digits = zeroed[span].rstrip(b"nums")
+        unit = decode(zeroed[span][len(digits) :]) or self.units.get(column, "")
+        if unit not in cells.MICROSECONDS or not digits.strip(b"-"):
+            return None
+        return slice(span.start, span.start + len(digits)), cells.MICROSECONDS[unit]
+
+    def _flush(self) -> None:
+        if self._waiting:
+            rows, shapes, numbers = map(list, zip(*self._waiting, strict=True))
+            self._waiting = []
+            self._add(rows, shapes, numbers)
+
+    def _add(self, rows: list[bytes], shapes: list[Shape], numbers: range | list[int]) -> None:
+        process, pairs = self.process, list(zip(rows, shapes, strict=True))
+        durations = _times_in([row[shape.duration] for row, shape in pairs], [shape.duration_scale for shape in shapes])
+        seen: dict[tuple[bytes, bytes, bool], int] = {}
+        keys = [(row[shape.name], row[shape.device], shape.is_call) for row, shape in pairs]
+        places = np.array([seen.setdefault(key, len(seen)) for key in keys])
+        self.findings.tally(durations)
+        for index in np.flatnonzero(durations < 0).tolist():
+            message = f"{shorten(decode(keys[index][0]), 60)} has a negative duration"
+            self.findings.flag(IMPOSSIBLE_VALUE, message, line=numbers[index])
+        is_timed = durations >= 0
+        counts, sums = np.bincount(places, is_timed), np.bincount(places, np.where(is_timed, durations, 0))
+        firsts = np.unique(places, return_index=True)[1]
+        activities = [(decode(name), decode(device) or None, is_call) for name, device, is_call in seen]
+        for (name, device, is_call), count, time, first in zip(activities, counts, sums, firsts, strict=True):
+            process.rows[API if is_call else GPU] += 1
+            if not is_call and kind_of_activity(name) is Kind.KERNEL:
+                kernel = KernelTime(name, int(count), float(time), device=device, line=numbers[first])
+                add_kernel(process.traced, kernel._replace(grid_widths=_grid_widths(*pairs[first])))
+        if process.loader:
+            starts = _times_in([row[shape.start] for row, shape in pairs], [shape.start_scale for shape in shapes])
+            process.loader.add_trace(activities, places, starts, durations, self._columns(pairs))
+
+    def _columns(self, pairs: list[tuple[bytes, Shape]]) -> dict[str, Floats]:
+        """The other numbers of the rows, under the names that a CUDA log gives them."""
+        columns: dict[str, Floats] = {}
+        for column in self.header.columns:
+            if names := _LAUNCH_COLUMNS.get(column):
+                texts = [row[shape.cells[column]] for row, shape in pairs]
+                values = {
+                    text: _numbers_in(decode(text), self.units.get(column, ""), len(names)) for text in set(texts)
+                }
+                columns.update(zip(names, np.array([values[text] for text in texts]).T, strict=True))
+        return columns
+
+
+def _grid_widths(row: bytes, shape: Shape) -> tuple[int, int] | None:
+    cell = shape.cells.get("Grid Size") or shape.cells.get("Grid X") or slice(0, 0)
+    width = re.match(rb"\(?(\d{1,10})", row[cell])
+    return (int(width[1]), int(width[1])) if width else None
+
+
+def _times_in(texts: list[bytes], scales: list[float]) -> Floats:
+    digits = b" ".join(texts).replace(b",", b".").split()
+    return np.round(np.fromiter(map(float, digits), np.float64, len(texts)) * scales, 6)
+
+
+def _numbers_in(cell: str, unit: str, count: int) -> list[float]:
+    values = [cells.quantity(part, unit) for part in cell.strip("()").split()]
+    return [value.value if value else np.nan for value in values] if len(values) == count else [np.nan] * count
+
+
+def _pattern_for(header: Header) -> re.Pattern[bytes]:
+    if header.delimiter is None:
+        groups = [f"({_TEXT_CELLS.get(column, '[!-~]++')})" for column in header.columns]
+        return re.compile((r"[\s>]*+" + r"\s++".join(groups)).encode())
+    number = _NUMBER.replace("[.,]", r"\.") if header.delimiter == "," else _NUMBER
+    time, other = f'"{_NUMBER}"|(?:{number}{_UNIT}?)?', f'"(?:[^"]|"")*+"|[^"{header.delimiter}]*+'
+    groups = [f"({time if column in ('Start', 'Duration') else other})" for column in header.columns]
+    return re.compile(f" *+{header.delimiter.join(groups)}{header.delimiter}*".encode())
+
+
+def _unquoted(zeroed: bytes, start: int, end: int) -> slice:
+    return slice(start + 1, end - 1) if end - start > 1 and zeroed[start : start + 1] == b'"' else slice(start, end)
