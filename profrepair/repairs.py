@@ -14,6 +14,9 @@ STATE_FOLDER = ".profrepair"
 SET_ASIDE_FOLDER = f"{STATE_FOLDER}/set-aside"
 MARKS_FOLDER = f"{STATE_FOLDER}/marks"
 
+END_OF_FILE = 1 << 60
+"""As the end of an edit, for a reader that has not counted the bytes that are left."""
+
 
 class Edit(NamedTuple):
     """Put `text` in place of the bytes from `start` up to `end`. Offsets ignore any gzip wrapping."""

@@ -7,9 +7,9 @@ from typing import BinaryIO
 
 from profrepair.engine.compression import without_layer
 from profrepair.engine.streams import CHUNK_BYTES, chunks_of, gzipped, stream_of
-from profrepair.repairs import Edit
+from profrepair.repairs import END_OF_FILE, Edit
 
-_ENDLESS = 1 << 62
+_ENDLESS = 8 * END_OF_FILE
 
 
 @dataclass(frozen=True)
@@ -105,7 +105,7 @@ def _pieces(edits: Sequence[Edit]) -> Iterator[range | bytes]:
 
 def keeping_only(spans: Iterable[tuple[int, int]]) -> list[Edit]:
     edits, position = [], 0
-    for start, end in (*spans, (_ENDLESS // 4, 0)):
+    for start, end in (*spans, (END_OF_FILE, 0)):
         if start > position:
             edits.append(Edit(position, start))
         position = end

@@ -3,7 +3,7 @@
 import re
 import sys
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from profrepair.formats.base import FileResult, KernelTime, Run
@@ -49,6 +49,10 @@ class ThreadFacts:
     kernels: tuple[KernelTime, ...] = ()
     is_partial: bool = False
     """Rows are missing, and a finding says so."""
+
+    def with_no_rows(self, metric: str | None) -> "ThreadFacts":
+        """A copy of what the metadata gave, to count one snapshot's rows in."""
+        return replace(self, metric=metric)
 
     def note_metadata(self, metadata: Mapping[str, str]) -> None:
         self.host = _shared(metadata.get("Hostname") or metadata.get("Node Name"))

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
+from profrepair.formats.builder import ProfileBuilder
 from profrepair.repairs import Edit, Mark, MarkKind
 from profrepair.text import decode
 
@@ -94,6 +95,12 @@ def escaped(text: str) -> bytes:
 def attributes_xml(attributes: Iterable[tuple[str, str]]) -> bytes:
     template = b"<attribute><name>%b</name><value>%b</value></attribute>"
     return b"".join(template % (escaped(name), escaped(value)) for name, value in attributes)
+
+
+def shared_strings(attributes: Mapping[str, str], builder: ProfileBuilder) -> dict[str, str]:
+    """The ranks of a large run repeat the same hundred names and values, which need be kept only once."""
+    shared = builder.known_names.setdefault("strings", {}).setdefault
+    return {shared(name, name): shared(value, value) for name, value in attributes.items()}
 
 
 def marks_in(attributes: Mapping[str, str]) -> list[Mark]:

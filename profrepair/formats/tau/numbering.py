@@ -19,6 +19,8 @@ _SPARSE = 100
 
 
 def check_numbering(places: Set[Place], findings: Collector, fill: Fill | None = None) -> None:
+    """`fill` is given for a text run, whose unused contexts matter too, since they stop pprof."""
+
     def filled(gaps: list[range], place_of: Callable[[int], Place], are_lost: bool = True) -> Repair | None:
         if fill is None or sum(map(len, gaps)) > _MOST_FILLED:
             return None
@@ -38,7 +40,7 @@ def check_numbering(places: Set[Place], findings: Collector, fill: Fill | None =
             severity=Severity.WARNING if is_sparse else None,
         )
     for node, threads_by_context in contexts.items():
-        if gaps := _gaps(threads_by_context):
+        if fill and (gaps := _gaps(threads_by_context)):
             repair = filled(gaps, partial(Place, node, thread=0), are_lost=False)
             findings.flag(
                 rules.NOT_FOR_PPROF,

@@ -281,3 +281,93 @@ NOT_FOR_PPROF = Rule(
     fixes=(Safety.SAFE, Safety.UNSAFE),
     breaks=(Viewer.PPROF,),
 )
+NOT_FOR_HATCHET = Rule(
+    name="not-for-hatchet",
+    severity=Severity.NOTE,
+    summary="The run is valid, but hatchet fails on it or drops rows",
+    explanation="Looked for only with `--for hatchet`. hatchet reads text files, takes the first row for the root, and "
+    "reads only that row and callpaths. It opens every file called `profile.*`, in every subfolder. The repairs give "
+    "it the metadata, the root and the numbers that it expects. Rows that no callpath leads to cannot be cured.",
+    effect="`GraphFrame.from_tau` raises an exception, or leaves rows out without a word.",
+    remedy="Profile with TAU_CALLPATH=1 and TAU_CALLPATH_DEPTH=100, or use `profrepair.load`.",
+    fixes=(Safety.SAFE, Safety.UNSAFE),
+    breaks=(Viewer.HATCHET,),
+)
+JUNK_BETWEEN_BLOCKS = Rule(
+    name="junk-between-blocks",
+    severity=Severity.ERROR,
+    summary="Something stands between the blocks of an XML file",
+    explanation="TAU itself writes a stray byte with TAU_SUMMARY=1, and people add an XML declaration to quiet an "
+    "editor. The repair removes it. What ParaProf copes with, such as an added root element, is a warning.",
+    effect="ParaProf loads nothing from the file.",
+    remedy="Leave the file as TAU wrote it: it is not meant to be an XML document.",
+    fixes=(Safety.SAFE,),
+)
+BROKEN_XML = Rule(
+    name="broken-xml",
+    severity=Severity.ERROR,
+    summary="An element of an XML file is not well formed, or breaks off",
+    explanation="The repair escapes bare `&` and `<`, closes what is open, and keeps every attribute, definition and "
+    "row that is whole. Rows after a hole belong to no known thread: dropping those is unsafe, and marks the loss.",
+    effect="ParaProf loads nothing from the file.",
+    remedy="Compare with the original, if there is one.",
+    fixes=(Safety.SAFE, Safety.UNSAFE),
+)
+UNDECLARED_THREAD = Rule(
+    name="undeclared-thread",
+    severity=Severity.ERROR,
+    summary="A profile belongs to a thread that is never declared",
+    explanation="A thread's id is its node, context, thread and process id, so the repair declares it from that.",
+    effect="ParaProf loads nothing from the file.",
+    remedy="Keep the `<thread>` elements when editing the file.",
+    fixes=(Safety.SAFE,),
+)
+UNDEFINED_ID = Rule(
+    name="undefined-id",
+    severity=Severity.ERROR,
+    summary="A row refers to a name that is never defined",
+    explanation="The values are there and their name is gone. The repair defines a name such as "
+    "`(undefined timer 7)`, and marks the loss.",
+    effect="ParaProf prints one line, and drops the rest of that thread's rows.",
+    remedy="Look for the name in another run of the same program.",
+    fixes=(Safety.SAFE,),
+)
+STATISTICS_DISAGREE = Rule(
+    name="statistics-disagree",
+    severity=Severity.ERROR,
+    summary="A merged file's statistics are not those of its threads",
+    explanation="The derived blocks at the end hold totals, means and extremes over all threads. They disagree after "
+    "rows or threads are removed or corrected. The repair derives them again, and marks a loss that they reveal.",
+    effect="ParaProf shows the stored means and totals beside threads that do not give them.",
+    remedy="Compare with the original, if there is one.",
+    fixes=(Safety.SAFE,),
+)
+NO_FINAL_SNAPSHOT = Rule(
+    name="no-final-snapshot",
+    severity=Severity.WARNING,
+    summary="A snapshot file lacks the state at the program's end",
+    explanation="TAU appends a snapshot called `final` when the program ends. It was killed first, is still running, "
+    "or the file was cut between two snapshots.",
+    effect="ParaProf shows the last snapshot as if it were the whole run.",
+    remedy="Let the program end normally.",
+)
+WRONG_COMPRESSION = Rule(
+    name="wrong-compression",
+    severity=Severity.ERROR,
+    summary="A packed file is not gzipped, or is gzipped twice",
+    explanation="Browsers and web servers unpack a `.ppk` on its way, or pack it again. The repair gzips it once, and "
+    "loses nothing.",
+    effect="ParaProf loads nothing from the file.",
+    remedy="Send such files inside a zip or a tar.",
+    fixes=(Safety.SAFE,),
+)
+BAD_CHECKSUM = Rule(
+    name="bad-checksum",
+    severity=Severity.ERROR,
+    summary="A gzipped profile fails its checksum, or lacks it",
+    explanation="Some byte is not what was written, and nothing tells which. The unsafe repair gzips what can be read, "
+    "and leaves a mark that its values are in doubt. Where only the checksum itself is cut off, the repair is safe.",
+    effect="ParaProf notices nothing, and shows whatever the bytes give.",
+    remedy="Copy the file again from where it came.",
+    fixes=(Safety.SAFE, Safety.UNSAFE),
+)

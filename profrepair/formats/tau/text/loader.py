@@ -5,6 +5,7 @@ from collections.abc import Callable
 from profrepair.formats.builder import ProfileBuilder
 from profrepair.formats.tau import names
 from profrepair.formats.tau.facts import ThreadFacts
+from profrepair.formats.tau.metadata import shared_strings
 from profrepair.formats.tau.text.rows import TextRows
 
 
@@ -14,10 +15,7 @@ class ThreadLoader:
         self._metric = names.metric_index(builder, facts.metric or "")
         self._thread = builder.thread(*facts.place)
         self._thread.device = self._thread.device or facts.device
-        # The ranks of a large run repeat the same hundred names and values.
-        strings: dict[str, str] = builder.known_names.setdefault("strings", {})
-        for name, value in metadata.items():
-            self._thread.metadata.setdefault(strings.setdefault(name, name), strings.setdefault(value, value))
+        self._thread.metadata = shared_strings(metadata, builder) | self._thread.metadata
 
     @classmethod
     def start(cls, builder: ProfileBuilder, facts: ThreadFacts, metadata: dict[str, str]) -> "ThreadLoader | None":

@@ -1,0 +1,1 @@
+"""ParaProf's packed layout, `.ppk`."""

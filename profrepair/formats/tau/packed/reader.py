@@ -1,0 +1,243 @@
+"""Reads a `.ppk`, which ParaProf writes: gzip around big-endian fields.
+
+magic, version, lowest compatible version, the header's length
+header: reserved bytes, the trial's metadata, each thread's metadata
+metrics, groups, timers with their groups, user events
+threads: node, context, thread, rows of timers, rows of user events
+"""
+
+import struct
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from profrepair.errors import ProfrepairError
+from profrepair.findings import Severity
+from profrepair.formats import common_rules
+from profrepair.formats.reading import Reading, Source
+from profrepair.formats.tau import metadata, names, rules
+from profrepair.formats.tau.compression import check_compression
+from profrepair.formats.tau.containers import TauContainer
+from profrepair.formats.tau.definitions import Definitions, NumberedRows
+from profrepair.formats.tau.facts import FileFacts, Place, ThreadFacts
+from profrepair.formats.tau.names import Name
+from profrepair.formats.tau.packed import fields
+from profrepair.formats.tau.packed.fields import Count, EndOfDataError, Fields
+from profrepair.formats.tau.values import ThreadAudit, flag_garbage
+from profrepair.repairs import END_OF_FILE, Edit, MarkKind, safe, unsafe
+from profrepair.text import plural
+
+# The minimum comes before the maximum, the reverse of the other layouts.
+_EVENT_ROW = np.dtype([("id", ">i4"), ("samples", ">i4"), ("values", ">f8", 4)])
+_LOADS_NOTHING = "ParaProf loads nothing from the file."
+
+
+class TauPacked(TauContainer):
+    def recognises(self, name: str, head: bytes) -> bool:
+        return head.startswith(fields.MAGIC) or (name.endswith(".ppk") and fields.MAGIC.startswith(head))
+
+    def has_usual_name(self, name: str) -> bool:
+        return name.endswith(".ppk")
+
+    def read(self, source: Source, reading: Reading) -> None:
+        reading.layout = "packed"
+        _Reader(source, reading).read()
+
+
+@dataclass
+class _PackedRows(NumberedRows):
+    offset: int
+    row_size: int
+
+    def changed(self, row: int, values: Mapping[int, float]) -> list[Edit]:
+        starts = {self.offset + row * self.row_size + 4 + 8 * column: value for column, value in values.items()}
+        return [Edit(start, start + 8, struct.pack(">d", value)) for start, value in starts.items()]
+
+    def dropped(self, row: int) -> Edit:
+        return Edit(self.offset + row * self.row_size, self.offset + (row + 1) * self.row_size)
+
+
+class _Reader:
+    def __init__(self, source: Source, reading: Reading) -> None:
+        self._source, self._reading, self._fields = source, reading, Fields(source.stream)
+        self._trial: dict[str, str] = {}
+        self._thread_metadata: dict[Place, tuple[dict[str, str], Edit]] = {}
+        """With the edit that removes it."""
+        self._header_length = 0
+        self._described_threads: Count | None = None
+        self._metrics: list[str] = []
+        self._timers, self._events = Definitions(), Definitions()
+        self._threads: list[ThreadFacts] = []
+        self._ending: list[Edit] = []
+        """The edits that would end the file properly after what has been read."""
+
+    def read(self) -> None:
+        declared = None
+        try:
+            self._read_header()
+            self._read_definitions()
+            declared = self._fields.count()
+            for _ in range(declared.value):
+                self._read_thread()
+            is_cut = False
+        except EndOfDataError:
+            is_cut = True
+        rest = self._fields.skip_rest()
+        if is_cut:
+            self._flag_cut(declared, rest)
+        elif rest:
+            message, effect = f"{plural(rest, 'byte')} follow the last thread", "ParaProf ignores them."
+            self._reading.flag(
+                rules.LEFTOVER_TAIL, message, severity=Severity.WARNING, effect=effect, remedy="Pack the run again."
+            )
+        is_marked = any(mark.kind is MarkKind.LOST for mark in self._reading.marks)
+        self._reading.summary = FileFacts(self._threads, lacks_ranks=is_cut or is_marked)
+        if self._source.head or self._source.packing.layers:
+            check_compression(self._source.packing, self._reading, must_be_gzipped=True, is_content_cut=is_cut)
+
+    def _read_header(self) -> None:
+        read = self._fields
+        read.exactly(len(fields.MAGIC))
+        version, lowest = read.integer(), read.integer()
+        if lowest > fields.VERSION:
+            raise ProfrepairError(
+                f"it is packed in version {lowest} of the format, and the latest known is {fields.VERSION}"
+            )
+        self._header_length, pairs = read.count().value, None
+        if version >= fields.VERSION:
+            read.exactly(read.count().value)
+            pairs = read.count()
+            self._trial = read.pairs(pairs.value)
+            self._described_threads = read.count()
+            for _ in range(self._described_threads.value):
+                start, place = read.offset, Place(read.integer(), read.integer(), read.integer())
+                self._thread_metadata[place] = (read.pairs(read.count().value), Edit(start, read.offset))
+        if version != fields.VERSION:
+            read.exactly(fields.HEADER_OFFSET + self._header_length - read.offset)
+        # A run that was repaired before it was packed has its marks among its threads' metadata.
+        marks = metadata.marks_in(self._trial)
+        self._reading.place_marks = partial(fields.insert_marks, self._header_length, pairs, len(marks))
+        marks += [mark for attributes, _ in self._thread_metadata.values() for mark in metadata.marks_in(attributes)]
+        self._reading.marks += dict.fromkeys(marks)
+        if self._reading.builder:
+            self._reading.builder.metadata.update(self._trial)
+
+    def _read_definitions(self) -> None:
+        read = self._fields
+        self._metrics = [names.tidy(read.string()) for _ in range(read.count().value)]
+        groups = [names.tidy_group(read.string()) for _ in range(read.count().value)]
+        for number in range(read.count().value):
+            name, indexes = names.tidy(read.string()), [read.integer() for _ in range(read.count().value)]
+            if not all(0 <= index < len(groups) for index in indexes):
+                raise EndOfDataError
+            self._timers.define(number, Name(name, "|".join(groups[index] for index in indexes)))
+        for number in range(read.count().value):
+            self._events.define(number, Name(names.tidy(read.string())))
+        if not self._metrics:
+            raise EndOfDataError
+
+    def _read_thread(self) -> None:
+        read = self._fields
+        self._ending = [Edit(read.offset, END_OF_FILE)]
+        facts = ThreadFacts(Place(read.integer(), read.integer(), read.integer()), self._metrics[0])
+        own = self._thread_metadata.get(facts.place, ({}, None))[0]
+        attributes = {**self._trial, **own}
+        facts.note_metadata(attributes)
+        audit = ThreadAudit(facts, attributes, self._reading, f"thread {facts.place}: ")
+        count, layout = read.count(), np.dtype([("id", ">i4"), ("values", ">f8", 2 + 2 * len(self._metrics))])
+        records = self._sound_records(count, layout, self._timers)
+        if count.value and not len(records):
+            raise EndOfDataError
+        self._threads.append(facts)
+        timers = _PackedRows(
+            self._timers,
+            records["id"].astype(np.intp),
+            records["values"].astype(float),
+            count.offset + 4,
+            layout.itemsize,
+        )
+        self._take_timers(timers, audit, own)
+        self._end_after(count, records, fields.integers(0))
+        count = read.count()
+        records = self._sound_records(count, _EVENT_ROW, self._events)
+        values = np.column_stack([records["samples"], records["values"][:, [1, 0, 2, 3]]]).astype(float)
+        self._take_events(
+            _PackedRows(self._events, records["id"].astype(np.intp), values, count.offset + 4, _EVENT_ROW.itemsize),
+            audit,
+            count,
+        )
+        self._end_after(count, records, b"")
+
+    def _sound_records(self, count: Count, layout: np.dtype[Any], definitions: Definitions) -> NDArray[Any]:
+        records = self._fields.records(count.value, layout)
+        is_sound = (records["id"] >= 0) & (records["id"] < len(definitions.names))
+        return records if is_sound.all() else records[: is_sound.argmin()]
+
+    def _end_after(self, count: Count, records: NDArray[Any], closing: bytes) -> None:
+        self._ending = [count.changed_to(len(records)), Edit(count.offset + 4 + records.nbytes, END_OF_FILE, closing)]
+        if len(records) < count.value:
+            raise EndOfDataError
+
+    def _take_timers(self, rows: _PackedRows, audit: ThreadAudit, attributes: dict[str, str]) -> None:
+        self._reading.tally(rows.values)
+        if len(rows.ids):
+            audit.add_timers(rows)
+        if builder := self._reading.builder:
+            thread = builder.thread(*audit.facts.place)
+            thread.device, thread.metadata = audit.facts.device, attributes
+            symbols = self._timers.timer_symbols(rows.ids, builder, thread.device is not None)
+            thread.tables.add_timers(
+                symbols, [names.metric_index(builder, metric) for metric in self._metrics], rows.values
+            )
+
+    def _take_events(self, rows: _PackedRows, audit: ThreadAudit, count: Count) -> None:
+        self._reading.tally(rows.values)
+        garbage = audit.add_events(rows)
+        for row in garbage:
+            flag_garbage(
+                self._reading,
+                rows.name(row).text,
+                None,
+                None,
+                rows.dropped(row),
+                count.changed_to(count.value - len(garbage)),
+            )
+        if builder := self._reading.builder:
+            builder.thread(*audit.facts.place).tables.add_events(
+                self._events.event_symbols(rows.ids, builder), rows.values
+            )
+
+    def _flag_cut(self, declared: Count | None, rest: int) -> None:
+        is_garbled = rest > 0 or self._fields.offset > (self._ending[-1].start if self._ending else 0) + (1 << 16)
+        fault = "stops making sense" if is_garbled else "ends"
+        if declared is None or not self._threads:
+            lost = "the file held no whole record: all of its data is gone"
+            edit = Edit(0, END_OF_FILE, fields.empty_payload())
+            repair = unsafe("made a profile with no timers of a file with no whole row", edit, lost=lost)
+            is_empty = not self._source.head and not self._source.packing.layers
+            rule, message = (
+                (common_rules.EMPTY_FILE, "the file is empty")
+                if is_empty
+                else (common_rules.CUT_SHORT, f"the data {fault} before its first row")
+            )
+            self._reading.flag(rule, message, repair=repair, effect=_LOADS_NOTHING)
+            return
+        where = f"in or after thread {len(self._threads):,} of {declared.value:,}"
+        edits = [*self._without_metadata_of_lost_threads(), declared.changed_to(len(self._threads)), *self._ending]
+        lost = f"the file was cut short {where}: the rest is gone"
+        repair = (unsafe if is_garbled else safe)("kept all that is whole, and closed the file", *edits, lost=lost)
+        self._reading.flag(common_rules.CUT_SHORT, f"the data {fault} {where}", repair=repair, effect=_LOADS_NOTHING)
+
+    def _without_metadata_of_lost_threads(self) -> list[Edit]:
+        """ParaProf would make an empty thread of each, which lowers its means."""
+        kept = {thread.place for thread in self._threads}
+        removals = [edit for place, (_, edit) in self._thread_metadata.items() if place not in kept]
+        if not removals or self._described_threads is None:
+            return []
+        length = self._header_length - sum(edit.end - edit.start for edit in removals)
+        count = self._described_threads.changed_to(self._described_threads.value - len(removals))
+        return [fields.header_length_edit(length), count, *removals]

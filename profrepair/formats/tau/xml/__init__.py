@@ -1,0 +1,1 @@
+"""TAU's XML layouts: `tauprofile.xml`, which holds a whole run, and `snapshot.N.C.T`."""

@@ -1,0 +1,235 @@
+"""What the elements of one XML file say: its threads, their definitions, and their values."""
+
+import re
+from dataclasses import dataclass, field
+from functools import partial
+
+import numpy as np
+
+from profrepair.formats.builder import Tables
+from profrepair.formats.reading import Reading
+from profrepair.formats.tau import metadata, names, rules
+from profrepair.formats.tau.definitions import Definitions
+from profrepair.formats.tau.facts import Place, ThreadFacts
+from profrepair.formats.tau.names import Name
+from profrepair.formats.tau.values import ThreadAudit, flag_garbage
+from profrepair.formats.tau.xml import elements
+from profrepair.formats.tau.xml.elements import Parsed, ProfileParts
+from profrepair.formats.tau.xml.rows import XmlRows, parse_rows
+from profrepair.formats.tau.xml.scanner import Piece
+from profrepair.formats.tau.xml.statistics import Statistics
+from profrepair.repairs import Edit, safe
+from profrepair.text import decode, listed, shorten
+
+SHARED = b"*"
+
+_THREAD_ID = re.compile(rb"(-1|\d{1,9})\.(\d{1,9})\.(\d{1,9})(?:\.\w+)?")
+_PLACEHOLDERS = {"metric": "metric", "event": "timer", "userevent": "user event"}
+# All that the rules about values need. A file may have a hundred thousand threads.
+_KEPT_ATTRIBUTES = ("TAU Version", "TAU_COMPENSATE")
+
+
+def _new_scope() -> dict[str, Definitions]:
+    return {tag: Definitions() for tag in _PLACEHOLDERS}
+
+
+@dataclass
+class _Thread:
+    declared: ThreadFacts
+    """What its metadata says."""
+    scope: dict[str, Definitions]
+    metadata: dict[str, str] = field(default_factory=dict)
+    latest: ThreadFacts | None = None
+    latest_name: str = ""
+
+
+class Content:
+    def __init__(self, reading: Reading, is_snapshot: bool) -> None:
+        self.statistics = Statistics(is_writable=reading.repairing)
+        self.derived: dict[str, XmlRows | None] = {}
+        """Only the total's rows are kept."""
+        self.has_merge_time = False
+        self._reading = reading
+        self._is_snapshot = is_snapshot
+        self._shared: dict[str, Definitions] | None = None
+        self._threads: dict[bytes, _Thread] = {}
+
+    @property
+    def shares_definitions(self) -> bool:
+        return self._shared is not None
+
+    @property
+    def measured(self) -> list[ThreadFacts]:
+        return [thread.latest for thread in self._threads.values() if thread.latest]
+
+    @property
+    def last_state_names(self) -> set[str]:
+        return {thread.latest_name for thread in self._threads.values()}
+
+    def has_state(self, piece: Piece) -> bool:
+        thread = self._threads.get(piece.attribute(b"thread"))
+        return thread is not None and thread.latest is not None
+
+    def declare_thread(self, piece: Piece, parsed: Parsed) -> bool:
+        """Says whether it could be told which thread it is."""
+        identity = piece.attribute(b"id")
+        numbers = _THREAD_ID.fullmatch(b".".join(map(piece.attribute, (b"node", b"context", b"thread"))))
+        if numbers is None:
+            return False
+        thread = self._threads.get(identity) or self._add_thread(identity, numbers)
+        attributes = {
+            name: value
+            for each in parsed.element.iterchildren("metadata")
+            for name, value in metadata.attributes_of(each)
+        }
+        self.has_merge_time |= "TAU Profile Merge Time" in attributes
+        self._reading.marks += [mark for mark in metadata.marks_in(attributes) if mark not in self._reading.marks]
+        # Thread 0 is declared again after the merge, and the first declaration is the one from its run.
+        if not thread.declared.started:
+            thread.declared.note_metadata(attributes)
+            thread.metadata = {name: attributes[name] for name in _KEPT_ATTRIBUTES if name in attributes}
+        if self._reading.builder:
+            self._load_metadata(thread, attributes)
+        closing = piece.text.rfind(metadata.CLOSING)
+        if self._reading.place_marks is None and parsed.mending is None:
+            self._reading.place_marks = partial(
+                metadata.insert_marks, *_mark_site(piece, closing), len(self._reading.marks)
+            )
+        return True
+
+    def define(self, piece: Piece, parsed: Parsed) -> None:
+        if piece.attribute(b"thread") == SHARED:
+            scope = self._shared = self._shared or _new_scope()
+        elif thread := self._thread_of(piece):
+            scope = thread.scope
+        else:
+            return
+        for tag, number, name in elements.definitions_in(parsed.element):
+            scope[tag].define(number, name)
+
+    def add_profile(self, piece: Piece, parts: ProfileParts) -> None:
+        thread = self._thread_of(piece)
+        if thread is None:
+            return
+        timers, events = self._rows(piece, parts, thread.scope, is_derived=False)
+        metrics = [thread.scope["metric"].names[number].text for number in parts.metrics]
+        facts = thread.declared.with_no_rows(metrics[0] if metrics else None)
+        where = f'snapshot "{shorten(parts.name, 40)}": ' if self._is_snapshot else f"thread {facts.place}: "
+        audit = ThreadAudit(facts, thread.metadata, self._reading, where)
+        if timers:
+            self._reading.tally(timers.values)
+            audit.add_timers(timers)
+        if events:
+            self._reading.tally(events.values)
+            for row in audit.add_events(events):
+                flag_garbage(
+                    self._reading, events.name(row).text, events.line(row), events.excerpt(row), events.dropped(row)
+                )
+        self.statistics.is_known &= thread.latest is None
+        if self._shared:
+            self.statistics.add(timers, parts.metrics)
+        thread.latest, thread.latest_name = facts, parts.name
+        if builder := self._reading.builder:
+            loaded = builder.thread(*facts.place)
+            loaded.device, loaded.tables = facts.device, self._tables(timers, events, metrics, facts.device is not None)
+            loaded.metadata = loaded.metadata or builder.known_names.pop(facts.place, {})
+            if self._is_snapshot:
+                loaded.states.append((parts.name, parts.timestamp, loaded.tables))
+
+    def add_derived(self, piece: Piece, parts: ProfileParts) -> None:
+        name, scope = decode(piece.attribute(b"derivedentity")), self._shared or _new_scope()
+        timers, events = self._rows(piece, parts, scope, is_derived=True)
+        self.derived[name] = timers if name == "total" and parts.metrics == self.statistics.metrics else None
+        if not self.statistics.threads:
+            # With TAU_SUMMARY these are all the measurements there are.
+            for rows in filter(None, (timers, events)):
+                self._reading.tally(rows.values)
+        if builder := self._reading.builder:
+            metrics = [scope["metric"].names[number].text for number in parts.metrics]
+            builder.statistics[name] = self._tables(timers, events, metrics, is_gpu=False)
+
+    def _add_thread(self, identity: bytes, numbers: re.Match[bytes]) -> _Thread:
+        place = Place(*map(int, numbers.groups()))
+        thread = self._threads[identity] = _Thread(ThreadFacts(place), self._shared or _new_scope())
+        return thread
+
+    def _load_metadata(self, thread: _Thread, attributes: dict[str, str]) -> None:
+        """A thread enters the model only with its first profile."""
+        builder = self._reading.builder
+        assert builder is not None
+        attributes = metadata.shared_strings(attributes, builder)
+        if thread.latest:
+            builder.thread(*thread.declared.place).metadata.update(attributes)
+        else:
+            builder.known_names.setdefault(thread.declared.place, {}).update(attributes)
+        if len(self._threads) == 1 and not self._is_snapshot:
+            builder.known_names["first metadata"] = attributes
+
+    def _thread_of(self, piece: Piece) -> _Thread | None:
+        identity = piece.attribute(b"thread")
+        if identity in self._threads:
+            return self._threads[identity]
+        numbers = _THREAD_ID.fullmatch(identity)
+        repair = None
+        if numbers:
+            declaration = b'<thread id="%b" node="%b" context="%b" thread="%b">\n</thread>\n' % (
+                identity,
+                *numbers.groups(),
+            )
+            repair = safe("declared the thread, from its id", Edit(piece.offset, piece.offset, declaration))
+        message = f'the thread "{shorten(decode(identity), 40)}" is never declared'
+        self._reading.flag(rules.UNDECLARED_THREAD, message, line=piece.line, excerpt=piece.opening, repair=repair)
+        return self._add_thread(identity, numbers) if numbers else None
+
+    def _rows(
+        self, piece: Piece, parts: ProfileParts, scope: dict[str, Definitions], is_derived: bool
+    ) -> tuple[XmlRows | None, XmlRows | None]:
+        """None for a table with no row."""
+        can_be_derived_again = is_derived and self.statistics.threads > 0
+        found = {}
+        for tag, text, width in (("event", parts.timers, 2 + 2 * len(parts.metrics)), ("userevent", parts.events, 5)):
+            rows = parse_rows(text, width, scope[tag], self._reading, can_be_derived_again) if text else None
+            found[tag] = rows if rows and len(rows.ids) else None
+        used = {"metric": np.array(parts.metrics, np.intp), **{tag: rows.ids for tag, rows in found.items() if rows}}
+        undefined = [(tag, number) for tag, ids in used.items() for number in scope[tag].undefined_among(ids)]
+        if undefined:
+            self._define_placeholders(piece, undefined, scope, is_derived)
+        return found["event"], found["userevent"]
+
+    def _define_placeholders(
+        self, piece: Piece, undefined: list[tuple[str, int]], scope: dict[str, Definitions], is_derived: bool
+    ) -> None:
+        definitions = []
+        for tag, number in undefined:
+            name = Name(f"(undefined {_PLACEHOLDERS[tag]} {number})", "TAU_DEFAULT" if tag == "event" else "")
+            scope[tag].define(number, name)
+            group = f"<group>{name.group}</group>" if name.group else ""
+            definitions.append(f'<{tag} id="{number}"><name>{name.text}</name>{group}</{tag}>\n')
+        # Definitions for "*" would make ParaProf forget all the earlier ones, so they go under some thread's id.
+        owner = next(iter(self._threads), SHARED) if is_derived else piece.attribute(b"thread")
+        text = b'<definitions thread="%b">\n%b</definitions>\n' % (owner, "".join(definitions).encode())
+        lost = "some names were never defined; their values stand under names such as (undefined timer 7)"
+        repair = safe("gave undefined ids a name", Edit(piece.offset, piece.offset, text), lost=lost)
+        message = f"it uses ids that have no definition: {listed(f'{_PLACEHOLDERS[tag]} {n}' for tag, n in undefined)}"
+        can_mend = not is_derived
+        self._reading.flag(rules.UNDEFINED_ID, message, line=piece.line, repair=repair if can_mend else None)
+
+    def _tables(self, timers: XmlRows | None, events: XmlRows | None, metrics: list[str], is_gpu: bool) -> Tables:
+        builder, tables = self._reading.builder, Tables()
+        assert builder is not None
+        columns = [names.metric_index(builder, metric) for metric in metrics]
+        if timers:
+            tables.add_timers(timers.definitions.timer_symbols(timers.ids, builder, is_gpu), columns, timers.values)
+        if events:
+            tables.add_events(events.definitions.event_symbols(events.ids, builder), events.values)
+        return tables
+
+
+def _mark_site(piece: Piece, closing: int) -> tuple[Edit, bytes]:
+    """Where marks go in a thread's declaration, with the text that must come before and after them."""
+    if closing >= 0:
+        return Edit(piece.offset + closing, piece.offset + closing), b"\n"
+    if piece.text.endswith(b"/>"):
+        return Edit(piece.end - 2, piece.end, b">" + metadata.OPENING), metadata.CLOSING + b"</thread>"
+    end = piece.end - len(b"</thread>")
+    return Edit(end, end, metadata.OPENING), metadata.CLOSING + b"\n"
