@@ -16,6 +16,10 @@ from profrepair.formats.reading import SourceFinder
 from profrepair.model import Kind
 from profrepair.text import decode, duration, listed
 
+INSIDE, PART_OF, SAMPLED_LINES = "Inside it", "Part of", "Sampled lines"
+NESTED = (INSIDE, PART_OF)
+"""The tables whose rows have an order of their own."""
+
 _MOST_SOURCE_LINES = 400
 _LINES_WITHOUT_A_COUNT = 20
 
@@ -45,9 +49,9 @@ class Details:
         """Tables by their headings. Parts keep the order of the source; the rest are for the caller to sort."""
         own = self.profile.symbols[symbol]
         if is_sample(own):
-            tables = {"Sampled lines": self._sampled_lines[symbol]}
+            tables = {SAMPLED_LINES: self._sampled_lines[symbol]}
         else:
-            tables = {"Inside it": list(self._parts(symbol, 0))}
+            tables = {PART_OF: self._owners(symbol), INSIDE: list(self._parts(symbol, 0))}
         for heading, names in self._neighbours.get(key_of(own.name), {}).items():
             tables[heading] = [Related(name, _merged(rows)) for name, rows in names.items()]
         return {heading: rows for heading, rows in tables.items() if rows}
@@ -66,7 +70,7 @@ class Details:
         marked = [line for line in (own.line, *(part.line for part in inner)) if line and line > 0]
         if not own.file or not marked or not (source := self._source(own.file)):
             return None
-        first = min(marked)
+        first = min(marked) if own.line_count else max(min(marked) - 3, 1)
         last = max(*marked, first + (own.line_count or _LINES_WITHOUT_A_COUNT) - 1)
         lines = source[1][first - 1 : min(last, first + _MOST_SOURCE_LINES - 1)]
         return Excerpt(source[0], first, lines) if lines else None
@@ -79,6 +83,15 @@ class Details:
             lines = decode(found.content).removeprefix("\ufeff").split("\n") if found and is_text else []
             self.source_files[file] = (found.path, [line.rstrip().expandtabs() for line in lines]) if found else None
         return self.source_files.get(file)
+
+    def _owners(self, symbol: int) -> list[Related]:
+        owners: list[int] = []
+        while (parent := self.profile.symbols[symbol].parent) is not None and len(owners) < limits.TAG_DEPTH:
+            owners.insert(0, symbol := parent)
+        known = (index for index in owners if index in self.sums)
+        return [
+            Related(readable(self.profile.symbols[at].name), self.sums[at], depth) for depth, at in enumerate(known)
+        ]
 
     def _parts(self, symbol: int, depth: int) -> Iterator[Related]:
         for child in self._children.get(symbol, ()) if depth < limits.TAG_DEPTH else ():

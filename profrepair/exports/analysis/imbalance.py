@@ -1,12 +1,19 @@
 """How evenly the work is spread: over ranks, or over the threads of a run with one rank."""
 
+import heapq
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from profrepair.exports.analysis.choosing import place_of
-from profrepair.exports.analysis.totals import Cells, Floats, Indexes
+from profrepair.exports.analysis.digest import Digest
+from profrepair.exports.analysis.names import ROOT
+from profrepair.exports.analysis.totals import Cells, Floats, Indexes, Side, weight
 from profrepair.model import Profile
+
+_CELLS_AT_ONCE = 1_000_000
+_MOST_UNEVEN = 5
 
 
 class Peers(NamedTuple):
@@ -20,10 +27,14 @@ class Peers(NamedTuple):
 class Spread(NamedTuple):
     symbol: int
     values: Floats
-    """One for each peer. NaN where it never ran."""
+    """One for each peer."""
     mean: float
     maximum: float
     slowest: str
+
+    @property
+    def excess(self) -> float:
+        return self.maximum - self.mean
 
 
 def peers_of(profile: Profile, cells: Cells) -> Peers | None:
@@ -37,13 +48,30 @@ def peers_of(profile: Profile, cells: Cells) -> Peers | None:
     return Peers("rank" if by_rank else "thread", list(columns), of_thread) if len(columns) > 1 else None
 
 
-def spreads(cells: Cells, peers: Peers, symbols: list[int], metric: int) -> list[Spread]:
+def spreads(cells: Cells, peers: Peers, symbols: list[int], metric: int) -> Iterator[Spread]:
     """Ranks are meant to do alike, so one that never ran a routine counts as zero. Threads have their own jobs."""
-    found = []
-    for symbol, values in zip(symbols, cells.grid(symbols, cells.exclusive[:, metric], peers.of_thread), strict=True):
-        filled = np.nan_to_num(values)
-        compared = len(values) if peers.noun == "rank" else np.count_nonzero(~np.isnan(values))
-        if compared > 1:
-            slowest = int(filled.argmax())
-            found.append(Spread(symbol, values, (filled / compared).sum(), filled[slowest], peers.labels[slowest]))
-    return found
+    step = max(_CELLS_AT_ONCE // len(peers.labels), 1)
+    for batch in (symbols[start : start + step] for start in range(0, len(symbols), step)):
+        for symbol, values in zip(batch, cells.grid(batch, cells.exclusive[:, metric], peers.of_thread), strict=True):
+            filled = np.where(np.isfinite(values), values, 0)
+            compared = len(values) if peers.noun == "rank" else np.count_nonzero(~np.isnan(values))
+            if compared > 1:
+                slowest = int(filled.argmax())
+                yield Spread(symbol, filled, (filled / compared).sum(), filled[slowest], peers.labels[slowest])
+
+
+def most_uneven(digest: Digest) -> Iterator[tuple[Side, Peers, list[Spread]]]:
+    """For the host and the devices, the routines whose slowest rank is furthest above the mean."""
+    symbols = digest.profile.symbols
+    for side in (Side.HOST, Side.DEVICE):
+        metric = digest.metrics.get(side)
+        if metric is None or not (peers := peers_of(digest.profile, cells := digest.totals.sides[side])):
+            continue
+        # Worth a look: a twentieth above the mean, and a thousandth of all that a rank does.
+        least = digest.total(side) / len(peers.labels) / 1000
+        rows = [row.symbol for row in cells.sums if weight(row, metric) > least]
+        busy = [symbol for symbol in rows if not digest.is_idle(symbols[symbol])]
+        # The root timer of a main thread does other work than those of the threads that it starts.
+        alike = [symbol for symbol in busy if peers.noun == "rank" or symbols[symbol].name != ROOT]
+        found = (each for each in spreads(cells, peers, alike, metric) if each.excess > max(each.mean / 20, least))
+        yield side, peers, heapq.nlargest(_MOST_UNEVEN, found, key=lambda spread: spread.excess)

@@ -1,16 +1,17 @@
 """The data behind the page. A large run is cut down to what is hottest, and the page says what it leaves out."""
 
-from collections.abc import Iterable, Sequence
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 import orjson
 
-from profrepair.exports.analysis import facts
+from profrepair.exports.analysis import facts, figures
 from profrepair.exports.analysis.choosing import label_of
-from profrepair.exports.analysis.details import Details, Related
-from profrepair.exports.analysis.digest import HEADINGS, Digest
-from profrepair.exports.analysis.imbalance import peers_of, spreads
+from profrepair.exports.analysis.details import NESTED, Details, Related
+from profrepair.exports.analysis.digest import HEADINGS, Digest, Highlight
+from profrepair.exports.analysis.imbalance import most_uneven, peers_of, spreads
 from profrepair.exports.analysis.names import fitted, location_of, title_of
 from profrepair.exports.analysis.totals import Floats, Side, Sum, or_zero, weight
 from profrepair.exports.page.graphs import flames, timeline
@@ -26,7 +27,6 @@ _THREAD_VALUES = 240_000
 _MOST_FINDINGS = 100
 _MOST_RELATED = 50
 _LONGEST_NAME = 600
-_ROWS_AT_ONCE = 200
 
 
 def profile_content(digest: Digest, details: Details, room: float) -> Json:
@@ -65,6 +65,7 @@ def findings_of(findings: Sequence[Finding]) -> list[Json]:
             "rule": printable(first.rule),
             "place": printable(place_of(first)),
             "places": entry.places,
+            "number": len(entry.findings),
             "fix": first.fix,
             "texts": _texts({"message": first.message, "effect": first.effect, "remedy": first.remedy}),
             "details": [printable(text) for text in (first.excerpt, *first.details[:8]) if text],
@@ -90,10 +91,18 @@ def _view(digest: Digest) -> Json:
                 "figures": printable(each.figures),
                 "name": fitted(title_of(digest.profile.symbols[each.symbol]), 90),
             }
-            for each in digest.highlights()
+            for each in (*digest.highlights(), *_most_uneven(digest))
         ],
         "balance": [share._asdict() for share in digest.balance()],
     }
+
+
+def _most_uneven(digest: Digest) -> Iterator[Highlight]:
+    for side, peers, found in itertools.islice(most_uneven(digest), 1):
+        for worst in found[:1]:
+            most, mean = (figures.amount(value, digest.metric(side)) for value in (worst.maximum, worst.mean))
+            text = f"{most} on {peers.noun} {worst.slowest}, against a mean of {mean}"
+            yield Highlight("Most uneven", side, worst.symbol, text, "")
 
 
 def _side(views: list[Digest], details: Details, side: Side, room: float) -> Json:
@@ -113,10 +122,9 @@ def _side(views: list[Digest], details: Details, side: Side, room: float) -> Jso
     if peers := peers_of(digest.profile, cells):
         by_symbol = dict(zip(symbols, rows, strict=True))
         for metric in metrics:
-            for start in range(0, len(symbols), _ROWS_AT_ONCE):
-                for spread in spreads(cells, peers, symbols[start : start + _ROWS_AT_ONCE], metric):
-                    ratio = round(float(spread.maximum / spread.mean), 3) if spread.mean > 0 else None
-                    by_symbol[spread.symbol].setdefault("ratio", [None] * len(metrics))[metric] = ratio
+            for spread in spreads(cells, peers, symbols, metric):
+                ratio = round(float(spread.maximum / spread.mean), 3) if spread.mean > 0 else None
+                by_symbol[spread.symbol].setdefault("ratio", [None] * len(metrics))[metric] = ratio
     if thread_count > 1:
         hottest = symbols[: max(int(_THREAD_VALUES * room) // (thread_count * (1 + 2 * len(metrics))), 1)]
         threads = np.arange(thread_count, dtype=np.int32)
@@ -152,7 +160,7 @@ def _row(digest: Digest, details: Details, row: Sum) -> Json:
     symbol = digest.profile.symbols[row.symbol]
     excerpt, name = details.excerpt(row.symbol), title_of(symbol)
     extras = {
-        "short": (short := fitted(name, 64)) != name and short,
+        "short": (short := fitted(name, 50)) != name and short,
         "place": location_of(symbol),
         "group": printable(symbol.group),
         "idle": digest.is_idle(symbol),
@@ -166,7 +174,7 @@ def _row(digest: Digest, details: Details, row: Sum) -> Json:
 
 def _related(details: Details, title: str, rows: list[Related]) -> Json:
     kept = rows
-    if title != "Inside it":
+    if title not in NESTED:
         kept = sorted(rows, key=lambda each: -or_zero(sum(each.values.inclusive[:1])))[:_MOST_RELATED]
 
     def fields(symbol: int) -> dict[str, str]:
@@ -174,6 +182,7 @@ def _related(details: Details, title: str, rows: list[Related]) -> Json:
         return {} if is_noise else _texts(details.fields(symbol))
 
     return {
+        "isNested": title in NESTED,
         "more": len(rows) - len(kept),
         "rows": [
             {

@@ -27,26 +27,29 @@ class Page(NamedTuple):
 def document(showing: Showing, order: str = "self") -> Page:
     details = [Details(digest.totals, showing.sources) for digest in showing.digests]
     profiles = [profile_content(*each, 1 / len(details)) for each in zip(showing.digests, details, strict=True)]
+    for profile in profiles:
+        profile["name"] = profile["path"].removeprefix(printable(showing.path).rstrip("/") + "/")
     content = {
         "profiles": profiles,
         "findings": findings_of(showing.findings),
         "notes": list(map(printable, showing.notes)),
         "order": order,
     }
-    scripts = ['"use strict";\n' + "\n".join(_asset(f"{name}.js") for name in _SCRIPTS)]
+    script, plotly = '"use strict";\n' + "\n".join(_asset(f"{name}.js") for name in _SCRIPTS), ""
     # Plotly is most of the file's size.
     if any(profile["peers"] or profile["timeline"] for profile in profiles):
         from plotly.offline import get_plotlyjs  # type: ignore[import-untyped]
 
-        scripts.append(get_plotlyjs())
+        plotly = get_plotlyjs()
     text = Template(_asset("page.html")).substitute(
         title=html.escape(printable(showing.path)),
         version=__version__,
         style=_asset("page.css"),
         # Within a script element, only "<" can begin something that is not text.
         data=orjson.dumps(content, option=orjson.OPT_SERIALIZE_NUMPY).decode().replace("<", "\\u003c"),
-        hashes=" ".join(map(_hash, scripts)),
-        scripts="\n".join(f"<script>{script}</script>" for script in scripts),
+        hashes=" ".join(map(_hash, filter(None, [script, plotly]))),
+        script=script,
+        plotly=plotly,
     )
     return Page(text.encode(), [found[0] for each in details for found in each.source_files.values() if found])
 

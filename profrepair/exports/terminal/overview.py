@@ -5,10 +5,10 @@ import textwrap
 from collections.abc import Iterator, Sequence
 
 from profrepair.exports.analysis import facts, figures
-from profrepair.exports.analysis.details import Details
+from profrepair.exports.analysis.details import INSIDE, Details
 from profrepair.exports.analysis.digest import HEADINGS, Digest
-from profrepair.exports.analysis.imbalance import Spread, peers_of, spreads
-from profrepair.exports.analysis.names import ROOT, clipped, fitted, location_of, title_of
+from profrepair.exports.analysis.imbalance import Spread, most_uneven
+from profrepair.exports.analysis.names import clipped, fitted, location_of, title_of
 from profrepair.exports.analysis.totals import Side, Sum, weight
 from profrepair.exports.terminal import layout
 from profrepair.exports.terminal.layout import LABEL_WIDTH, Measure, Named, View, aside, labelled
@@ -19,8 +19,6 @@ from profrepair.reports.styled import Line, Span
 from profrepair.text import listed, plural, printable
 
 _STYLES = {None: "green", Severity.NOTE: "cyan", Severity.WARNING: "yellow", Severity.ERROR: "red"}
-_MOST_COMPARED = 200
-_MOST_UNEVEN = 5
 _MOST_FINDINGS = 8
 
 
@@ -36,16 +34,19 @@ def overview(digest: Digest, view: View) -> Iterator[Line]:
         yield labelled("Holds", "no timed routines or kernels", view)
         if events := sum(symbol.kind is Kind.EVENT for symbol in profile.symbols):
             yield labelled("", f"{plural(events, 'event')}, which `convert --to csv` lists", view)
-    for side in digest.metrics:
-        yield from _side_table(digest, side, view)
+    is_raw = profile.layout == "tagged" and any(thread.raw_fields for thread in profile.threads)
+    for side, metric in digest.metrics.items():
+        if metric is not None or not is_raw:
+            yield from _side_table(digest, side, view)
     yield from _balance(digest, view)
     yield from _imbalance(digest, view)
-    yield from _raw_fields(digest, view)
+    if is_raw:
+        yield from _raw_fields(digest, view)
 
 
 def heading(profile: Profile, view: View) -> Iterator[Line]:
     kind = f"  {facts.kind_of(profile)}"
-    yield Line((clipped(printable(profile.path), max(view.width - len(kind), 20)), "bold"), (kind, "dim"), wraps=False)
+    yield Line((_end_of(profile.path, view.width - len(kind)), "bold"), (kind, "dim"), wraps=False)
     texts = (facts.what_ran(profile), facts.what_it_ran_on(profile))
     ran = [part for text in texts for part in textwrap.wrap(printable(text), view.width - LABEL_WIDTH, max_lines=3)]
     yield from (labelled("" if at else "Ran", text, view) for at, text in enumerate(ran))
@@ -55,12 +56,16 @@ def heading(profile: Profile, view: View) -> Iterator[Line]:
     yield labelled("Trusted", f"{trust.verdict}; {trust.reasons}", view, _STYLES[trust.severity])
 
 
+def _end_of(path: str, width: int) -> str:
+    return clipped(printable(path)[::-1], max(width, 20))[::-1]
+
+
 def listing(digests: Sequence[Digest], view: View) -> Iterator[Line]:
     """Two lines for each of many profiles."""
     for digest in digests:
         profile, trust = digest.profile, facts.trust_of(digest.profile.findings)
         verdict = f"  {trust.reasons.partition(':')[0]}" if trust.severity else ""
-        path = clipped(printable(profile.path), max(view.width - len(profile.format) - len(verdict) - 2, 20))
+        path = _end_of(profile.path, view.width - len(profile.format) - len(verdict) - 2)
         yield Line((path, "bold"), (f"  {profile.format}", "dim"), (verdict, _STYLES[trust.severity]), wraps=False)
         for hottest in digest.highlights()[:1]:
             size = f"  {hottest.figures.partition(', ')[0]}"
@@ -134,24 +139,11 @@ def _balance(digest: Digest, view: View) -> Iterator[Line]:
 
 
 def _imbalance(digest: Digest, view: View) -> Iterator[Line]:
-    for side in (Side.HOST, Side.DEVICE):
-        metric = digest.metrics.get(side)
-        if metric is None or not (peers := peers_of(digest.profile, cells := digest.totals.sides[side])):
-            continue
-        rows = {row.symbol: named(digest, row) for row in digest.ranked(side)}
-        busy = [symbol for symbol, row in rows.items() if not row.is_dim and (peers.noun == "rank" or row.name != ROOT)]
-        found = [
-            spread
-            for start in range(0, len(busy), _MOST_COMPARED)
-            for spread in spreads(cells, peers, busy[start : start + _MOST_COMPARED], metric)
-            # Worth a line: a twentieth above the mean, and a thousandth of all that a rank does.
-            if spread.maximum - spread.mean > max(spread.mean / 20, digest.total(side) / len(peers.labels) / 1000)
-        ]
-        found.sort(key=lambda spread: spread.mean - spread.maximum)
-        compared = plural(len(peers.labels), peers.noun)
-        title = f"{'Device imbalance' if side is Side.DEVICE else 'Imbalance'}: {compared}"
-        uneven = [(rows[spread.symbol], spread) for spread in found[:_MOST_UNEVEN]]
-        if uneven:
+    for side, peers, found in most_uneven(digest):
+        title = f"{'Device imbalance' if side is Side.DEVICE else 'Imbalance'}: {plural(len(peers.labels), peers.noun)}"
+        if found:
+            rows = {row.symbol: row for row in digest.totals.sides[side].sums}
+            uneven = [(named(digest, rows[spread.symbol]), spread) for spread in found]
             yield from spread_table(title, peers.noun, uneven, measure_of(digest, side), view)
         elif peers.noun == "rank":
             yield from (Line(), Line((title, "bold"), "  none worth a look"))
@@ -177,25 +169,24 @@ def spread_table(
 
 
 def _raw_fields(digest: Digest, view: View) -> Iterator[Line]:
-    """Where a file's values have no known meaning, they are all that there is to see."""
-    profile = digest.profile
-    if any(metric is not None for metric in digest.metrics.values()) and profile.layout != "tagged":
-        return
-    owners = list(dict.fromkeys(field.symbol for thread in profile.threads for field in thread.raw_fields))
-    if not owners:
-        return
-    details = Details(digest.totals)
-    outermost = [owner for owner in owners if owner is None or profile.symbols[owner].parent is None] or owners
-    yield from (
-        Line(),
-        Line(("Raw fields", "bold"), ("  under the file's own names; their meaning is not known", "dim")),
-    )
-    for owner in outermost[: view.top or None]:
-        name = "(the thread)" if owner is None else fitted(title_of(profile.symbols[owner]), view.width)
-        yield Line(name, wraps=False)
-        yield from field_lines(details.fields(owner), view)
-    if view.top and len(outermost) > view.top:
-        yield aside(f"{len(outermost) - view.top:,} more", view)
+    """Each routine with its parts. Where a file's values have no known meaning, they are all that there is to see."""
+    profile, details = digest.profile, Details(digest.totals)
+    yield Line()
+    yield Line(("Raw fields", "bold"), ("  under the file's own names; their meaning is not known", "dim"))
+    yield from field_lines(details.fields(None), view, indent=0)
+    routines = [row for index, row in details.sums.items() if profile.symbols[index].parent is None]
+    for row in routines[: view.top or None]:
+        parts = details.around(row.symbol).get(INSIDE, [])
+        shown = [(part.name, part.values, part.depth + 1) for part in parts[: view.top or None]]
+        for name, values, depth in [(title_of(profile.symbols[row.symbol]), row, 0), *shown]:
+            symbol, indent = profile.symbols[values.symbol], 2 * min(depth, 4)
+            place = f"  {symbol.kind} {clipped(location_of(symbol, is_brief=True), 24)}".rstrip()
+            yield Line(fitted(name, view.width - indent - len(place)), (place, "dim"), indent=indent, wraps=False)
+            yield from field_lines(details.fields(values.symbol), view, indent + 4)
+        if len(shown) < len(parts):
+            yield aside(f"  {len(parts) - len(shown):,} more inside it", view)
+    if view.top and len(routines) > view.top:
+        yield aside(f"{len(routines) - view.top:,} more", view)
 
 
 def field_lines(fields: dict[str, str], view: View, indent: int = 2) -> Iterator[Line]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from profrepair.exports.analysis import figures
-from profrepair.exports.analysis.details import Details, Related
+from profrepair.exports.analysis.details import INSIDE, NESTED, PART_OF, SAMPLED_LINES, Details, Related
 from profrepair.exports.analysis.digest import Digest
 from profrepair.exports.analysis.imbalance import peers_of, spreads
 from profrepair.exports.analysis.names import THROTTLED, bare, clipped, fitted, location_of, title_of
@@ -48,14 +48,17 @@ def routine(digest: Digest, details: Details, match: Match, view: View) -> Itera
     symbol, measure = digest.profile.symbols[row.symbol], measure_of(digest, side)
     yield from (Line(), Line((title_of(symbol), f"bold {layout.COLOURS[side]}")))
     span = f", {symbol.line_count:,} lines" if symbol.line_count else ""
-    yield aside(" ".join(filter(None, [symbol.kind, location_of(symbol) + span, symbol.group])), view)
+    yield aside("  ".join(filter(None, [symbol.kind, location_of(symbol) + span, symbol.group])), view)
     yield from field_lines(details.fields(row.symbol), view, indent=0)
-    yield from layout.timer_table(measure.metric.name if measure.metric else "", [named(digest, row)], measure, view)
+    if measure.metric or or_zero(row.calls):
+        yield from layout.timer_table(
+            measure.metric.name if measure.metric else "", [named(digest, row)], measure, view
+        )
     around = details.around(row.symbol)
     for title, related in around.items():
         yield from _related_table(digest, details, title, related, match, view)
     yield from _spread(digest, match, measure, view)
-    inner = [*around.get("Inside it", ()), *around.get("Sampled lines", ())]
+    inner = [*around.get(INSIDE, ()), *around.get(SAMPLED_LINES, ())]
     yield from _source(details, row, inner, measure, view)
 
 
@@ -66,8 +69,10 @@ def _related_table(
     # Shares are of the routine: a callee's of all that it took, a line's or a caller's of its own time.
     is_inner = title in ("Calls", "Sampled inside it") or not or_zero(measure.own(match[1]))
     measure = replace(measure, whole=(measure.inclusive if is_inner else measure.own)(match[1]))
+    if title == PART_OF:
+        measure = replace(measure, whole=0)
     rows = [Named(each.name, each.values, depth=each.depth) for each in related]
-    if title != "Inside it":
+    if title not in NESTED:
         measure = replace(measure, side=Side.SAMPLES if title.startswith("Sampled") else measure.side)
         rows = measure.ordered(rows, view.order)
         yield from layout.timer_table(title, rows[: view.top or None], measure, view)

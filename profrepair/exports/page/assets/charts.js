@@ -1,11 +1,18 @@
-// The charts that Plotly draws: a routine by rank, the heat map and the timeline.
+// The charts that Plotly draws: the heat map and the timeline.
 
 const HEAT_ROWS = 30;
 const TIMELINE_COLOURS = ["#3d7fe8", "#f08c35", "#22a884", "#d9557a", "#9b6fd6", "#c5a416", "#2fb1cf", "#a5704c", "#8b95a5"];
 let heatScale = "relative";
 
-// Plotly comes after this script, so that the table is there before it is.
-const plotlyReady = new Promise((resolve) => document.addEventListener("DOMContentLoaded", resolve));
+// Starting Plotly takes longer than all the rest of the page, so its text waits until a chart is wanted.
+const isParsed = new Promise((resolve) => document.addEventListener("DOMContentLoaded", resolve));
+async function startPlotly() {
+  await isParsed;
+  if (window.Plotly) return;
+  await new Promise((resolve) => setTimeout(resolve, 30));
+  if (!window.Plotly) document.head.append(element("script", null, byId("plotly").textContent));
+}
+
 const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
 /** Plotly reads tags in its labels. */
 const escaped = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
@@ -15,7 +22,7 @@ const drawnCharts = new Set();
 function chart(description, height, traces, layout, listeners = {}) {
   const node = element("div.chart", { role: "img", "aria-label": description, style: `height: ${height}px` });
   const axis = { gridcolor: colour("rule"), zeroline: false, automargin: true };
-  plotlyReady.then(async () => {
+  startPlotly().then(async () => {
     for (const old of drawnCharts) if (!old.isConnected && drawnCharts.delete(old)) Plotly.purge(old);
     if (!node.isConnected) return;
     drawnCharts.add(node);
@@ -55,31 +62,6 @@ function peerAxis({ noun, labels }, most) {
   return { tickvals, ticktext: tickvals.map((at) => labels[at]), title: { text: noun, standoff: 6 }, fixedrange: true, showgrid: false };
 }
 
-function spreadChart(row) {
-  const peers = state.profile.peers[state.side];
-  if (!peers || !row.byThread || !isKnown(currentMetric())) return null;
-  const { values, mean } = byPeer(row);
-  const most = greatest(values);
-  if (!most) return null;
-  const [ticksuffix, size] = axisUnit(most);
-  const trace = {
-    ...(values.length > 128
-      ? { type: "scatter", mode: "lines", fill: "tozeroy", line: { shape: "hvh", width: 1, color: colour(state.side) } }
-      : { type: "bar", marker: { color: colour(state.side) } }),
-    y: values.map((value) => value / size),
-    hovertext: values.map((value, at) => `${peers.noun} ${peers.labels[at]}: ${amount(value)}`),
-    hoverinfo: "text",
-  };
-  const line = { color: colour("ink"), width: 1, dash: "dot" };
-  const layout = {
-    xaxis: peerAxis(peers, 8),
-    yaxis: { ticksuffix, fixedrange: true, nticks: 4, rangemode: "tozero" },
-    shapes: [{ type: "line", xref: "paper", x0: 0, x1: 1, y0: mean / size, y1: mean / size, line }],
-  };
-  const summary = `Mean ${amount(mean)}; at most ${amount(most)}, on ${peers.noun} ${peers.labels[values.indexOf(most)]}.`;
-  return [element("h3", null, `Self by ${peers.noun}`), element("p.quiet", null, summary), chart(summary, 160, [trace], layout)];
-}
-
 function heatView() {
   const peers = state.profile.peers[state.side];
   const rows = currentSide()
@@ -95,7 +77,7 @@ function heatView() {
   const gap = peers.labels.length > 128 ? 0 : 2;
   const trace = { type: "heatmap", xgap: gap, ygap: 2, hoverinfo: "none", ...heatColours(spreads) };
   const tickfont = { family: colour("mono"), color: colour("ink") };
-  const ticktext = rows.map((row) => `${escaped(cut(row.short ?? row.name, innerWidth > 900 ? 52 : 20))}  `);
+  const ticktext = rows.map((row) => `${escaped(innerWidth > 900 ? (row.short ?? row.name) : cut(row.short ?? row.name, 20))}  `);
   const yaxis = { tickvals: [...rows.keys()], ticktext, tickfont, autorange: "reversed", fixedrange: true, showgrid: false, ticks: "" };
   const readout = element("p.readout.code", { "aria-live": "polite" });
   const map = chart("Heat map", Math.max(rows.length * 22 + 50, 170), [trace], { xaxis: { ...peerAxis(peers, 16), ticks: "" }, yaxis }, {
@@ -182,7 +164,7 @@ function timelineView() {
     hoverinfo: "text",
   };
   const ticktext = lanes.map((text) => `${escaped(text)}  `);
-  const plot = chart("Timeline of launches", lanes.length * 46 + 150, [...traces.filter(({ x }) => x.length), tips], {
+  const plot = chart("Timeline of launches", lanes.length * 46 + 110, [...traces.filter(({ x }) => x.length), tips], {
     xaxis: { ticksuffix, range: [0, end / size] },
     yaxis: { tickvals: [...lanes.keys()], ticktext, range: [lanes.length - 0.5, -0.5], fixedrange: true, showgrid: false },
     legend: { orientation: "h", yanchor: "bottom", y: 1.02, font: { family: colour("mono"), color: colour("ink") } },

@@ -1,5 +1,7 @@
 // One routine from inside: its lines, regions and kernels, its callers and callees, its ranks and its source.
 
+const MOST_BARS = 128;
+
 function drawDetail(panel) {
   const row = state.row;
   if (!row) return fill(panel, element("p.quiet", null, "Choose a row to look inside it."));
@@ -23,9 +25,9 @@ function drawDetail(panel) {
   );
 }
 
-function relatedTable(title, { rows, more }) {
+function relatedTable(title, { rows, more, isNested }) {
   const figures = rows.map((row) => figuresOf(row));
-  if (title !== "Inside it") figures.sort((a, b) => (b.total ?? 0) - (a.total ?? 0));
+  if (!isNested) figures.sort((a, b) => (b.total ?? 0) - (a.total ?? 0));
   const columns = columnsFor(figures, 0, title.startsWith("Sampled")).filter(([key]) => key !== "mean");
   const heads = ["Name", ...columns.map((column) => column[1])].map((text) => element("th", { scope: "col" }, text));
   const body = figures.flatMap((each) => {
@@ -66,4 +68,28 @@ function sourceListing(row) {
     return line;
   });
   return fill(listing, lines);
+}
+
+function spreadChart(row) {
+  const peers = state.profile.peers[state.side];
+  if (!peers || !row.byThread || !isKnown(currentMetric())) return null;
+  const { values, mean } = byPeer(row);
+  const most = greatest(values);
+  if (!most) return null;
+  // Of more ranks than bars, each bar shows the slowest of its own.
+  const step = Math.ceil(values.length / MOST_BARS);
+  const bars = Array.from({ length: Math.ceil(values.length / step) }, (_, at) => {
+    const own = values.slice(at * step, (at + 1) * step);
+    const value = greatest(own);
+    const title = `${peers.noun} ${peers.labels[at * step + Math.max(own.indexOf(value), 0)]}: ${amount(value)}`;
+    return element("span", { title, style: `height: ${(100 * value) / most}%` });
+  });
+  const summary = `Mean ${amount(mean)}; at most ${amount(most)}, on ${peers.noun} ${peers.labels[values.indexOf(most)]}.`;
+  const labels = values.length <= 8 ? peers.labels : [peers.labels[0], step > 1 ? `the slowest of each ${step}` : "", peers.labels.at(-1)];
+  return [
+    element("h3", null, `Self by ${peers.noun}`),
+    element("p.quiet", null, summary),
+    element(`div.bars.${bars.length > 32 ? "dense" : ""}`, { "aria-hidden": true }, bars, element("i", { style: `bottom: ${(100 * mean) / most}%` })),
+    element(`div.ticks.${values.length <= 8 ? "each" : ""}`, { "aria-hidden": true }, labels.map((label) => element("span", null, label))),
+  ];
 }

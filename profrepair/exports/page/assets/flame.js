@@ -2,7 +2,7 @@
 
 const FRAME_HEIGHT = 26;
 const NARROWEST_FRAME = 0.001;
-const HUES = { host: 185, device: 115, samples: 255 };
+const HUES = { host: 190, device: 130, samples: 260 };
 
 function flameView() {
   const flame = state.profile.flames.find(({ side }) => side === state.side);
@@ -14,6 +14,7 @@ function flameView() {
   const graph = element("div.flame", { id: "flame", role: "group", "aria-label": "Flame graph" });
   const describe = (node) =>
     `${node.name}: ${amount(node.value, metric)}, ${percent(node.value / root.value)} of all; self ${amount(node.self, metric)}`;
+  if (root.value > 0) fill(readout, describe(root));
   if (root.value > 0) drawFlame(graph, root, describe, readout);
   return element(
     "div.card",
@@ -49,7 +50,7 @@ function drawFlame(graph, focus, describe, readout) {
   const buttons = new Map();
 
   function place(node, depth, left, width, isAbove) {
-    const hue = HUES[state.side] + ([...node.name].reduce((hash, char) => (hash * 31 + char.codePointAt(0)) % 997, 7) % 60);
+    const hue = HUES[state.side] + ([...node.name].reduce((hash, char) => (hash * 31 + char.codePointAt(0)) % 997, 7) % 40);
     const tell = () => fill(readout, describe(node));
     const button = element(
       `button.${node.isGap ? "gap" : isAbove || !node.parent ? "above" : ""}`,

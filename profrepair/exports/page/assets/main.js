@@ -3,6 +3,8 @@
 const SEVERITIES = ["error", "warning", "note"];
 const VERDICTS = { error: "Do not trust these figures as they stand", warning: "Use these figures with care", sound: "No damage found" };
 const OPEN_FINDINGS = 2;
+const FINDINGS_AT_FIRST = 6;
+const MOST_PROFILE_BUTTONS = 6;
 
 /** Each view, with the sides that it can show: none where the profile has nothing for it. */
 const VIEWS = {
@@ -17,13 +19,16 @@ function drawFindings() {
   findings.sort((a, b) => SEVERITIES.indexOf(a.severity) - SEVERITIES.indexOf(b.severity));
   const gravest = findings[0]?.severity;
   const tone = gravest && gravest !== "note" ? gravest : "sound";
-  const counts = SEVERITIES.map((severity) => [findings.filter((each) => each.severity === severity).length, severity]);
+  const counts = SEVERITIES.map((severity) => [sum(findings.map((each) => (each.severity === severity ? each.number : 0))), severity]);
   const summary = counts.filter(([number]) => number).map(([number, severity]) => plural(number, severity)).join(", ");
+  const entries = findings.map((finding, at) => findingEntry(finding, at < OPEN_FINDINGS && finding.severity !== "note"));
+  const rest = entries.slice(FINDINGS_AT_FIRST);
   byId("findings").className = `card ${tone}`;
   fill(
     byId("findings"),
     element("h2", null, VERDICTS[tone], element("span", null, summary || "profrepair check reports nothing")),
-    findings.map((finding, at) => findingEntry(finding, at < OPEN_FINDINGS && finding.severity !== "note")),
+    entries.slice(0, FINDINGS_AT_FIRST),
+    rest.length > 0 && element("details.finding", null, element("summary", null, `${count(rest.length)} more`), element("div", null, rest)),
     data.notes.map((note) => element("p.quiet", null, note)),
   );
 }
@@ -45,6 +50,12 @@ function findingEntry({ severity, rule, place, places, fix, texts, details, othe
   );
 }
 
+function drawProfiles() {
+  const profiles = data.profiles.map((profile) => [profile, `${profile.name} (${profile.kind})`]);
+  const list = () => chooser("Profile", profiles.map(([, name]) => name), data.profiles.indexOf(state.profile), (at) => openProfile(data.profiles[at]));
+  fill(byId("profiles"), profiles.length > MOST_PROFILE_BUTTONS ? list() : segments("profile", profiles, state.profile, openProfile));
+}
+
 function drawSummary() {
   const { highlights, balance } = state.view;
   const cards = highlights.map(({ label, side, symbol, name, figures, remark }) => {
@@ -54,12 +65,13 @@ function drawSummary() {
   });
   const longest = greatest(balance.map(({ value }) => value));
   const metric = state.view.metrics.host ?? state.view.metrics.device;
+  const hasBoth = new Set(balance.map(({ side }) => side)).size > 1;
   const shares = balance.map(({ side, activity, value }) => [
-    element("span", null, element("span.quiet", null, `${side} `), activity),
+    element("span", null, hasBoth && element("span.quiet", null, `${side} `), activity),
     element(`span.${side}`, null, bar(value / longest)),
     element("span", null, amount(value, metric)),
   ]);
-  const title = new Set(balance.map(({ side }) => side)).size > 1 ? "Host against device" : "By activity";
+  const title = hasBoth ? "Host against device" : "By activity";
   const fields = definitions("dl", Object.entries(state.profile.fields));
   fill(
     byId("summary"),
@@ -111,10 +123,9 @@ function update(changes = {}) {
   const sides = VIEWS[state.tab]?.sides() ?? [];
   if (!sides.includes(state.side)) state.side = sides[0];
   if (state.side !== sideBefore) state.row = null;
-  const { path, kind, ran, label } = state.profile;
-  fill(byId("ran"), [data.profiles.length > 1 && path, kind, ...ran, label].filter(Boolean).join(" · "));
-  const profiles = data.profiles.map((profile) => [profile, `${profile.path} (${profile.kind})`]);
-  fill(byId("profiles"), segments("profile", profiles, state.profile, openProfile));
+  const { kind, ran, label } = state.profile;
+  fill(byId("ran"), [kind, ...ran, label].filter(Boolean).join(" · "));
+  drawProfiles();
   drawSummary();
   drawToolbar(tabs);
   fill(byId("panel"), VIEWS[state.tab]?.draw() ?? element("p.card.quiet", null, "It holds no timed routines or kernels."));

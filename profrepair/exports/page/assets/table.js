@@ -26,12 +26,22 @@ function routinesView() {
   return element(`div.split.${state.side}`, null, element("div.card", null, controls, list), detail);
 }
 
+function passesFilter(row) {
+  const text = `${row.name} ${row.place ?? ""} ${row.group ?? ""}`.toLowerCase();
+  return state.filter.toLowerCase().split(/\s+/).every((word) => text.includes(word));
+}
+
+function nothingMatches() {
+  const others = Object.keys(state.view.metrics).filter((side) => side !== state.side).map((side) => state.profile.sides[side]);
+  const hints = others.filter(({ rows }) => rows.some(passesFilter)).map(({ heading }) => ` Try ${heading}.`);
+  return element("p.quiet", null, "Nothing matches here.", state.filter && hints);
+}
+
 function listedRows() {
-  const words = state.filter.toLowerCase().split(/\s+/);
   const metric = currentMetric();
   const rows = currentSide()
     .rows.filter((row) => state.thread === null || row.byThread)
-    .filter((row) => words.every((word) => `${row.name} ${row.place ?? ""} ${row.group ?? ""}`.toLowerCase().includes(word)))
+    .filter(passesFilter)
     .map((row) => ({ ...figuresOf(row, state.thread), ratio: state.thread === null ? row.ratio?.[metric] : null }))
     .filter((each) => state.thread === null || [each.calls, each.self, each.total].some(isKnown));
   const { key, isAscending } = sorting;
@@ -47,7 +57,7 @@ function columnsFor(rows, whole, isSampled) {
   const longest = greatest(rows.map((each) => each.self));
   const has = (key) => rows.some((each) => isKnown(each[key]));
   const cell = (text) => element("td", null, text);
-  const ratio = (each) => element(each.ratio >= UNEVEN ? "td.uneven" : "td", null, each.ratio?.toFixed(2) ?? MISSING);
+  const ratio = (each) => element(each.ratio >= UNEVEN && each.self >= whole / 100 && !each.row.idle ? "td.uneven" : "td", null, each.ratio?.toFixed(2) ?? MISSING);
   return [
     has("self") && ["self", "Self", "Without what it calls", (each) => cell(amount(each.self))],
     longest > 0 && [null, "", null, (each) => element("td.meter", null, bar(each.self / longest))],
@@ -75,7 +85,7 @@ function drawTable(list, most = ROWS_AT_FIRST) {
   };
   fill(
     list,
-    rows.length ? element("div.scroller", null, table) : element("p.quiet", null, "Nothing matches."),
+    rows.length ? element("div.scroller", null, table) : nothingMatches(),
     element(
       "p.caption",
       { "aria-live": "polite" },
@@ -124,9 +134,10 @@ function tableRow(each, columns, isTabStop) {
 }
 
 function tableCaption(side, rows, whole) {
+  const part = amount(sum(rows.map((each) => each.self)));
   const held = state.thread === null ? side.rows.length : side.rows.filter((row) => row.byThread).length;
   return [
-    `${plural(rows.length, "name")}${isKnown(whole) ? ` with ${amount(sum(rows.map((each) => each.self)))} of ${amount(whole)}` : ""}.`,
+    `${plural(rows.length, "name")}${whole ? ` with ${part === amount(whole) ? `${part} in all` : `${part} of ${amount(whole)}`}` : ""}.`,
     held < side.count && `This page holds ${state.thread === null ? "" : "single threads for "}the hottest ${count(held)} of ${count(side.count)}.`,
     state.side === "samples" && "The timers count the same time.",
     rows.some(({ row }) => row.idle) && "Grey rows only wait.",
