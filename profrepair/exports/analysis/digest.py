@@ -11,9 +11,9 @@ from profrepair.exports.analysis.totals import Side, Sum, Totals, or_zero, weigh
 from profrepair.model import Kind, Metric, Profile, Symbol
 from profrepair.text import listed
 
-HEADINGS = {Side.DEVICE: "Device", Side.HOST: "Host", Side.SAMPLES: "Samples"}
+HEADINGS = {Side.DEVICE: "Device", Side.HOST: "Host", Side.SAMPLES: "Samples", Side.REGIONS: "Regions"}
 
-_GPU_CALL = re.compile(r"(?:cuda|cu|cl|hip)[A-Z]")
+_GPU_CALL = re.compile(r"(?:\w{1,40} \*?)?(?:cuda|cu|cl|hip)[A-Z]")
 _UNNAMED_THREAD = re.compile(r"\[PTHREAD\] .{0,80}(?:UNKNOWN|UNRESOLVED|libcuda)")
 _WHOLES = {Side.DEVICE: "the device's work", Side.HOST: "the host's total", Side.SAMPLES: "all samples"}
 
@@ -56,7 +56,7 @@ class Digest:
 
     def total(self, side: Side) -> float:
         metric = self.metrics.get(side)
-        return 0 if metric is None else self.totals.sides[side].total(metric)
+        return 0 if metric is None or side is Side.REGIONS else self.totals.sides[side].total(metric)
 
     def is_idle(self, symbol: Symbol) -> bool:
         """Does it only wait for other threads? Then the time is spent there."""
@@ -65,7 +65,7 @@ class Digest:
     def highlights(self) -> list[Highlight]:
         """The hot spot, then the leaders of the other sides."""
         symbols = self.profile.symbols
-        device, host, samples = (self._measured(side) for side in Side)
+        device, host, samples = (self._measured(side) for side in (Side.DEVICE, Side.HOST, Side.SAMPLES))
         # While kernels run, the host's calls to the GPU wait for them.
         working = [
             row

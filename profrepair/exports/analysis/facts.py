@@ -49,7 +49,7 @@ def what_it_ran_on(profile: Profile) -> str:
     ranks = len({thread.node for thread in profile.threads})
     hosts = sum(thread.device is None for thread in profile.threads)
     devices = [thread.device for thread in profile.threads if thread.device is not None]
-    names = listed(dict.fromkeys(filter(None, devices)), 2)
+    names = listed(dict.fromkeys(name for name in devices if name not in ("", "GPU")), 2)
     parts = [
         ranks > 1 and plural(ranks, "rank"),
         hosts and plural(hosts, "host thread" if devices else "thread"),

@@ -20,6 +20,9 @@ THROTTLED = "[THROTTLED]"
 
 _LOCATION = re.compile(r"\[\{[^{}]*\} ?\{[^{}]*\}(?:-\{[^{}]*\})?\]")
 _MANGLED = re.compile(r"\b_Z\w+", re.ASCII)
+_PART_OF_ROUTINE = re.compile(r"(\w+?)(_\d{1,9}_gpu\w{0,9}|:\d{1,9}\b.*)", re.ASCII)
+_OPENMP_LOCATION = re.compile(r"\[OpenMP location: file:(\S{1,400}) <(\d+), \d+>\]")
+_FOLDERS = re.compile(r"(?<=[\[ ])/(?:[^\s/]+/)+")
 _BACK_REFERENCE = re.compile(r"[ST][0-9A-Z]{0,3}_")
 _IDENTIFIER = re.compile(r"L?([1-9]\d{0,2})")
 _LEADING_TYPE = re.compile(r"(?:[\w:<>…*&]+ ){1,6}[*&]*(?=[\w:~<>…]+\()")
@@ -31,8 +34,15 @@ _MOST_BACK_REFERENCES = 32
 def readable(name: str) -> str:
     """Demangled, without TAU's location or runs of blanks."""
     text = " ".join(_LOCATION.sub("", name).split())
-    text = demangle_cfront(text) or _MANGLED.sub(lambda found: _demangled(found[0]), text)
+    # PGI names a kernel or a region by its routine's mangled name and a line.
+    if len(text) <= _LONGEST and (part := _PART_OF_ROUTINE.fullmatch(text)) and (owner := _plain(part[1])) != part[1]:
+        text = bare(owner) + part[2]
+    text = _plain(text)
     return printable(shorten(text, _LONGEST)) or printable(name.strip()) or "(no name)"
+
+
+def _plain(text: str) -> str:
+    return demangle_cfront(text) or _MANGLED.sub(lambda found: _demangled(found[0]), text)
 
 
 def title_of(symbol: Symbol) -> str:
@@ -53,7 +63,7 @@ def location_of(symbol: Symbol, is_brief: bool = False) -> str:
 def bare(name: str) -> str:
     """A function's name as people say it: no return type, template arguments or parameters."""
     outline = _without_leading_type(_collapsed(_collapsed(name, "()"), "<>"))
-    return outline.partition("(")[0].replace("<…>", "").strip() or name
+    return re.split(r"(?<=\S)\(", outline, maxsplit=1)[0].replace("<…>", "").strip() or name
 
 
 def fitted(name: str, width: int) -> str:
@@ -75,10 +85,11 @@ def clipped(text: str, width: int) -> str:
 
 def _shorter_forms(name: str) -> Iterator[str]:
     yield name
+    yield (name := _FOLDERS.sub("", _OPENMP_LOCATION.sub(r"[\1:\2]", name)))
     yield _without_leading_type(name)
     yield _without_leading_type(name := _collapsed(name, "()"))
     yield (name := _without_leading_type(_collapsed(name, "<>")))
-    while scope := re.match(r"(?:[\w<>…]+|\(…\))::", name):
+    while scope := re.match(r"(?:[\w<>…]+|\([\w ]+\))::", name):
         yield "…" + (name := name[scope.end() :])
     if "(…)" in name:
         yield name.replace("(…)", "")
@@ -96,6 +107,9 @@ def _collapsed(name: str, brackets: str) -> str:
     kept, depth, start = [], 0, 0
     for found in re.finditer(f"[{brackets}]", name):
         if found[0] == brackets[0]:
+            # After a blank come words, as in "for (loop body)", and no parameters.
+            if not depth and name[found.start() - 1 : found.start()] in ("", " "):
+                continue
             if not depth:
                 kept.append(name[start : found.end()])
                 start = found.end()

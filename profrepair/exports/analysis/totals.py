@@ -18,11 +18,13 @@ Indexes = NDArray[np.int32]
 
 
 class Side(StrEnum):
-    """A set of rows in which no time is counted twice."""
+    """A set of rows that can stand in one table."""
 
     DEVICE = "device"
     HOST = "host"
     SAMPLES = "samples"
+    REGIONS = "regions"
+    """Those that stand alone, such as nvprof's NVTX ranges. They may overlap, so they have no total."""
 
 
 class Sum(NamedTuple):
@@ -121,14 +123,13 @@ class Totals:
         is_plain = self.marked(not symbol.repeats for symbol in symbols)
         is_work = self.marked(symbol.kind in (Kind.KERNEL, Kind.COPY) for symbol in symbols)
         # A kernel may be recorded as a part of a host routine. It is the device's work all the same.
-        is_launched = self.marked(
-            symbol.kind is Kind.KERNEL or (symbol.kind is Kind.COPY and symbol.parent is not None) for symbol in symbols
-        )
-        on_device = is_launched | (self._on_device_thread & (is_plain | is_work))
+        on_device = np.where(self._on_device_thread, is_plain, is_work)
+        is_region = self.marked(each.kind is Kind.REGION and each.repeats and each.parent is None for each in symbols)
         found = {
             Side.DEVICE: self.cells.where(on_device & ~self._is_device_root),
             Side.HOST: self.cells.where(is_plain & ~on_device),
             Side.SAMPLES: replace(self.samples, symbol=self.function_of_sample[self.samples.symbol]),
+            Side.REGIONS: self.cells.where(is_region),
         }
         return {side: cells for side, cells in found.items() if len(cells)}
 

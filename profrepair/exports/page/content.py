@@ -11,6 +11,7 @@ from profrepair.exports.analysis import facts, figures
 from profrepair.exports.analysis.choosing import label_of
 from profrepair.exports.analysis.details import NESTED, Details, Related
 from profrepair.exports.analysis.digest import HEADINGS, Digest, Highlight
+from profrepair.exports.analysis.events import event_sums
 from profrepair.exports.analysis.imbalance import most_uneven, peers_of, spreads
 from profrepair.exports.analysis.names import fitted, location_of, title_of
 from profrepair.exports.analysis.totals import Floats, Side, Sum, or_zero, weight
@@ -25,6 +26,7 @@ Json = dict[str, Any]
 _ROW_BYTES = 1_500_000
 _THREAD_VALUES = 240_000
 _MOST_FINDINGS = 100
+_MOST_EVENTS = 1_000
 _MOST_RELATED = 50
 _LONGEST_NAME = 600
 
@@ -36,6 +38,7 @@ def profile_content(digest: Digest, details: Details, room: float) -> Json:
     views = [view for view in views if view.metrics]
     if all(view.metrics != digest.metrics for view in views):
         views.insert(0, digest)
+    events = event_sums(profile)
     sides = list(digest.totals.sides)
     peers = {side: found for side in sides if (found := peers_of(profile, digest.totals.sides[side]))}
     return {
@@ -51,6 +54,8 @@ def profile_content(digest: Digest, details: Details, room: float) -> Json:
         "sides": {side.value: _side(views, details, side, room / len(sides)) for side in sides},
         "peers": {side.value: each._asdict() for side, each in peers.items() if profile.metrics},
         "fields": _texts(details.fields(None)),
+        "events": [[shorten(event.name), *event[1:]] for event in events[: max(int(_MOST_EVENTS * room), 10)]],
+        "eventCount": len(events),
         "flames": flames(profile, room),
         "timeline": timeline(profile, room),
     }
@@ -141,8 +146,8 @@ def _side(views: list[Digest], details: Details, side: Side, room: float) -> Jso
         "heading": HEADINGS[side],
         "rows": rows,
         "count": len(cells.sums),
-        "wholes": wholes,
-        "threadWholes": by_thread,
+        "wholes": [] if side is Side.REGIONS else wholes,
+        "threadWholes": [] if side is Side.REGIONS else by_thread,
     }
 
 

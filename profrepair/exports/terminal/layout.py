@@ -1,6 +1,7 @@
 """Tables and bars that fit the terminal's width."""
 
 import math
+import textwrap
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -16,8 +17,9 @@ from profrepair.model import Metric
 from profrepair.reports.styled import Line, Span
 from profrepair.text import printable
 
-COLOURS = {Side.DEVICE: "green", Side.HOST: "blue", Side.SAMPLES: "magenta"}
+COLOURS = {Side.DEVICE: "green", Side.HOST: "blue", Side.SAMPLES: "magenta", Side.REGIONS: "cyan"}
 LABEL_WIDTH = 13
+_MOST_WRAPPED_LINES = 12
 _EIGHTHS = " ▏▎▍▌▋▊▉"
 _HEIGHTS = "▁▂▃▄▅▆▇█"
 _LEAST_NAME_WIDTH, _WANTED_NAME_WIDTH = 12, 30
@@ -58,6 +60,11 @@ def sparkline(values: Floats, width: int) -> str:
 def labelled(label: str, text: str, view: View, style: str = "") -> Line:
     fitting = clipped(printable(text), view.width - LABEL_WIDTH)
     return Line((label.ljust(LABEL_WIDTH), "bold"), (fitting, style), wraps=False)
+
+
+def wrapped(text: str, view: View, style: str = "", indent: int = 0) -> Iterator[Line]:
+    parts = textwrap.wrap(printable(text), view.width - indent, break_on_hyphens=False, max_lines=_MOST_WRAPPED_LINES)
+    return (Line((part, style), indent=indent, wraps=False) for part in parts)
 
 
 def aside(text: str, view: View) -> Line:

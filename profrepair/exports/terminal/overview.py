@@ -7,13 +7,14 @@ from collections.abc import Iterator, Sequence
 from profrepair.exports.analysis import facts, figures
 from profrepair.exports.analysis.details import INSIDE, Details
 from profrepair.exports.analysis.digest import HEADINGS, Digest
+from profrepair.exports.analysis.events import event_sums
 from profrepair.exports.analysis.imbalance import Spread, most_uneven
 from profrepair.exports.analysis.names import clipped, fitted, location_of, title_of
 from profrepair.exports.analysis.totals import Side, Sum, weight
 from profrepair.exports.terminal import layout
 from profrepair.exports.terminal.layout import LABEL_WIDTH, Measure, Named, View, aside, labelled
 from profrepair.findings import Finding, Severity
-from profrepair.model import Kind, Profile
+from profrepair.model import Profile
 from profrepair.reports.folding import fold, place_of
 from profrepair.reports.styled import Line, Span
 from profrepair.text import listed, plural, printable
@@ -32,8 +33,7 @@ def overview(digest: Digest, view: View) -> Iterator[Line]:
         yield from (labelled("", text, view) for text in (highlight.figures, highlight.remark) if text)
     if not digest.totals.sides:
         yield labelled("Holds", "no timed routines or kernels", view)
-        if events := sum(symbol.kind is Kind.EVENT for symbol in profile.symbols):
-            yield labelled("", f"{plural(events, 'event')}, which `convert --to csv` lists", view)
+        yield from _events(profile, view)
     is_raw = profile.layout == "tagged" and any(thread.raw_fields for thread in profile.threads)
     for side, metric in digest.metrics.items():
         if metric is not None or not is_raw:
@@ -79,7 +79,7 @@ def findings_in_brief(findings: Sequence[Finding], view: View) -> Iterator[Line]
         severity = f"{finding.severity}: "
         place = clipped(printable(f"{place_of(finding)} ({finding.rule})"), view.width - len(severity))
         yield Line((severity, f"bold {_STYLES[finding.severity]}"), place, wraps=False)
-        yield Line(finding.message, indent=2)
+        yield from layout.wrapped(finding.message, view, indent=2)
     if len(entries) > _MOST_FINDINGS:
         yield aside(f"and {len(entries) - _MOST_FINDINGS:,} more", view)
 
@@ -108,7 +108,7 @@ def _side_table(digest: Digest, side: Side, view: View) -> Iterator[Line]:
     shown, rest = rows[: view.top or None], rows[view.top or len(rows) :]
     title = HEADINGS[side] + (f": {measure.metric.name}" if measure.metric else "")
     yield from layout.timer_table(title, shown, measure, view)
-    if measure.metric and len(rows) > 1:
+    if measure.whole and len(rows) > 1:
         remainder = figures.amount(sum(weight(row.values, measure.index) for row in rest), measure.metric)
         more = f"{len(rest):,} more with {remainder}; " if rest else ""
         overlap = ", which the timers count too" if side is Side.SAMPLES else ""
@@ -117,6 +117,13 @@ def _side_table(digest: Digest, side: Side, view: View) -> Iterator[Line]:
         yield aside(f"{len(rest):,} more", view)
     if waiting := [row.name for row in shown if row.is_dim]:
         yield aside(f"Only waiting, so never the hot spot: {listed(waiting, 3)}", view)
+
+
+def _events(profile: Profile, view: View) -> Iterator[Line]:
+    if events := event_sums(profile):
+        rows = [(event.name, list(map(figures.count, event[1:]))) for event in events[: view.top or None]]
+        yield from layout.table("Events", ["samples", "min", "mean", "max"], rows, view)
+        yield from [aside(f"{len(events) - len(rows):,} more", view)] if len(rows) < len(events) else []
 
 
 def _balance(digest: Digest, view: View) -> Iterator[Line]:

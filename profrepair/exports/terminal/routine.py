@@ -46,7 +46,7 @@ def matches(digest: Digest, details: Details, wanted: str) -> list[Match]:
 def routine(digest: Digest, details: Details, match: Match, view: View) -> Iterator[Line]:
     side, row = match
     symbol, measure = digest.profile.symbols[row.symbol], measure_of(digest, side)
-    yield from (Line(), Line((title_of(symbol), f"bold {layout.COLOURS[side]}")))
+    yield from (Line(), *layout.wrapped(title_of(symbol), view, f"bold {layout.COLOURS[side]}"))
     span = f", {symbol.line_count:,} lines" if symbol.line_count else ""
     yield aside("  ".join(filter(None, [symbol.kind, location_of(symbol) + span, symbol.group])), view)
     yield from field_lines(details.fields(row.symbol), view, indent=0)

@@ -8,7 +8,7 @@ from profrepair.exports.analysis.details import Details
 from profrepair.exports.analysis.names import bare, title_of
 from profrepair.exports.showing import Showing
 from profrepair.exports.terminal import overview, routine
-from profrepair.exports.terminal.layout import View, aside
+from profrepair.exports.terminal.layout import View, aside, wrapped
 from profrepair.findings import Finding, Severity
 from profrepair.reports.styled import Line
 from profrepair.text import listed, plural
@@ -26,11 +26,11 @@ def summary(showing: Showing, view: View) -> Iterator[Line]:
         for at, digest in enumerate(digests):
             yield from [Line(), Line()] if at else []
             yield from overview.overview(digest, view)
-    yield from (Line((note, "dim")) for note in showing.notes)
+    yield from (line for note in showing.notes for line in wrapped(note, view, "yellow"))
     if bare_profiles:
         yield from [Line()] if digests else []
         names = listed(f"{profile.path} ({profile.format})" for profile in bare_profiles)
-        yield Line(f"No measurements in {names}.")
+        yield from wrapped(f"No measurements in {names}.", view)
     beside = [*(finding for profile in bare_profiles for finding in profile.findings), *_grave(showing.findings)]
     if beside:
         yield Line()

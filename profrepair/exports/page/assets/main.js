@@ -12,6 +12,7 @@ const VIEWS = {
   "Heat map": { draw: heatView, sides: heatSides },
   "Flame graph": { draw: flameView, sides: () => state.profile.flames.map(({ side }) => side) },
   Timeline: { draw: timelineView, sides: () => (state.profile.timeline ? [state.side] : []) },
+  Events: { draw: eventsView, sides: () => (state.profile.events.length ? [state.side] : []) },
 };
 
 function drawFindings() {

@@ -145,3 +145,14 @@ function tableCaption(side, rows, whole) {
     .filter(Boolean)
     .join(" ");
 }
+
+function eventsView() {
+  const { events, eventCount } = state.profile;
+  const heads = ["Event", "Samples", "Min", "Mean", "Max"].map((text) => element("th", { scope: "col" }, text));
+  const body = events.map(([name, ...values]) =>
+    element("tr", null, element("td.code", { title: name }, name), values.map((value) => element("td", null, count(value)))),
+  );
+  const table = element("table", null, element("thead", null, element("tr", null, heads)), element("tbody", null, body));
+  const extent = events.length < eventCount ? `The first ${count(events.length)} of ` : "";
+  return element("div.card", null, element("div.scroller", null, table), element("p.caption", null, `${extent}${plural(eventCount, "event")}, over all threads.`));
+}
