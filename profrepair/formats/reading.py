@@ -1,6 +1,5 @@
 """What passes between the engine and a format's reader."""
 
-import zlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, BinaryIO, Literal, NamedTuple, Protocol
@@ -86,12 +85,15 @@ class Reading(Collector):
         self.checksum = 0
 
     def tally(self, values: ArrayLike) -> None:
-        """Note the measured values of whole records, row by row in the file's order.
+        """Note the measured values of whole records. The engine refuses a safe repair after which they differ.
 
-        The engine refuses a safe repair after which they differ. How rows are split over calls is of no account.
+        Their order is of no account, since a repair may move a row.
         """
         if self.repairing:
-            numbers = np.asarray(values, np.float64)
+            numbers = np.asarray(values, np.float64).ravel()
             # Adding zero turns -0.0 into 0.0, and `where` gives every NaN the same bits.
-            canonical = np.where(np.isnan(numbers), np.nan, numbers + 0.0)
-            self.checksum = zlib.crc32(canonical.tobytes(), self.checksum)
+            bits = np.where(np.isnan(numbers), np.nan, numbers + 0.0).view(np.uint64)
+            # Scrambled, so that changes to two values do not cancel in the sum.
+            for odd_number in (0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9):
+                bits = (bits ^ (bits >> np.uint64(31))) * np.uint64(odd_number) + np.uint64(1)
+            self.checksum = (self.checksum + int(bits.sum())) % (1 << 64)

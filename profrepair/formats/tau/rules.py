@@ -287,7 +287,8 @@ NOT_FOR_HATCHET = Rule(
     summary="The run is valid, but hatchet fails on it or drops rows",
     explanation="Looked for only with `--for hatchet`. hatchet reads text files, takes the first row for the root, and "
     "reads only that row and callpaths. It opens every file called `profile.*`, in every subfolder. The repairs give "
-    "it the metadata, the root and the numbers that it expects. Rows that no callpath leads to cannot be cured.",
+    "it the heading and the root that it expects, and lead cut callpaths from the root through a step called `...`. "
+    "The unsafe ones round the root's values, and repeat flat timers as such callpaths; both leave a mark.",
     effect="`GraphFrame.from_tau` raises an exception, or leaves rows out without a word.",
     remedy="Profile with TAU_CALLPATH=1 and TAU_CALLPATH_DEPTH=100, or use `profrepair.load`.",
     fixes=(Safety.SAFE, Safety.UNSAFE),
@@ -317,10 +318,11 @@ UNDECLARED_THREAD = Rule(
     name="undeclared-thread",
     severity=Severity.ERROR,
     summary="A profile belongs to a thread that is never declared",
-    explanation="A thread's id is its node, context, thread and process id, so the repair declares it from that.",
+    explanation="A thread's id is its node, context, thread and process id, so the repair declares it from that. "
+    "Where the id is garbled too, the unsafe repair drops the element, and marks the loss.",
     effect="ParaProf loads nothing from the file.",
     remedy="Keep the `<thread>` elements when editing the file.",
-    fixes=(Safety.SAFE,),
+    fixes=(Safety.SAFE, Safety.UNSAFE),
 )
 UNDEFINED_ID = Rule(
     name="undefined-id",

@@ -36,6 +36,7 @@ class Header:
     """How many numbers a timer row has."""
     has_profile_calls: bool = True
     metadata: dict[str, str] = field(default_factory=dict)
+    heading: Line | None = None
     cut: Edit | None = None
     """Where the file ends inside its second line: the edit that makes that line whole."""
 
@@ -128,6 +129,7 @@ def _heading_line(
     cursor: Cursor, line: Line, heading: re.Match[bytes], header: Header, reading: Reading, is_last: bool
 ) -> None:
     flag_indent(line, heading.end(1), reading)
+    header.heading = line
     header.has_profile_calls = bool(heading[3])
     header.width = 4 + bool(heading[2]) + bool(heading[3])
     opening = line.text.find(metadata.OPENING)

@@ -16,6 +16,7 @@ import re
 from collections.abc import Sequence
 from functools import partial
 
+from profrepair.findings import Viewer
 from profrepair.formats import common_rules
 from profrepair.formats.lines import Line
 from profrepair.formats.reading import Reading, Source
@@ -23,6 +24,7 @@ from profrepair.formats.tau import encoding, rules
 from profrepair.formats.tau.facts import FileFacts, Place, ThreadFacts
 from profrepair.formats.tau.text import pprof_limits
 from profrepair.formats.tau.text.cursor import Cursor, is_ended
+from profrepair.formats.tau.text.hatchet_limits import HatchetCheck
 from profrepair.formats.tau.text.header import Header, flag_indent, read_header
 from profrepair.formats.tau.text.lint import DROPS_THE_REST, flag_stray, skip_hole
 from profrepair.formats.tau.text.loader import ThreadLoader
@@ -77,6 +79,7 @@ class _Body:
         self._cursor, self._header, self._facts, self._reading = cursor, header, facts, reading
         self._audit = ThreadAudit(facts, header.metadata, reading)
         self._loader = ThreadLoader.start(reading.builder, facts, header.metadata) if reading.builder else None
+        self._hatchet = HatchetCheck(header, reading) if reading.viewer is Viewer.HATCHET else None
         self._garbage: list[tuple[Line, str]] = []
 
     def read(self, is_final: bool) -> None:
@@ -92,6 +95,8 @@ class _Body:
         self._facts.is_partial |= any(mark.kind is MarkKind.LOST for mark in self._reading.marks)
         if is_final and not self._facts.is_partial and not self._reading.marks:
             self._audit.check_sums()
+        if self._hatchet:
+            self._hatchet.finish()
 
     def _take_timers(self, rows: TextRows) -> None:
         self._reading.tally(rows.values)
@@ -99,6 +104,8 @@ class _Body:
         pprof_limits.check_rows(rows, self._reading)
         if self._loader:
             self._loader.add_timers(rows)
+        if self._hatchet:
+            self._hatchet.add_timers(rows)
 
     def _take_events(self, rows: TextRows) -> None:
         self._reading.tally(rows.values)
@@ -109,6 +116,8 @@ class _Body:
         pprof_limits.check_rows(rows, self._reading)
         if self._loader:
             self._loader.add_events(rows)
+        if self._hatchet:
+            self._hatchet.add_events(rows)
 
     def _flag_unreadable(self, table: Table, count_site: Edit | None) -> None:
         noun = "timer" if table.is_timers else "user event"

@@ -13,7 +13,19 @@ from profrepair.formats.tau.file_names import FINAL_PREFIX, METRIC_FOLDER_PREFIX
 from profrepair.formats.tau.numbering import check_numbering
 from profrepair.formats.tau.stale import check_stale, set_aside
 from profrepair.formats.tau.writer import empty_profile
-from profrepair.repairs import Create, Edit, Mark, MarkKind, Move, RemoveEmptyFolder, Repair, for_viewer, safe, unsafe
+from profrepair.repairs import (
+    STATE_FOLDER,
+    Create,
+    Edit,
+    Mark,
+    MarkKind,
+    Move,
+    RemoveEmptyFolder,
+    Repair,
+    for_viewer,
+    safe,
+    unsafe,
+)
 from profrepair.text import listed, plural
 
 Members = dict[Place, tuple[FileResult, ThreadFacts]]
@@ -47,6 +59,8 @@ class TextRun:
         check_numbering(places | renamed | self._unread_places(), findings, self._fill)
         if not run.key.series:
             processes.check_gpu_data(threads, findings)
+        if findings.viewer is Viewer.HATCHET and not run.key.series:
+            self._check_what_hatchet_opens()
 
     def _metric_of(self, folder: str) -> str:
         metrics = Counter(thread.metric for _, thread in self._folders[folder].values() if thread.metric)
@@ -195,6 +209,19 @@ class TextRun:
                     )
                     severity = Severity.WARNING if is_possible else None
                     self._findings.flag(rules.METRICS_DISAGREE, message, path=file.path, severity=severity)
+
+    def _check_what_hatchet_opens(self) -> None:
+        own = {file.path for file in self._run.files}
+        waiting, others = [self._run.key.path], []
+        while waiting:
+            folder = waiting.pop()
+            listing = self._run.folders[folder]
+            waiting += [paths.join(folder, name) for name in listing.folders if name != STATE_FOLDER]
+            others += [paths.join(folder, name) for name in listing.files if name.startswith(f"{FINAL_PREFIX}.")]
+        if others := sorted(paths.relative(path, self._run.key.path) for path in others if path not in own):
+            remedy = "Move them out of the run's folder, or give the run's own files to `fix --output`."
+            message = f"hatchet also opens {listed(others, 3)}, and takes them for part of this run"
+            self._findings.flag(rules.NOT_FOR_HATCHET, message, remedy=remedy)
 
     def _fill(self, places: list[Place], are_lost: bool, folders: list[str] | None = None) -> Repair | None:
         if self._findings.viewer is not Viewer.PPROF or self._findings.has_flagged(rules.UNSET_NODE):

@@ -18,7 +18,7 @@ from profrepair.formats.tau.xml.elements import Parsed, ProfileParts
 from profrepair.formats.tau.xml.rows import XmlRows, parse_rows
 from profrepair.formats.tau.xml.scanner import Piece
 from profrepair.formats.tau.xml.statistics import Statistics
-from profrepair.repairs import Edit, safe
+from profrepair.repairs import Edit, safe, unsafe
 from profrepair.text import decode, listed, shorten
 
 SHARED = b"*"
@@ -57,6 +57,10 @@ class Content:
     @property
     def shares_definitions(self) -> bool:
         return self._shared is not None
+
+    @property
+    def has_threads(self) -> bool:
+        return bool(self._threads)
 
     @property
     def measured(self) -> list[ThreadFacts]:
@@ -145,7 +149,7 @@ class Content:
             for rows in filter(None, (timers, events)):
                 self._reading.tally(rows.values)
         if builder := self._reading.builder:
-            metrics = [scope["metric"].names[number].text for number in parts.metrics]
+            metrics = [scope["metric"].names.get(number, Name("(undefined)")).text for number in parts.metrics]
             builder.statistics[name] = self._tables(timers, events, metrics, is_gpu=False)
 
     def _add_thread(self, identity: bytes, numbers: re.Match[bytes]) -> _Thread:
@@ -170,7 +174,8 @@ class Content:
         if identity in self._threads:
             return self._threads[identity]
         numbers = _THREAD_ID.fullmatch(identity)
-        repair = None
+        lost = "an element that belongs to no known thread had to be dropped"
+        repair = unsafe("dropped what belongs to no known thread", Edit(piece.offset, piece.end), lost=lost)
         if numbers:
             declaration = b'<thread id="%b" node="%b" context="%b" thread="%b">\n</thread>\n' % (
                 identity,
@@ -190,11 +195,24 @@ class Content:
         for tag, text, width in (("event", parts.timers, 2 + 2 * len(parts.metrics)), ("userevent", parts.events, 5)):
             rows = parse_rows(text, width, scope[tag], self._reading, can_be_derived_again) if text else None
             found[tag] = rows if rows and len(rows.ids) else None
+        if can_be_derived_again:
+            return self._of_defined_ids(found["event"]), self._of_defined_ids(found["userevent"])
         used = {"metric": np.array(parts.metrics, np.intp), **{tag: rows.ids for tag, rows in found.items() if rows}}
         undefined = [(tag, number) for tag, ids in used.items() for number in scope[tag].undefined_among(ids)]
         if undefined:
             self._define_placeholders(piece, undefined, scope, is_derived)
         return found["event"], found["userevent"]
+
+    def _of_defined_ids(self, rows: XmlRows | None) -> XmlRows | None:
+        """Statistics of a name that no thread has are junk."""
+        undefined = rows.definitions.undefined_among(rows.ids) if rows else []
+        if rows is None or not undefined:
+            return rows
+        places = np.flatnonzero(np.isin(rows.ids, undefined)).tolist()
+        repair = safe("dropped statistics of ids that have no definition", *map(rows.dropped, places))
+        message = f"these statistics use ids that have no definition: {listed(map(str, undefined))}"
+        self._reading.flag(rules.UNDEFINED_ID, message, line=rows.line(places[0]), repair=repair)
+        return None
 
     def _define_placeholders(
         self, piece: Piece, undefined: list[tuple[str, int]], scope: dict[str, Definitions], is_derived: bool
@@ -211,8 +229,7 @@ class Content:
         lost = "some names were never defined; their values stand under names such as (undefined timer 7)"
         repair = safe("gave undefined ids a name", Edit(piece.offset, piece.offset, text), lost=lost)
         message = f"it uses ids that have no definition: {listed(f'{_PLACEHOLDERS[tag]} {n}' for tag, n in undefined)}"
-        can_mend = not is_derived
-        self._reading.flag(rules.UNDEFINED_ID, message, line=piece.line, repair=repair if can_mend else None)
+        self._reading.flag(rules.UNDEFINED_ID, message, line=piece.line, repair=repair if self._threads else None)
 
     def _tables(self, timers: XmlRows | None, events: XmlRows | None, metrics: list[str], is_gpu: bool) -> Tables:
         builder, tables = self._reading.builder, Tables()

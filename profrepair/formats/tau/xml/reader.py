@@ -11,7 +11,7 @@ from profrepair.findings import Severity
 from profrepair.formats import common_rules
 from profrepair.formats.lines import BYTE_ORDER_MARK
 from profrepair.formats.reading import Reading, Source
-from profrepair.formats.tau import encoding, rules
+from profrepair.formats.tau import encoding, metadata, rules
 from profrepair.formats.tau.compression import check_compression
 from profrepair.formats.tau.facts import FileFacts, Place
 from profrepair.formats.tau.xml import elements, statistics
@@ -27,6 +27,7 @@ _CLOSE_BLOCK = b"\n</profile_xml>\n"
 _WHOLE_ROW = re.compile(rb"^\d+(?: [-+\d.E]+){4,} ?\r?\n", re.MULTILINE)
 _REMAINS_OF_AN_ELEMENT = re.compile(rb"</(?:attribute|event|userevent|thread|definitions|profile|\w+_data)>")
 _HARMLESS_JUNK = re.compile(rb"(?:[^<&\x80-\xff]|</?[A-Za-z_][^<>&]*>|<!--[^<>]*-->)*")
+_THREAD_FOR_MARKS = b'<profile_xml>\n<thread id="0.0.0.0" node="0" context="0" thread="0"><metadata>'
 _EMPTY_PROFILE = """<profile_xml>
 <thread id="{0}.{1}.{2}.0" node="{0}" context="{1}" thread="{2}">
 </thread>
@@ -74,6 +75,10 @@ class _Reader:
         )
         if not is_cut:
             self._check_statistics()
+        if not content.has_threads and self._derived_spans:
+            # A summary that has lost its only thread needs one again, to hold the marks.
+            site = Edit(self._derived_spans[0].start, self._derived_spans[0].start, _THREAD_FOR_MARKS)
+            self._reading.place_marks = partial(metadata.insert_marks, site, b"</metadata></thread>" + _CLOSE_BLOCK, 0)
         if (builder := self._reading.builder) and not content.measured:
             builder.metadata.update(builder.known_names.get("first metadata", {}))
         check_compression(self._source.packing, self._reading, must_be_gzipped=False, is_content_cut=is_cut)
