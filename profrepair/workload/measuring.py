@@ -60,7 +60,7 @@ def measure(request: Request, progress: Progress | None = None) -> Measurement:
             return _measure_on_gpu(request, program, progress)
         if request.timing or request.launch is not Launch.PGI:
             raise ProfrepairError("--launch and --timing are for a GPU: leave them out with --device cpu")
-        _require_memory("this machine has", _host_bytes(), sum(program.memory()))
+        _require_memory("this machine", _host_bytes(), sum(program.memory()))
         cpu = Cpu()
         _warm_up(program, cpu)
         return _record(request, program, cpu, progress)
@@ -72,8 +72,8 @@ def _measure_on_gpu(request: Request, program: Program, progress: Progress | Non
     has_yardsticks = request.launch is Launch.TUNED and isinstance(program, Decay)
     with open_gpu(request.launch, request.timing) as gpu:
         needed = program.memory().device * (2 if has_yardsticks else 1)
-        _require_memory(f"the {gpu.name} has free", gpu.free_bytes(), needed)
-        _require_memory("this machine has", _host_bytes(), program.memory().host)
+        _require_memory(f"the {gpu.name}", gpu.free_bytes(), needed)
+        _require_memory("this machine", _host_bytes(), program.memory().host)
         _warm_up(program, gpu)
         gpu.forget_launches()
         measurement = _record(request, program, gpu, progress)
@@ -132,6 +132,6 @@ def _require_memory(holder: str, available: int, needed: int) -> None:
     if needed > available:
         # Whole numbers, because a size that was typed may be too large for a float.
         raise ProfrepairError(
-            f"too little memory: the workload needs {-(-needed // 10**6):,} MB, and {holder} "
+            f"too little memory: the workload needs {-(-needed // 10**6):,} MB, and {holder} can give "
             f"{available // 10**6:,} MB. Give a smaller --size"
         )
