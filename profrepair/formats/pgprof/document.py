@@ -13,11 +13,14 @@ _LONGEST_INDENT = 4096
 
 class Document:
     def __init__(self, data: bytes) -> None:
+        self.line_end = line_end_of(data)
+        if b"\r" in data and b"\n" not in data and b"</" not in data:
+            # Text records with the line ends of an old Mac. No offset changes.
+            data, self.line_end = data.replace(b"\r", b"\n"), b"\r"
         self.data = data
         self.start = len(BYTE_ORDER_MARK) if data.startswith(BYTE_ORDER_MARK) else 0
         self.end = len(data.rstrip(b"\0"))
         """Before the NULs that a crash leaves at the end."""
-        self.line_end = line_end_of(data)
 
     @cached_property
     def _line_ends(self) -> NDArray[np.intp]:

@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass, field
 
 from profrepair import limits
-from profrepair.errors import LimitError
-from profrepair.findings import Severity
+from profrepair.errors import LimitError, ProfrepairError
+from profrepair.findings import Safety, Severity
 from profrepair.formats import common_rules
 from profrepair.formats.lines import Line
 from profrepair.formats.pgprof import counts, rules, tags, vocabulary
@@ -13,7 +13,7 @@ from profrepair.formats.pgprof.document import Document
 from profrepair.formats.pgprof.recognition import is_pgprof
 from profrepair.formats.pgprof.records import Contents
 from profrepair.formats.pgprof.tagged import TaggedReader, closing_tags
-from profrepair.formats.pgprof.text_records import NUMBER, NoRecordError, TextRecords, UnreadableError, is_placeholder
+from profrepair.formats.pgprof.text_records import NUMBER, NoRecordError, TextRecords, UnreadableError
 from profrepair.formats.reading import HEAD_BYTES, Reading
 from profrepair.paths import base_name
 from profrepair.repairs import Edit, Repair, safe, unsafe
@@ -22,6 +22,7 @@ from profrepair.text import decode, plural
 _UNTESTED = "What pgprof does with this is not known."
 _REFUSED = "pgprof may refuse the file, or show only a part of it."
 _DECIMAL_COMMA = re.compile(rb"(?<=\s)(\d++),(?=\d++(?:[eE][-+]?\d++)?(?!\S))")
+_WHOLE_RECORD = re.compile(rb"(?:l|r \S{1,4096}+)(?: [-+.,\de]++){7}")
 _WHOLE_REAL = re.compile(rb"(?:\.\d{6}| N/A 0 0 0)\s*\Z")
 _RECORD_STARTS = (b"\nr ", b"\nl ", b"\nz")
 _CUT = "the file was cut short, and the records after the cut are gone"
@@ -60,7 +61,7 @@ class _Reader:
         self._read_lines()
         cut_line = self._unfinished_line()
         self._tally()
-        has_tags = any(block.roots or block.is_cut for block, _ in self._blocks)
+        has_tags = any(block.roots or block.is_cut or block.fault for block, _ in self._blocks)
         self._reading.layout = "tagged" if has_tags or self._document.data.lstrip()[:1] == b"<" else "text"
         if has_tags:
             TaggedReader(self._document, self._contents, self._reading).read(self._blocks)
@@ -88,7 +89,7 @@ class _Reader:
 
     def _block_at(self, position: int) -> tags.Block | None:
         data = self._document.data
-        if not tags.OPENING.match(data, position):
+        if not tags.OPENING.match(data, position) or (self._blocks and self._blocks[-1][0].fault):
             return None
         # A lone `<unknown>` among text records opens nothing.
         if position in self._only_text:
@@ -98,6 +99,8 @@ class _Reader:
 
     def _take(self, line: Line) -> None:
         words = line.text.split()
+        if words[:1] == [b"PROF"] and b"r" in words[6:]:
+            raise ProfrepairError("its records stand on one line, so its line ends were lost in a copy or a paste")
         if not words:
             self._strays.append(line)
         elif not line.text.endswith(b"\n") and not self._is_whole_without_line_end(line, words):
@@ -169,13 +172,11 @@ class _Reader:
 
     def _unfinished_line(self) -> Line | None:
         """The line from which a cut has left nothing whole. An `l` is nothing without the `g` or `k` it announces."""
-        text, last = self._text, self._last_record
-        is_announcing = text.routine and text.routine.parts and is_placeholder(text.routine.parts[-1])
-        if text.has_accelerator_columns and is_announcing and text.routine and last and last.text.startswith(b"l"):
-            self._strays = [line for line in self._strays if line.offset < last.offset]
-            text.routine.parts.pop()
-            return last
-        return self._partial
+        last = self._last_record
+        if last is None or last is not self._text.announcement or self._open_damage:
+            return self._partial
+        self._strays = [line for line in self._strays if line.offset < last.offset]
+        return last
 
     def _tally(self) -> None:
         if self._reading.repairing:
@@ -191,14 +192,20 @@ class _Reader:
             if damage.orphans:
                 message = f"{damage.message}, so {plural(len(damage.orphans), 'record')} after it cannot be placed"
                 repair = unsafe("dropped a damaged line and the records that it leaves unplaced", *edits, lost=lost)
+            elif _WHOLE_RECORD.search(line.text):
+                message, repair = (
+                    damage.message,
+                    unsafe("dropped a damaged line that holds a record", *edits, lost=lost),
+                )
             else:
                 message, repair = damage.message, safe("dropped a damaged line", *edits, lost=lost)
             self._reading.flag(
-                common_rules.NUL_BYTES if has_nuls and not damage.orphans else common_rules.UNREADABLE_ROW,
+                common_rules.NUL_BYTES if has_nuls and repair.safety is Safety.SAFE else common_rules.UNREADABLE_ROW,
                 message,
                 line=line.number,
                 excerpt=line.text,
-                repair=repair,
+                # Without its first line, the file would no longer be recognised.
+                repair=None if line.text.startswith(b"PROF") else repair,
                 effect=_REFUSED,
             )
 
@@ -266,7 +273,8 @@ class _Reader:
         closing += b"z" + document.line_end if lacks_end else b""
         edits = [Edit(kept, len(document.data), closing), *counts.edits_after_cut(self._text, contents)]
         repair: Repair | None
-        if not self._can_be_told(document.data[:kept] + closing):
+        is_broken = any(block.fault for block, _ in self._blocks)
+        if is_broken or not self._can_be_told(document.data[:kept] + closing):
             repair = None
         elif contents.routines and not contents.is_ambiguous:
             description = "added the z record" if is_lossless else "closed the file after its last whole record"

@@ -31,7 +31,9 @@ def _is_so_under_its_usual_name(head: bytes, is_whole: bool) -> bool:
     from profrepair.formats.pgprof import structure, tags
 
     # Too short to tell, or with some other lines first.
-    if re.match(rb"PROF\b|h \S++ \d++\s++(?:[GK][ \dA-Z]*+)?\Z", head) or re.search(rb"(?m)^" + _HEADER, head[:4096]):
+    if re.match(rb"PROF(?:\s|\Z)|h \S++ \d++\s++(?:[GK][ \dA-Z]*+)?\Z", head) or re.search(
+        rb"(?m)^" + _HEADER, head[:4096]
+    ):
         return True
     start = re.search(rb"(?m)^[ \t]*+<[A-Za-z_?!]", head)
     if start is None or re.search(rb"(?i)<html[\s>]", head):

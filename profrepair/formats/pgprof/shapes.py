@@ -123,7 +123,17 @@ def _headings(places: list[Place]) -> Iterator[list[Heading]]:
     # More than a few such tags make a table of settings, and trying each would take quadratic time.
     for by_name in list(found.values())[:8]:
         choices = [list(headings.values()) for headings in by_name.values()]
-        yield max(choices, key=lambda each: (len({h.name.value for h in each}), "name" in each[0].name.key))
+        best = max(choices, key=lambda each: (len({h.name.value for h in each}), "name" in each[0].name.key))
+        yield best + list(_oddly_named(places, best))
+
+
+def _oddly_named(places: list[Place], headings: list[Heading]) -> Iterator[Heading]:
+    """Once the tags are known from its like, even `.omp_outlined.` or `inf` is a routine's name."""
+    known = {heading.place for heading in headings}
+    for place in (place for place in places if place not in known):
+        name, line = field_of(place.node, headings[0].name.key), field_of(place.node, headings[0].line.key)
+        if name and line and name.start < line.start and line.integer is not None and not names_a_file(name):
+            yield Heading(place, name, line)
 
 
 def _precedes_linecount(shape: Shape) -> bool:

@@ -40,6 +40,8 @@ class Structure:
     """Why the routines cannot be told with certainty. There are no headings then."""
     unplaced: list[Node] = field(default_factory=list)
     """Routines like the others, but for a first line."""
+    is_unconfirmed: bool = False
+    """Nothing but a name and a number shows that the headings are routines."""
 
 
 def find_structure(blocks: list[tuple[list[Node], str | None]]) -> Structure:
@@ -67,6 +69,8 @@ def find_structure(blocks: list[tuple[list[Node], str | None]]) -> Structure:
         structure.headings += shape.headings
         structure.lines |= shape.lines
         structure.shares_line_tag |= shape.shares_line_tag
+    is_telling = _has_routine_word(leader) or "line" in leader.tags[1]
+    structure.is_unconfirmed = not (structure.lines or leader.has_linecount or is_telling)
     structure.headings.sort(key=lambda heading: heading.line.start)
     structure.unplaced = list(_unplaced(root, structure.headings))
     return structure

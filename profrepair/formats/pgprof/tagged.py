@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from profrepair.formats.common_rules import NUL_BYTES
 from profrepair.formats.pgprof import rules, vocabulary
 from profrepair.formats.pgprof.document import Document
+from profrepair.formats.pgprof.extents import Extents
 from profrepair.formats.pgprof.records import Contents, Part, RawFields, Routine, RoutineKey, Slot
 from profrepair.formats.pgprof.shapes import LINECOUNT, THREADID, Heading, Place, field_of, is_name, names_a_file
 from profrepair.formats.pgprof.structure import Structure, find_structure
@@ -29,12 +30,20 @@ class TaggedReader:
         self._reading.tally([_number(node) for node in nodes if _is_measured(node)])
         self._read_label([root for block, _ in blocks for root in block.roots])
         structure = find_structure([(block.roots, file) for block, file in blocks])
+        if structure.is_unconfirmed and not blocks[-1][0].is_cut and not self._is_in_source(structure.headings):
+            line = structure.headings[0].line
+            doubt = f"neither line records nor a source show that <{decode(line.tag)}> is a routine's first line"
+            structure = Structure(structure.root, doubt=(line, doubt))
         self._flag_doubts([block for block, _ in blocks], structure)
         self._check_threads(threadids)
         slots = _Slots(self._document, structure.headings, threadids)
         self._contents.routines += [self._routine(heading, structure, slots) for heading in structure.headings]
         if self._reading.builder:
             self._keep_the_rest(structure.root, {heading.place for heading in structure.headings}, "")
+
+    def _is_in_source(self, headings: list[Heading]) -> bool:
+        extents = Extents(self._reading.sources, self._reading.path)
+        return any(extents.line_count(_key_of(heading), 1)[0] for heading in headings)
 
     def _read_label(self, roots: list[Node]) -> None:
         attributes = {child.key: child.value or "" for root in roots[:1] for child in root.children}
@@ -95,7 +104,7 @@ class TaggedReader:
     def _routine(self, heading: Heading, structure: Structure, slots: "_Slots") -> Routine:
         place, count = heading.place, field_of(heading.place.node, LINECOUNT)
         routine = Routine(
-            key=RoutineKey(place.file, heading.name.value or "", heading.first),
+            key=_key_of(heading),
             thread=(place.process if self._is_ours else 0, 0, place.thread),
             place=self._document.line_at(heading.line.start),
             excerpt=self._document.excerpt_at(heading.line.start),
@@ -228,6 +237,10 @@ def closing_tags(document: Document, block: Block) -> Iterator[bytes]:
         if b"\n" not in document.data[node.start : block.whole_until].rstrip():
             gap = b""
         yield b"%s</%s>" % (gap, node.tag)
+
+
+def _key_of(heading: Heading) -> RoutineKey:
+    return RoutineKey(heading.place.file, heading.name.value or "", heading.first)
 
 
 def _is_measured(node: Node) -> bool:

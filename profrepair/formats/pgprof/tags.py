@@ -28,6 +28,7 @@ _DECLARATION = re.compile(rb"(?:[^\[>]++|\[(?:[^\]\"']++|\"[^\"]*+\"|'[^']*+')*+
 _ESCAPE = re.compile(r"&(?:lt|gt|amp|quot|apos|#[0-9]{1,7}|#x[0-9a-fA-F]{1,6});")
 _BLANKS = re.compile(rb"\s*+")
 _TEXT_RECORD = re.compile(rb"\n(?:z\s*+\Z|[frlp] \S)")
+_RECORD = re.compile(rb"</|" + _TEXT_RECORD.pattern)
 OPENING = re.compile(rb"[ \t]*+<[A-Za-z_?!]")
 
 
@@ -118,6 +119,12 @@ class _Scanner:
             if self._open and data[position : token.start()].strip():
                 self._open[-1].texts.append((position, token.start(), False))
             position = self._take(token)
+            if position is None and (record := _RECORD.search(data, token.end(), self._end)):
+                # No cut, then: whole records follow, and must not be dropped with it.
+                self._fail(token.start(), "a comment or declaration is never closed")
+                self._close_all(token.start())
+                block.end = record.start()
+                return block
         self._break_off()
         return block
 
@@ -228,7 +235,9 @@ class _Scanner:
             block.unclosed = [each.node for each in self._open]
             if self._open:
                 block.whole_until = max(block.whole_until, self._open[-1].inner_start)
-        whole_until = block.whole_until
+        self._close_all(block.whole_until)
+
+    def _close_all(self, whole_until: int) -> None:
         while self._open:
             opened = self._open[-1]
             opened.texts = [text for text in opened.texts if text[1] <= whole_until]

@@ -94,6 +94,7 @@ class TextRecords:
         self.routine: Routine | None = None
         self.is_ended = False
         self.has_accelerator_columns = False
+        self.announcement: Line | None = None
         self._process = 0
         self._line: Part | None = None
         self._region: Part | None = None
@@ -222,8 +223,12 @@ class TextRecords:
         part.raw += _further(words[7:], 7)
         if self.routine is None:
             raise UnreadableError("belongs to no routine")
-        self.routine.parts.append(part)
         self._line = part
+        # In accelerator data, an `l` record of zeros only gives the line of the record after it.
+        if self.has_accelerator_columns and not (part.calls or part.cost or part.time):
+            self.announcement = line
+        else:
+            self.routine.parts.append(part)
 
     def _accelerator(self, line: Line, words: list[bytes]) -> None:
         is_region = words[0] == b"g"
@@ -248,21 +253,14 @@ class TextRecords:
         part = Part(Kind.REGION if is_region else Kind.KERNEL, self._line.line, line.number)
         part.calls, part.time = _real(values["count"]), _microseconds(values["time"])
         part.cost, part.raw = part.time, [field for field in raw if field[0] not in ("time", "count")]
-        self._add_accelerator_part(self.routine, self._line, part)
+        self._add_accelerator_part(self.routine, part)
 
-    def _add_accelerator_part(self, routine: Routine, line: Part, part: Part) -> None:
-        if routine.parts[-1] is line and is_placeholder(line):
-            routine.parts.pop()
+    def _add_accelerator_part(self, routine: Routine, part: Part) -> None:
         if part.kind is Kind.REGION:
             self._region = part
         elif self._region and self._region.line <= part.line:
             part.parent = self._region
         routine.parts.append(part)
-
-
-def is_placeholder(part: Part) -> bool:
-    """An `l` record that only gives the line of the accelerator record after it."""
-    return part.kind is Kind.LINE and not (part.calls or part.cost or part.time)
 
 
 def _refuse_junk(words: list[bytes]) -> None:

@@ -69,3 +69,10 @@ def test_closing_tags_are_indented_as_their_opening_tags(tmp_path):
     (tmp_path / "pgprof.out").write_bytes(whole[: whole.rindex(b"</kernel>") + 4] + b"\0" * 100)
     assert rules_of(profrepair.fix(tmp_path)) == {"data-lost"}
     assert (tmp_path / "pgprof.out").read_bytes() == whole
+
+
+def test_a_cut_in_tags_that_do_not_pair_up_is_left_alone(tmp_path):
+    (tmp_path / "pgprof.out").write_bytes(damaged := TAGGED.replace(b"</kernel>", b"", 1)[:-5])
+    report = profrepair.fix(tmp_path, unsafe=True)
+    assert ({"broken-tags", "cut-short"} - rules_of(report), report.problems) == (set(), ())
+    assert (tmp_path / "pgprof.out").read_bytes() == damaged

@@ -72,9 +72,7 @@ SPELLINGS = {
     ),
     "bare line numbers": two(f"<r><n>{{name}}</n><at>{{first}}</at>{COUNT}<l>{{a}}</l><l>{{b}}</l></r>"),
     "lines in attributes": two(f'<r><n>{{name}}</n><at>{{first}}</at>{COUNT}<l no="{{a}}"/><l no="{{b}}" c="1"/></r>'),
-    "count before line": two(
-        f"<r><n>{{name}}</n><at>{{first}}</at>{COUNT}<l><c>{{calls}}</c><at>{{b}}</at></l></r>"
-    ),
+    "count before line": two(f"<r><n>{{name}}</n><at>{{first}}</at>{COUNT}<l><c>{{calls}}</c><at>{{b}}</at></l></r>"),
     "count before line, own tag": two(
         f"<r><n>{{name}}</n><at>{{first}}</at>{COUNT}<l><c>{{calls}}</c><lineno>{{b}}</lineno></l></r>"
     ),
@@ -87,15 +85,21 @@ SPELLINGS = {
     "threadid in an attribute": two(PLAIN, '<p threadid="¤"><u n="decay.f90">{}</u></p>'),
     "threadid last": two(PLAIN, "<p><u><n>decay.f90</n>{}</u><threadid>¤</threadid></p>"),
     "threadid in each routine": two(PLAIN.replace("<r>", "<r><threadid>¤</threadid>"), "<u><n>decay.f90</n>{}</u>"),
-    "file in each routine": two(NAMED_PARTS.replace("<a><n>{name}</n>", "<a><n>{name}</n><f>decay.f90</f>"), "<p><threadid>¤</threadid>{}</p>"),
+    "file in each routine": two(
+        NAMED_PARTS.replace("<a><n>{name}</n>", "<a><n>{name}</n><f>decay.f90</f>"), "<p><threadid>¤</threadid>{}</p>"
+    ),
     "file beside routines": two(PLAIN, "<p><threadid>¤</threadid><f>/home/user/decay.f90</f>{}</p>"),
-    "file with a number": two(PLAIN, "<p><threadid>¤</threadid><u><n>decay.f90</n><lang>f90</lang><id>1</id>{}</u></p>"),
+    "file with a number": two(
+        PLAIN, "<p><threadid>¤</threadid><u><n>decay.f90</n><lang>f90</lang><id>1</id>{}</u></p>"
+    ),
     "headers with names and numbers": two(
         NAMED_PARTS,
         "<p><exe>decay</exe><np>1</np><host><n>node7</n><cpus>8</cpus><cpu><mhz>3191</mhz></cpu></host>"
         "<proc><n>decay</n><pid>2</pid><threadid>¤</threadid><u><n>decay.f90</n>{}</u></proc></p>",
     ),
-    "no element around a routine": two(PLAIN.replace("<r>", "").replace("</r>", "").replace("<n>", "<m>").replace("</n>", "</m>")),
+    "no element around a routine": two(
+        PLAIN.replace("<r>", "").replace("</r>", "").replace("<n>", "<m>").replace("</n>", "</m>")
+    ),
     "heading apart from lines": two(
         f"<r><h><n>{{name}}</n><at>{{first}}</at>{COUNT}</h><all><l><no>{{a}}</no></l><l><no>{{b}}</no></l></all></r>"
     ),
@@ -105,7 +109,7 @@ SPELLINGS = {
     "system time": REPORTED.replace(
         "  </file>", "<routine><name>[System_Time]</name><line>0</line><time>3</time></routine></file>"
     ),
-}  # fmt: skip
+}
 
 
 def healthy(spelling):
@@ -200,13 +204,37 @@ def test_sources_of_one_name_that_disagree_give_no_count(file, tmp_path):
     assert routines_of(file) == {"init": (4, 9), "sub": (14, 6)}
 
 
-def test_routines_without_line_records(file):
+def test_a_routine_without_line_records_spans_at_least_one_line(file):
+    file.write_bytes(spoiled(re.sub("<region>.*?</region>", "", REPORTED, count=1, flags=re.S)))
+    profrepair.fix(file)
+    assert routines_of(file) == {"init": (4, 1), "sub": (14, 6)}
+
+
+def test_without_any_line_record_only_the_source_shows_what_is_a_routine(file):
     spelling = two(f"<r><n>{{name}}</n><at>{{first}}</at>{COUNT}<c>{{calls}}</c></r>")
     file.write_bytes(spoiled(spelling))
-    profrepair.fix(file)
-    assert routines_of(file) == {"init": (4, 1), "sub": (14, 1)}
+    assert "ambiguous-structure" in rules_of(profrepair.fix(file))
+    assert file.read_bytes() == spoiled(spelling)
     profrepair.fix(file, source=SOURCE)
     assert file.read_bytes() == healthy(spelling)
+
+
+@pytest.mark.parametrize("routine", [PLAIN, NAMED_PARTS, NAMED_PARTS.replace("<at>{first}</at>", "<s>{first}</s>")])
+@pytest.mark.parametrize(
+    "around",
+    [
+        "<p><threadid>¤</threadid>{}</p>",
+        "<threadid>¤</threadid>{}",
+        "<p><exe>decay</exe><np>1</np><threadid>¤</threadid>{}</p>",
+        "<p><exe>decay</exe><pid>4678</pid><t><threadid>¤</threadid>{}</t></p>",
+        "<p><threadid>¤</threadid><u><n>decay</n><id>1</id>{}</u></p>",
+        "<p><threadid>¤</threadid><gpu><n>Titan</n><id>0</id><clock><mhz>876</mhz></clock></gpu>{}</p>",
+    ],
+)
+def test_routines_under_no_source_file(file, routine, around):
+    file.write_bytes(spoiled(two(routine, around)))
+    profrepair.fix(file)
+    assert file.read_bytes() == healthy(two(routine, around).replace(">9</linecount>", ">6</linecount>"))
 
 
 @pytest.mark.parametrize("count", ["<linecount/>", "<linecount></linecount>", "<linecount>0</linecount>"])
@@ -265,7 +293,12 @@ def test_ambiguous_structure_is_reported_and_nothing_changes(file, text):
 
 @pytest.mark.parametrize(
     ("old", "new", "rule"),
-    [("</region>", "", "broken-tags"), ("<kernel>", "", "broken-tags"), ("<count>", "\0\0\0\0\0\0\0", "nul-bytes")],
+    [
+        ("</region>", "", "broken-tags"),
+        ("<kernel>", "", "broken-tags"),
+        ("<region>", "<!-- <region>", "broken-tags"),
+        ("<count>", "\0\0\0\0\0\0\0", "nul-bytes"),
+    ],
 )
 def test_tags_that_do_not_pair_up_are_left_alone(file, old, new, rule):
     file.write_bytes(damaged := spoiled(REPORTED.replace(old, new, 1)))
@@ -289,9 +322,15 @@ def test_values_under_unknown_tags_are_raw_fields(file):
 
 @pytest.mark.parametrize(
     ("written", "name"),
-    [("<unknown>", "<unknown>"), ("sum<double>", "sum<double>"), ("operator<", "operator<"), ("a&lt;b&#62;", "a<b>")],
+    [
+        ("<unknown>", "<unknown>"),
+        ("sum<double>", "sum<double>"),
+        ("operator<", "operator<"),
+        (".omp_outlined.", ".omp_outlined."),
+        ("a&lt;b&#62;", "a<b>"),
+    ],
 )
-def test_names_with_angle_brackets(file, written, name):
+def test_odd_names(file, written, name):
     file.write_bytes(healthy(REPORTED.replace(">init<", f">{written}<")))
     assert routines_of(file) == {name: (4, 9), "sub": (14, 9)}
 

@@ -69,6 +69,7 @@ def test_accelerator_records(file):
     ("text", "rules"),
     [
         (LINES.replace(b"\n", b"\r\n"), set()),
+        (LINES.replace(b"\n", b"\r"), set()),
         (LINES.replace(b"\n", b"  \n"), set()),
         (LINES.replace(b" ", b"\t"), set()),
         (LINES.rstrip(), set()),
@@ -146,3 +147,29 @@ def test_each_process_is_a_node(file):
 def test_a_name_with_blanks(file):
     file.write_bytes(changed(b"r step", b"r step(double, int) const").replace(b"solve.c", b"my code/solve.c"))
     assert ("step(double, int) const", "my code/solve.c") in {(row.name, row.file) for row in load(file).rows()}
+
+
+def test_a_cut_after_a_line_that_announces_nothing(file):
+    text = SIDE_FILE[: SIDE_FILE.index(b"l 19")]
+    file.write_bytes(text + b"l 19 0 0 0 0 0\nl 20 0 0 0 0 0\nk 3.611564 1000 [1] [128] 0.003702 0")
+    assert rules_of(profrepair.fix(file)) == {"data-lost"}
+    assert file.read_bytes() == text
+
+
+def test_a_damaged_header_is_kept(file):
+    file.write_bytes(text := changed(b"a.out", b"\0\0\0"))
+    report = profrepair.fix(file, unsafe=True)
+    assert (rules_of(report), report.problems, file.read_bytes()) == ({"nul-bytes"}, (), text)
+
+
+def test_fused_records_are_dropped_only_when_asked(file):
+    file.write_bytes(text := changed(b"2 0\nl 20", b"2 0l 20"))
+    profrepair.fix(file)
+    assert file.read_bytes() == text
+    assert rules_of(profrepair.fix(file, unsafe=True)) == {"data-lost"}
+
+
+def test_a_file_that_lost_its_line_ends_is_refused(file):
+    file.write_bytes(text := LINES.replace(b"\n", b" "))
+    assert "line ends were lost" in profrepair.fix(file, unsafe=True).problems[0].message
+    assert file.read_bytes() == text

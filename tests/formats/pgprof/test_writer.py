@@ -13,7 +13,7 @@ from profrepair.engine.undoing import undo
 from profrepair.formats.builder import ProfileBuilder
 from profrepair.formats.pgprof.writer import tagged_bytes, text_bytes
 from profrepair.kinds import Kind
-from tests.support import measured_values
+from tests.support import load, measured_values
 
 NAMES = st.from_regex(r"[a-z_][a-z_]{2,6}(<int>|::run|&)?", fullmatch=True)
 # Each region holds the times of its kernels. Six digits survive the text layout.
@@ -67,12 +67,12 @@ def test_a_safe_fix_moves_no_value_settles_and_is_undone(routines, cut):
     clean = tagged_bytes(profile_of(routines, 1))
     spoiled = re.sub(rb" *<linecount>.*\n", b"", clean).replace(b"<threadid>0", b"<threadid>1")
     spoiled = spoiled[: int(cut * len(spoiled))]
-    with tempfile.TemporaryDirectory() as folder, pytest.warns(profrepair.DamagedProfileWarning):
+    with tempfile.TemporaryDirectory() as folder:
         (file := Path(folder, "pgprof.out")).write_bytes(spoiled)
-        before = measured_values(profrepair.load(file))
+        before = measured_values(load(file))
         report = profrepair.fix(file)
         assert not report.problems
-        assert measured_values(profrepair.load(file)) == before
+        assert measured_values(load(file)) == before
         assert not profrepair.fix(file).fixed
         if report.fixed:
             undo([str(file)])
