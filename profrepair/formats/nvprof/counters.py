@@ -1,6 +1,7 @@
 """Tables of hardware events and metrics, and of unified memory's migrations and faults."""
 
 import re
+from itertools import groupby
 from typing import NamedTuple
 
 from profrepair.formats.common_rules import WRONG_ARITHMETIC
@@ -50,10 +51,16 @@ class Counters(Table):
         if not start or self._kernel is None:
             return False
         rest = text[start.end() :]
-        values = [rest] if start[3] else _WORD.findall(rest)[-len(self._value_columns) :]
-        if not start[3] and (len(values) < len(self._value_columns) or not all(values)):
+        values = [rest] if start[3] else self._values_in(rest)
+        if not values:
             return "_" in start[2] and self.refuse(line)
         return self._add(self._kernel, start[2] + (start[3] or ""), int(start[1]), values, line)
+
+    def _values_in(self, text: str) -> list[str]:
+        """They stand in a run, after a description and perhaps before someone's comment."""
+        count = len(self._value_columns)
+        runs = (list(words) for are_values, words in groupby(_WORD.findall(text), key=bool) if are_values)
+        return next((run[-count:] for run in runs if len(run) >= count), [])
 
     def _take_csv(self, text: str, line: Line, delimiter: str) -> bool:
         row, columns = cells.split(text, delimiter), self.header.columns

@@ -4,8 +4,10 @@ A trace can have millions of rows, but with every digit made 0 they have few sha
 """
 
 import re
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import takewhile
+from operator import attrgetter, getitem
 
 import numpy as np
 
@@ -21,7 +23,7 @@ from profrepair.text import decode, shorten
 
 _ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
 _MOST_SHAPES_BYTES = 8 << 20
-_WINDOWS = (1 << 10, 1 << 18)
+_WINDOWS = (1 << 10, 1 << 19)
 
 _NUMBER = r"-?0{1,30}(?:[.,]0{1,30})?(?:[eE][+-]?0{1,2})?"
 _UNIT = r"(?:ns|us|ms|s)"
@@ -52,7 +54,8 @@ _LAUNCH_COLUMNS = {
 }
 
 
-class Shape(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Shape:
     """Where the values stand in all rows of one shape."""
 
     start: slice
@@ -106,11 +109,8 @@ class Trace(Table):
     def take_many(self, data: bytes, position: int, number: int) -> int:
         """Read the sound rows that follow `position`, and give the position after them."""
         piece = data[position : data.rfind(b"\n", position, position + self._window) + 1 or position]
-        shapes: list[Shape] = []
-        for shape in map(self._shapes.__getitem__, piece.translate(_ZEROS).split(b"\n")[:-1]):
-            if shape is None:
-                break
-            shapes.append(shape)
+        known = map(self._shapes.__getitem__, piece.translate(_ZEROS).split(b"\n")[:-1])
+        shapes = list(filter(None, takewhile(bool, known)))
         rows = piece.split(b"\n", len(shapes))
         rest = rows.pop()
         # Where other output keeps breaking in, a wide window would be split again and again.
@@ -156,34 +156,40 @@ class Trace(Table):
             self._add(rows, shapes, numbers)
 
     def _add(self, rows: list[bytes], shapes: list[Shape], numbers: range | list[int]) -> None:
-        process, pairs = self.process, list(zip(rows, shapes, strict=True))
-        durations = _times_in([row[shape.duration] for row, shape in pairs], [shape.duration_scale for shape in shapes])
-        seen: dict[tuple[bytes, bytes, bool], int] = {}
-        keys = [(row[shape.name], row[shape.device], shape.is_call) for row, shape in pairs]
-        places = np.array([seen.setdefault(key, len(seen)) for key in keys])
+        process = self.process
+        durations = _times_in(rows, shapes, "duration")
+        # Each row's place is the index of the first row of its name and device.
+        firsts: dict[tuple[bytes, bytes], int] = {}
+        keys = zip(_cut_out(rows, shapes, "name"), _cut_out(rows, shapes, "device"), strict=True)
+        places = np.fromiter(map(firsts.setdefault, keys, range(len(rows))), np.intp, len(rows))
         self.findings.tally(durations)
         for index in np.flatnonzero(durations < 0).tolist():
-            message = f"{shorten(decode(keys[index][0]), 60)} has a negative duration"
+            message = f"{shorten(decode(rows[index][shapes[index].name]), 60)} has a negative duration"
             self.findings.flag(IMPOSSIBLE_VALUE, message, line=numbers[index])
         is_timed = durations >= 0
         counts, sums = np.bincount(places, is_timed), np.bincount(places, np.where(is_timed, durations, 0))
-        firsts = np.unique(places, return_index=True)[1]
-        activities = [(decode(name), decode(device) or None, is_call) for name, device, is_call in seen]
-        for (name, device, is_call), count, time, first in zip(activities, counts, sums, firsts, strict=True):
+        activities = [
+            (decode(name), decode(device) or None, shapes[at].is_call) for (name, device), at in firsts.items()
+        ]
+        for (name, device, is_call), at in zip(activities, firsts.values(), strict=True):
             process.rows[API if is_call else GPU] += 1
             if not is_call and kind_of_activity(name) is Kind.KERNEL:
-                kernel = KernelTime(name, int(count), float(time), device=device, line=numbers[first])
-                add_kernel(process.traced, kernel._replace(grid_widths=_grid_widths(*pairs[first])))
+                widths = _grid_widths(rows[at], shapes[at])
+                kernel = KernelTime(
+                    name, int(counts[at]), float(sums[at]), None, device, line=numbers[at], grid_widths=widths
+                )
+                add_kernel(process.traced, kernel)
         if process.loader:
-            starts = _times_in([row[shape.start] for row, shape in pairs], [shape.start_scale for shape in shapes])
-            process.loader.add_trace(activities, places, starts, durations, self._columns(pairs))
+            places = np.searchsorted(list(firsts.values()), places)
+            starts = _times_in(rows, shapes, "start")
+            process.loader.add_trace(activities, places, starts, durations, self._columns(rows, shapes))
 
-    def _columns(self, pairs: list[tuple[bytes, Shape]]) -> dict[str, Floats]:
+    def _columns(self, rows: list[bytes], shapes: list[Shape]) -> dict[str, Floats]:
         """The other numbers of the rows, under the names that a CUDA log gives them."""
         columns: dict[str, Floats] = {}
         for column in self.header.columns:
             if names := _LAUNCH_COLUMNS.get(column):
-                texts = [row[shape.cells[column]] for row, shape in pairs]
+                texts = [row[shape.cells[column]] for row, shape in zip(rows, shapes, strict=True)]
                 values = {
                     text: _numbers_in(decode(text), self.units.get(column, ""), len(names)) for text in set(texts)
                 }
@@ -197,9 +203,18 @@ def _grid_widths(row: bytes, shape: Shape) -> tuple[int, int] | None:
     return (int(width[1]), int(width[1])) if width else None
 
 
-def _times_in(texts: list[bytes], scales: list[float]) -> Floats:
-    digits = b" ".join(texts).replace(b",", b".").split()
-    return np.round(np.fromiter(map(float, digits), np.float64, len(texts)) * scales, 6)
+def _cut_out(rows: list[bytes], shapes: list[Shape], field: str) -> Iterator[bytes]:
+    """Without a loop in Python, which would take most of the time."""
+    spans: Iterator[slice] = map(attrgetter(field), shapes)
+    return map(getitem, rows, spans)  # type: ignore[arg-type]
+
+
+def _times_in(rows: list[bytes], shapes: list[Shape], field: str) -> Floats:
+    texts = list(_cut_out(rows, shapes, field))
+    if b"," in b"".join(texts):
+        texts = [text.replace(b",", b".") for text in texts]
+    scales = np.fromiter(map(attrgetter(f"{field}_scale"), shapes), np.float64, len(rows))
+    return np.round(np.fromiter(map(float, texts), np.float64, len(rows)) * scales, 6)
 
 
 def _numbers_in(cell: str, unit: str, count: int) -> list[float]:

@@ -171,6 +171,11 @@ def test_events_and_metrics(read):
     assert [field.value for field in profile.threads[0].raw_fields] == ["32800", "B/s", "level", "%"]
 
 
+def test_a_comment_after_a_metric_is_no_value(read):
+    content = SAMPLES["metrics.txt"]
+    assert read(content.replace(b"Low (2)", b"Low (2)  <-- was 3")).threads == read(content).threads
+
+
 AS_PEOPLE_HAVE_IT = {
     "crlf": lambda text: text.replace(b"\n", b"\r\n"),
     "byte-order mark": lambda text: b"\xef\xbb\xbf" + text,
