@@ -13,6 +13,7 @@ from profrepair.formats.lines import Line
 from profrepair.limits import REPORT_ENTRIES
 
 _DECORATION = " \t>*`"
+_MOST_MISPLACED = 100
 
 
 @dataclass
@@ -128,7 +129,7 @@ class Parser:
     def _misplaced(self) -> bool:
         if self.report is None:
             return False
-        if len(self.report.misplaced) < REPORT_ENTRIES and self._line not in self.report.misplaced[-1:]:
+        if len(self.report.misplaced) < _MOST_MISPLACED and self._line not in self.report.misplaced[-1:]:
             self.report.misplaced.append(self._line)
         return True
 

@@ -14,7 +14,7 @@ from profrepair.text import shorten
 
 MEMORY_COLUMNS = ["Count", "Avg Size", "Min Size", "Max Size", "Total Size", "Total Time"]
 
-_KERNEL = re.compile(r"[\s>]*(?:Device \"([^\"]*)\"\s*)?Kernel: (.+)")
+_KERNEL = re.compile(r"(?:[\s>]*+Device \"([^\"]*)\")?.{0,80}?\bKernel: ?(.+)")
 _COUNTER_START = re.compile(r"[\s>]*(\d{1,20})\s+([a-z]\w*_\w*|[a-z]{4,})( \(\d+ instances\))?(?:\s+|$)", re.ASCII)
 _VALUE = rf"{NUMBER}[A-Za-z/%]*|[A-Z][a-z]+ \(\d+\)|<[A-Z]+>"
 _WORD = re.compile(rf"(?:({_VALUE})|\S+)(?!\S)", re.ASCII)
@@ -48,12 +48,14 @@ class Counters(Table):
             self.process.device, self._kernel = found[1] or self.process.device, found[2]
             return True
         start = _COUNTER_START.match(text)
-        if not start or self._kernel is None:
+        if not start:
             return False
         rest = text[start.end() :]
         values = [rest] if start[3] else self._values_in(rest)
         if not values:
             return "_" in start[2] and self.refuse(line)
+        if self._kernel is None:
+            return self.refuse(line, "this row stands under no kernel")
         return self._add(self._kernel, start[2] + (start[3] or ""), int(start[1]), values, line)
 
     def _values_in(self, text: str) -> list[str]:
@@ -100,6 +102,8 @@ class Counters(Table):
 
 
 class UnifiedMemory(Table):
+    may_be_empty = True
+
     def take(self, text: str, line: Line) -> bool:
         loader = self.process.loader
         if total := _MEMORY_TOTAL.fullmatch(text):

@@ -26,6 +26,8 @@ class Frame:
 
 
 class CpuProfile(Table):
+    may_be_empty = True
+
     def __init__(self, process: Process, at: int, is_top_down: bool) -> None:
         super().__init__(Header([], None), process, at)
         self._is_top_down = is_top_down

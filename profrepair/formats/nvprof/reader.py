@@ -5,7 +5,6 @@ from functools import partial
 
 from profrepair.findings import Severity
 from profrepair.formats.base import Overview
-from profrepair.formats.common_rules import CUT_SHORT, UNREADABLE_ROW
 from profrepair.formats.lines import Block, Line
 from profrepair.formats.nvprof import rules
 from profrepair.formats.nvprof.cells import device_and_number
@@ -30,7 +29,7 @@ class Reader(StretchReader):
         self._overview = reading.summary = Overview(ranks=0)
         self._gaps: list[Callable[[], None]] = []
         """Findings whose severity depends on whether the file has any measurement."""
-        self._is_found = self._has_command = False
+        self._has_command = False
         self._conflict_at: int | None = None
         self._is_in_conflict = False
 
@@ -72,8 +71,13 @@ class Reader(StretchReader):
         self._sum_up()
         is_empty = not self._overview.ranks
         # A lone header or heading may be a quotation.
-        is_broken = self._reading.has_flagged(CUT_SHORT, UNREADABLE_ROW) and (self._has_command or self._source.named)
-        is_found = self._is_found or not is_empty or is_broken
+        is_announced = self._has_command or self._source.named
+        # In a walk, a log that only points to a binary file would pass for the profile that it is not.
+        is_worth_telling = any(
+            self._source.named or each.finding.rule != rules.RESULT_IN_OTHER_FILE.name
+            for each in self._reading.diagnoses
+        )
+        is_found = not is_empty or (is_announced and is_worth_telling)
         return is_found and not is_quotation(self._source, is_whole=not is_empty and not self._reading.diagnoses)
 
     def _new_process(self, at: int) -> Process:
@@ -95,7 +99,6 @@ class Reader(StretchReader):
             process.loader.metadata.update({name: value for name, value in known.items() if value})
             process.loader.finish()
         for heading in process.unread:
-            self._is_found |= process.command is not None
             self._reading.flag(
                 rules.TABLE_NOT_READ, f"what stands under `{heading.text}` was not read", line=heading.line
             )
@@ -113,8 +116,6 @@ class Reader(StretchReader):
         elif loss and process.has_results:
             flag(rules.INCOMPLETE_TABLE, f"the tables of {process.name} are incomplete: {loss.text}", line=loss.line)
         elif process.result_file and not process.has_results:
-            # In a walk, such a log would pass for the profile that it is not.
-            self._is_found |= self._source.named
             line, path = process.result_file
             flag(rules.RESULT_IN_OTHER_FILE, f"the result of {process.name} went to {path}", line=line)
         elif process.has_banner and not (process.has_results or process.has_failed):
@@ -122,7 +123,6 @@ class Reader(StretchReader):
             self._note_gap(f"nvprof started on {process.name}, and printed no result", process.at, remedy)
 
     def _note_gap(self, message: str, line: int, remedy: str | None = None) -> None:
-        self._is_found = True
         if len(self._gaps) < REPORT_ENTRIES:
             self._gaps.append(partial(self._flag_gap, message, line, remedy))
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from profrepair.formats.common_rules import CUT_SHORT, UNREADABLE_ROW
 from profrepair.formats.lines import Line
 from profrepair.formats.nvprof import cells
-from profrepair.formats.nvprof.process import Process
+from profrepair.formats.nvprof.process import Process, Remark
 
 _MOST_COLUMNS = 64
 _FIRST_COLUMN = re.compile(
@@ -36,10 +36,13 @@ def header_of(text: str) -> Header | None:
     columns = cells.split(text, delimiter) if delimiter else _TEXT_COLUMN.findall(text)
     while columns and not columns[-1]:
         columns.pop()
-    return Header(columns, delimiter) if len(columns) <= _MOST_COLUMNS else None
+    is_header = len(set(columns)) == len(columns) <= _MOST_COLUMNS
+    return Header(columns, delimiter) if is_header else None
 
 
 class Table(ABC):
+    may_be_empty = False
+
     def __init__(self, header: Header, process: Process, at: int) -> None:
         self.header, self.process, self.at = header, process, at
         self.findings = process.reading
@@ -54,8 +57,12 @@ class Table(ABC):
 
     def close(self, cut_at: int | None) -> None:
         """`cut_at` is the file's last line, where the table runs up to it."""
-        if cut_at and not self.rows and not self.is_damaged:
+        if self.rows or self.is_damaged:
+            return
+        if cut_at:
             self.flag_cut("it has a header and no row", cut_at)
+        elif not self.may_be_empty:
+            self.process.emptiness = self.process.emptiness or Remark(self.at, "a table has no row")
 
     def named_cells(self, text: str) -> dict[str, str] | None:
         """The cells of a CSV row. A spreadsheet pads rows with empty cells."""

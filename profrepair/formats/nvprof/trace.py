@@ -16,7 +16,7 @@ from profrepair.formats.builder import Floats
 from profrepair.formats.common_rules import IMPOSSIBLE_VALUE
 from profrepair.formats.lines import Line
 from profrepair.formats.nvprof import cells
-from profrepair.formats.nvprof.process import API, GPU, Process, Remark, add_kernel, kind_of_activity
+from profrepair.formats.nvprof.process import API, GPU, Process, add_kernel, kind_of_activity
 from profrepair.formats.nvprof.table import Header, Table, is_unclosed
 from profrepair.kinds import Kind
 from profrepair.text import decode, shorten
@@ -124,8 +124,6 @@ class Trace(Table):
     def close(self, cut_at: int | None) -> None:
         self._flush()
         super().close(cut_at)
-        if not self.rows and not cut_at and not self.is_damaged:
-            self.process.emptiness = self.process.emptiness or Remark(self.at, "the trace has no row")
 
     def _shape_of(self, zeroed: bytes) -> Shape | None:
         found = self._pattern.fullmatch(zeroed.rstrip())

@@ -176,6 +176,12 @@ def test_a_comment_after_a_metric_is_no_value(read):
     assert read(content.replace(b"Low (2)", b"Low (2)  <-- was 3")).threads == read(content).threads
 
 
+def test_no_metric_is_put_under_the_wrong_kernel(read):
+    content = SAMPLES["metrics.txt"]
+    assert read(content.replace(b"    Kernel:", b"slow    Kernel:")).threads == read(content).threads
+    assert rules_of(read(content.replace(b"    Kernel: relax(float*, int)\n", b""))) == {"unreadable-row"}
+
+
 AS_PEOPLE_HAVE_IT = {
     "crlf": lambda text: text.replace(b"\n", b"\r\n"),
     "byte-order mark": lambda text: b"\xef\xbb\xbf" + text,
@@ -291,6 +297,7 @@ def test_a_cut_at_any_byte_invents_nothing_and_is_seen_within_a_row(read, name):
         ("notes.txt", b"Look for `==1== Profiling result:` in the log.\nThen read on.\n"),
         ("notes.txt", b'It says "==1== NVPROF is profiling process 1, command: ./a.out" first.\n'),
         ("notes.txt", MAIN_TABLE.partition(b"\n")[0] + b"\n"),
+        ("notes.txt", MAIN_TABLE.partition(b"\n")[0] + b"\nis its header.\n"),
         ("notes.md", HEAD + b"No kernels were profiled.\n"),
         ("notes.md", SUMMARY.replace(b"20.00%", b"...")),
         ("add.cu", b"/*\n" + SUMMARY + b"*/\n"),
