@@ -88,10 +88,15 @@ class StretchReader(ABC):
         return False
 
     def _take(self, line: Line) -> None:
-        self.last_line = line
-        if self.take(line):
-            self._last_own = line.number
-        elif line.number - self._last_own == PATIENCE:
+        pieces = [line]
+        # A progress bar is redrawn after a carriage return, and a report can follow it on the same line.
+        if line.text.find(b"\r", 0, -2) >= 0 or line.text.endswith(b"\r"):
+            pieces = [line._replace(text=text.replace(b"\r", b"\n")) for text in line.text.splitlines(True)]
+        for piece in pieces:
+            self.last_line = piece
+            if self.take(piece):
+                self._last_own = line.number
+        if line.number - self._last_own == PATIENCE:
             self.leave()
 
     def _take_end_of_last_block(self) -> None:

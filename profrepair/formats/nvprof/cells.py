@@ -12,6 +12,7 @@ NUMBER = r"-?\d{1,30}(?:[.,]\d{0,30})?(?:[eE][+-]?\d{1,2})?"
 TIME = rf"{NUMBER}(?:ns|us|µs|ms|s)"
 
 _QUANTITY = re.compile(r"(-?\d{1,30}(?:[.,](\d{0,30}))?(?:[eE]([+-]?\d{1,2}))?)([A-Za-zµ/%]*)", re.ASCII)
+_COUNT = re.compile(r"(\d{1,20})(?:\.0)?", re.ASCII)
 _LEVEL = re.compile(r"[A-Za-z]+ \((\d+)\)", re.ASCII)
 _DEVICE_NUMBER = re.compile(r"(.*) \((\d{1,9})\)", re.ASCII)
 
@@ -45,6 +46,12 @@ def quantity(cell: str, column_unit: str = "") -> Quantity | None:
 def time_of(cell: str, column_unit: str = "") -> Quantity | None:
     found = quantity(cell, column_unit)
     return found if found and found.unit == "us" else None
+
+
+def count_of(cell: str) -> int | None:
+    """pandas and spreadsheets can write 100 as `100.0`."""
+    found = _COUNT.fullmatch(cell)
+    return int(found[1]) if found else None
 
 
 def split(text: str, delimiter: str) -> list[str]:

@@ -165,22 +165,17 @@ class Console:
         return True
 
     def _open_table(self, header: Header, at: int) -> bool:
-        columns = [column for column in header.columns if column not in ("Type", "Device")]
-        is_summary = columns == summary.COLUMNS
-        is_trace = columns[:2] == ["Start", "Duration"] and "Name" in columns
-        is_counters = "Invocations" in columns and {"Metric Name", "Event Name"} & {*columns} and "Min" in columns
-        if not (is_summary or is_trace or is_counters or columns[:6] == counters.MEMORY_COLUMNS):
+        kind = _kind_of_table(header)
+        if kind is None:
             return False
         self._section = None
         process = self._enter(None, at)
         if "Type" in header.columns and process.summed and not (process.pid or process.range or process.device):
             process = self._start(None, at)
         process.has_results = True
-        if is_summary:
-            self.table = summary.Summary(header, process, at, self._group)
-        else:
-            kind = Trace if is_trace else counters.Counters if is_counters else counters.UnifiedMemory
-            self.table = kind(header, process, at)
+        self.table = (
+            summary.Summary(header, process, at, self._group) if kind is summary.Summary else kind(header, process, at)
+        )
         self._group = None
         return True
 
@@ -209,6 +204,20 @@ class Console:
         if self._section and self._process and len(self._process.unread) < 10:
             self._process.unread.append(self._section)
         self._section = None
+
+
+def _kind_of_table(header: Header) -> type[Table] | None:
+    columns = [column for column in header.columns if column not in ("Type", "Device")]
+    # The cells of CSV are found by name, so columns may have been added or moved.
+    if columns == summary.COLUMNS or (header.delimiter and {*columns} >= {*summary.COLUMNS}):
+        return summary.Summary
+    if columns[:2] == ["Start", "Duration"] and "Name" in columns and len(columns) < 64:
+        return Trace
+    if {*columns} >= {"Invocations", "Min"} and {*columns} & {"Metric Name", "Event Name"}:
+        return counters.Counters
+    if header.columns[:4] == counters.LAUNCH_COLUMNS and len(header.columns) > 4:
+        return counters.LaunchCounters
+    return counters.UnifiedMemory if columns[:6] == counters.MEMORY_COLUMNS else None
 
 
 def _is_quoted(before: str) -> bool:

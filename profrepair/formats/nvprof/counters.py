@@ -12,12 +12,15 @@ from profrepair.formats.nvprof.process import COUNTERS, UNIFIED_MEMORY, Process
 from profrepair.formats.nvprof.table import Header, Table
 from profrepair.text import shorten
 
+LAUNCH_COLUMNS = ["Device", "Context", "Stream", "Kernel"]
 MEMORY_COLUMNS = ["Count", "Avg Size", "Min Size", "Max Size", "Total Size", "Total Time"]
 
+_NO_VALUE = ("", "N/A")
 _KERNEL = re.compile(r"(?:[\s>]*+Device \"([^\"]*)\")?.{0,80}?\bKernel: ?(.+)")
 _COUNTER_START = re.compile(r"[\s>]*(\d{1,20})\s+([a-z]\w*_\w*|[a-z]{4,})( \(\d+ instances\))?(?:\s+|$)", re.ASCII)
-_VALUE = rf"{NUMBER}[A-Za-z/%]*|[A-Z][a-z]+ \(\d+\)|<[A-Z]+>"
+_VALUE = rf"{NUMBER}[A-Za-z/%]*|[A-Z][a-z]+ \(\d+\)|<[A-Z]+>|N/A"
 _WORD = re.compile(rf"(?:({_VALUE})|\S+)(?!\S)", re.ASCII)
+_LAUNCH_START = re.compile(r"\s*+([A-Z].{0,60}?\S)\s++\d++\s++\d++\s++(?=[A-Za-z_])", re.ASCII)
 _SIZE = rf"({NUMBER}[KMGT]?B|-)\s+"
 _MEMORY_ROW = re.compile(rf"[\s>]*(\d{{1,20}})\s+{_SIZE * 4}({cells.TIME}|-)\s+(\S.*)", re.ASCII)
 _MEMORY_START = re.compile(rf"\s*\d+\s+{_SIZE}", re.ASCII)
@@ -51,28 +54,22 @@ class Counters(Table):
         if not start:
             return False
         rest = text[start.end() :]
-        values = [rest] if start[3] else self._values_in(rest)
+        values = [rest] if start[3] else _values_in(rest, len(self._value_columns))
         if not values:
             return "_" in start[2] and self.refuse(line)
         if self._kernel is None:
             return self.refuse(line, "this row stands under no kernel")
         return self._add(self._kernel, start[2] + (start[3] or ""), int(start[1]), values, line)
 
-    def _values_in(self, text: str) -> list[str]:
-        """They stand in a run, after a description and perhaps before someone's comment."""
-        count = len(self._value_columns)
-        runs = (list(words) for are_values, words in groupby(_WORD.findall(text), key=bool) if are_values)
-        return next((run[-count:] for run in runs if len(run) >= count), [])
-
     def _take_csv(self, text: str, line: Line, delimiter: str) -> bool:
         row, columns = cells.split(text, delimiter), self.header.columns
         named = dict(zip(columns, row, strict=False))
-        launches = named.get("Invocations", "")
-        if len(row) < len(columns) or not launches.isdecimal() or len(launches) > 20:
+        launches = cells.count_of(named.get("Invocations", ""))
+        if len(row) < len(columns) or launches is None:
             return bool(_DEVICE_CELL.match(text) and self.refuse(line))
         self.process.device = named.get("Device")
         name = named.get("Metric Name") or named.get("Event Name", "")
-        return self._add(named.get("Kernel", ""), name, int(launches), row[columns.index("Min") :], line)
+        return self._add(named.get("Kernel", ""), name, launches, row[columns.index("Min") :], line)
 
     def _add(self, kernel: str, name: str, launches: int, texts: list[str], line: Line) -> bool:
         values: dict[str, Quantity] = {}
@@ -81,14 +78,9 @@ class Counters(Table):
         for column, cell in () if has_instances else zip(self._value_columns, texts, strict=False):
             if value := cells.quantity(cell):
                 values[column] = value
-            elif not cell.startswith("<"):
+            elif not cell.startswith("<") and cell != "N/A":
                 return self.refuse(line)
-        if mark := next((cell for cell in texts if cell.startswith("<")), None):
-            remedy = "Count fewer events at once, or profile a shorter launch."
-            effect = "The value is missing."
-            self.findings.flag(
-                rules.INCOMPLETE_TABLE, f"{place} is {mark}", line=line.number, effect=effect, remedy=remedy
-            )
+        _flag_overflow(self, place, texts, line)
         least, most = values.get("Min"), values.get("Max")
         if least and most and least.value > most.value + least.step + most.step:
             self.findings.flag(WRONG_ARITHMETIC, f"{place}: its minimum is above its maximum", line=line.number)
@@ -99,6 +91,43 @@ class Counters(Table):
             instances = " ".join(filter(None, texts)) if has_instances else ""
             self.process.loader.add_counter(CounterRow(kernel, name, launches, values, instances), self.process.device)
         return True
+
+
+class LaunchCounters(Table):
+    """With `--print-gpu-trace`, a row for each launch and a column for each counter."""
+
+    def take(self, text: str, line: Line) -> bool:
+        names, row = self.header.columns[len(LAUNCH_COLUMNS) :], self._cells(text)
+        if self.take_units(text):
+            return True
+        if row is None:
+            return bool((_DEVICE_CELL if self.header.delimiter else _LAUNCH_START).match(text) and self.refuse(line))
+        device, kernel, *texts = row
+        values = [cells.quantity(cell, self.units.get(name, "")) for name, cell in zip(names, texts, strict=True)]
+        if not all(value or cell.startswith("<") or cell in _NO_VALUE for value, cell in zip(values, texts, strict=True)):
+            return self.refuse(line)
+        _flag_overflow(self, f"a counter of {shorten(kernel, 60)}", texts, line)
+        self.rows += 1
+        self.process.rows[COUNTERS] += 1
+        self.findings.tally([value.value for value in values if value])
+        for name, value in zip(names, values, strict=True):
+            if value and self.process.loader and name != "Correlation_ID":
+                counter = CounterRow(kernel, name, 1, dict.fromkeys(["Min", "Max", "Avg"], value), "")
+                self.process.loader.add_counter(counter, device)
+        return True
+
+    def _cells(self, text: str) -> list[str] | None:
+        """The device, the kernel and the counters."""
+        names = self.header.columns[len(LAUNCH_COLUMNS) :]
+        if self.header.delimiter:
+            row = self.named_cells(text)
+            return [row["Device"], row["Kernel"], *(row[name] for name in names)] if row and row["Kernel"] else None
+        start = _LAUNCH_START.match(text)
+        words = list(_WORD.finditer(text, start.end()))[-len(names) :] if start else []
+        if not start or len(words) < len(names) or not all(word[1] for word in words):
+            return None
+        kernel = text[start.end() : words[0].start()].strip()
+        return [start[1], kernel, *(word[1] for word in words)] if kernel else None
 
 
 class UnifiedMemory(Table):
@@ -136,3 +165,20 @@ class UnifiedMemory(Table):
             return None
         self.process.device = row[0]
         return row[1:8]
+
+
+def _values_in(text: str, count: int) -> list[str]:
+    """They stand in a run, after a description and perhaps before someone's comment."""
+    runs = (list(words) for are_values, words in groupby(_WORD.findall(text), key=bool) if are_values)
+    return next((run[-count:] for run in runs if len(run) >= count), [])
+
+
+def _flag_overflow(table: Table, place: str, texts: list[str], line: Line) -> None:
+    if mark := next((cell for cell in texts if cell.startswith("<")), None):
+        table.findings.flag(
+            rules.INCOMPLETE_TABLE,
+            f"{place} is {shorten(mark, 20)}",
+            line=line.number,
+            effect="The value is missing.",
+            remedy="Count fewer events at once, or profile a shorter launch.",
+        )

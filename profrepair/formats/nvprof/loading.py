@@ -46,6 +46,7 @@ class ProcessLoader:
         self._summed: list[_Summed] = []
         self._traced: dict[str, list[_Traced]] = defaultdict(list)
         self._traced_groups: set[str] = set()
+        self._counters: set[tuple[str | None, int]] = set()
 
     def add_summary(self, row: SummaryRow, group: str, device: str | None, range_name: str | None) -> None:
         symbol, parent = self._builder.symbol, None
@@ -111,7 +112,9 @@ class ProcessLoader:
         thread.tables.add_events([symbol], [row.launches, most, least, mean, nan])
         fields = {"unit": next((value.unit for value in row.values.values()), ""), "instances": row.instances}
         fields["total"] = f"{row.values['Total'].value:.17g}" if "Total" in row.values else ""
-        thread.raw_fields += [(symbol, name, value) for name, value in fields.items() if value]
+        if (device, symbol) not in self._counters or row.instances:
+            thread.raw_fields += [(symbol, name, value) for name, value in fields.items() if value]
+        self._counters.add((device, symbol))
 
     def add_samples(self, stack: list[str], value: float, exclusive: float, is_time: bool) -> None:
         """`value` was sampled in just this stack, whose last routine gets `exclusive` as its own."""

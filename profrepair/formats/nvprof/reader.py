@@ -98,10 +98,9 @@ class Reader(StretchReader):
             known = {"pid": process.pid, "command": process.command}
             process.loader.metadata.update({name: value for name, value in known.items() if value})
             process.loader.finish()
-        for heading in process.unread:
-            self._reading.flag(
-                rules.TABLE_NOT_READ, f"what stands under `{heading.text}` was not read", line=heading.line
-            )
+        for line, heading in process.unread:
+            message = f"what stands under `{heading}` is no table that is known, and was not read"
+            self._reading.flag(rules.TABLE_NOT_READ, message, line=line, severity=None if rows else Severity.WARNING)
         self._judge(process)
 
     def _judge(self, process: Process) -> None:

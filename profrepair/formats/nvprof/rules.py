@@ -28,9 +28,10 @@ TABLE_NOT_READ = Rule(
     severity=Severity.NOTE,
     summary="nvprof printed a kind of table that is neither checked nor loaded",
     explanation="Summaries, traces, event, metric and unified-memory tables and CPU profiles are read. Others, "
-    "such as a dependency analysis, are passed over.",
+    "such as a dependency analysis, are passed over, and so is a table whose header was changed. This is a warning "
+    "where nothing else of the process was read.",
     effect="",
-    remedy="",
+    remedy="If the header was edited, go back to the original log.",
 )
 RESULT_IN_OTHER_FILE = Rule(
     name="result-in-other-file",

@@ -45,7 +45,8 @@ class Summary(Table):
 
     def take(self, text: str, line: Line) -> bool:
         values = self._cells(text)
-        if values is None or not values["Calls"].isdecimal() or len(values["Calls"]) > 20:
+        calls = cells.count_of(values["Calls"]) if values else None
+        if values is None or calls is None:
             is_begun = (_CSV_START if self.header.delimiter else _TEXT_START).match(text)
             return self.take_units(text) or bool(is_begun and self.refuse(line))
         time, average, minimum, maximum = (
@@ -55,7 +56,7 @@ class Summary(Table):
             return self.refuse(line, "this row's times have no unit: the row of units under the header is missing")
         if not (time and average and minimum and maximum and values["Name"]) or is_unclosed(values["Name"], line):
             return self.refuse(line)
-        row = SummaryRow(values["Name"], int(values["Calls"]), time, average, minimum, maximum)
+        row = SummaryRow(values["Name"], calls, time, average, minimum, maximum)
         group = self._enter_group(values.get("Type", ""), row.name, line.number)
         if share := cells.quantity(values["Time(%)"]):
             self._percent += share.value

@@ -9,7 +9,7 @@ from profrepair.formats.lines import Line
 from profrepair.formats.nvprof import cells
 from profrepair.formats.nvprof.process import Process, Remark
 
-_MOST_COLUMNS = 64
+_MOST_COLUMNS = 1000
 _FIRST_COLUMN = re.compile(
     r"[\s>]*\"?(?:Type|Time\(%\)|Start|Invocations|Device|Count)(?:\"?(?P<delimiter>[,;])|\"?(?P<tab>\t)|\s)"
 )

@@ -61,6 +61,7 @@ def test_the_old_layout(read):
 
 AS_PEOPLE_HAVE_IT = {
     "crlf": lambda text: text.replace(b"\n", b"\r\n"),
+    "carriage returns": lambda text: text.replace(b"\n", b"\r"),
     "byte-order mark": lambda text: b"\xef\xbb\xbf" + text,
     "no last line end": lambda text: text.rstrip() if b"devicenum" in text else text,
     "trailing blanks": lambda text: each_line(text, lambda line: line + b" \t") + b"  ",

@@ -171,6 +171,33 @@ def test_events_and_metrics(read):
     assert [field.value for field in profile.threads[0].raw_fields] == ["32800", "B/s", "level", "%"]
 
 
+@pytest.mark.parametrize(
+    "table",
+    [
+        b"""         Device  Context  Stream  Kernel  ipc  l2_utilization
+GeForce GTX 106  1  7  void relax<int>(int)  1.50  Low (1)
+GeForce GTX 106  1  7  void relax<int>(int)  0.50  Low (3)
+""",
+        b""""Device","Context","Stream","Kernel","Correlation_ID","ipc","l2_utilization","sm_efficiency"
+,,,,,
+"GeForce GTX 1060 (0)","1","7","void relax<int>(int)",43,1.500000,"Low (1)",N/A
+"GeForce GTX 1060 (0)","1","7","void relax<int>(int)",49,0.500000,"Low (3)",N/A
+""",
+    ],
+)
+def test_counters_of_single_launches_are_summed_up(read, table):
+    profile = read(HEAD + table)
+    assert not profile.findings
+    assert [(row.name, row.calls, row.minimum, row.maximum, row.mean) for row in profile.rows()] == [
+        ("ipc : void relax<int>(int)", 2, 0.5, 1.5, 1),
+        ("l2_utilization : void relax<int>(int)", 2, 1, 3, 2),
+    ]
+
+
+def test_a_changed_header_does_not_pass_for_a_healthy_profile(read):
+    assert rules_of(read(HEAD + MAIN_TABLE.replace(b"Calls", b"calls")), "warning") == {"table-not-read"}
+
+
 def test_a_comment_after_a_metric_is_no_value(read):
     content = SAMPLES["metrics.txt"]
     assert read(content.replace(b"Low (2)", b"Low (2)  <-- was 3")).threads == read(content).threads
@@ -184,6 +211,7 @@ def test_no_metric_is_put_under_the_wrong_kernel(read):
 
 AS_PEOPLE_HAVE_IT = {
     "crlf": lambda text: text.replace(b"\n", b"\r\n"),
+    "carriage returns": lambda text: text.replace(b"\n", b"\r"),
     "byte-order mark": lambda text: b"\xef\xbb\xbf" + text,
     "trailing blanks": lambda text: each_line(text, lambda line: line + b"  ") + b" ",
     "blank lines": lambda text: text.replace(b"\n", b"\n\n"),
