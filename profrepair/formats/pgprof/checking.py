@@ -56,7 +56,7 @@ def _overview(contents: Contents) -> Overview:
         has_gpu_data |= routine.has_accelerator_data or any(part.kind is not Kind.LINE for part in routine.parts)
         for part in routine.parts:
             # Under unknown tags neither a time nor its unit is known.
-            if part.kind is Kind.KERNEL and math.isfinite(part.calls + part.time):
+            if part.kind is Kind.KERNEL and math.isfinite(part.time) and 0 <= part.calls < 2**63:
                 kernels[part_name(routine, part)].append(part)
     threads = {*contents.threads, *(routine.thread for routine in contents.routines)}
     return Overview(

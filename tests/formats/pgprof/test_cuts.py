@@ -35,7 +35,8 @@ def may_be_whole(name, left):
 
 
 @pytest.mark.parametrize("name", FILES)
-def test_a_cut_at_any_byte(name, tmp_path):
+def test_a_cut_at_any_byte(name, tmp_path, monkeypatch):
+    monkeypatch.setattr("os.fsync", lambda descriptor: None)  # Thousands of repairs need not each reach the disk.
     whole = FILES[name]
     (tmp_path / "pgprof.out").write_bytes(whole)
     all_values, most = values(tmp_path / "pgprof.out"), 0
