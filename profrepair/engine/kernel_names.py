@@ -3,6 +3,8 @@
 import re
 from typing import NamedTuple
 
+from profrepair.mangling import is_safe_to_demangle
+
 _MOST_CHARACTERS = 4096
 _BRACKETS = re.compile(r"[<>(){}\[\]]")
 # `sub_19_gpu`, and for the last step of a reduction `sub_19_gpu_red` or `sub_19_gpu__red`.
@@ -51,7 +53,7 @@ def file_word(path: str) -> str:
 
 def _bare(name: str) -> str:
     """`void ns::step<float>(float*) [clone .kd]` and `_ZN2ns4stepIfEEvPT_` are both `step`."""
-    if name.startswith("_Z"):
+    if name.startswith("_Z") and is_safe_to_demangle(name):
         import pycxxfilt
 
         try:

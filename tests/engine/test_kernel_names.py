@@ -28,3 +28,8 @@ from profrepair.engine.kernel_names import KernelName, parse
 )
 def test_each_spelling_of_a_kernel(name, meaning):
     assert parse(name) == meaning
+
+
+def test_a_name_that_would_fill_the_memory_stays_mangled():
+    name = "_Z1f1a" + "St4pairIS_S_E" * 40
+    assert parse(name) == KernelName(name)

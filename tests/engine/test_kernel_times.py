@@ -169,3 +169,13 @@ def test_other_formats_get_notes_and_one_format_nothing(verdict):
     assert verdict(trace(900), trace(5)) == []
     assert verdict(trace(900), cuda_log(5)) == [GAP]
     assert verdict(trace(900), cuda_log(5, device="0 Tesla C2070")) == []
+
+
+@pytest.mark.parametrize(("file", "rules"), [("decay.c", [MISMATCH]), ("other.c", [])])
+def test_nvprofs_openacc_table_names_the_source_file(verdict, file, rules):
+    times = "100.00%  900.00us  1  900.00us  900.00us  900.00us"
+    summary = (
+        f"Type  Time(%)  Time  Calls  Avg  Min  Max  Name\nGPU activities:  {times}  sub_19_gpu\n"
+        f"OpenACC (excl):  {times}  acc_enqueue_launch@{file}:19 (sub_19_gpu)\n"
+    )
+    assert verdict(report(), summary.encode()) == rules

@@ -9,6 +9,7 @@ import pycxxfilt
 from rich.cells import cell_len, set_cell_size
 
 from profrepair.exports.analysis.cfront import demangle_cfront
+from profrepair.mangling import is_safe_to_demangle
 from profrepair.model import Symbol
 from profrepair.paths import base_name
 from profrepair.text import printable, shorten
@@ -23,11 +24,9 @@ _MANGLED = re.compile(r"\b_Z\w+", re.ASCII)
 _PART_OF_ROUTINE = re.compile(r"(\w+?)(_\d{1,9}_gpu\w{0,9}|:\d{1,9}\b.*)", re.ASCII)
 _OPENMP_LOCATION = re.compile(r"\[OpenMP location: file:(\S{1,400}) <(\d+), \d+>\]")
 _FOLDERS = re.compile(r"(?<=[\[ ])/(?:[^\s/]+/)+")
-_BACK_REFERENCE = re.compile(r"[ST][0-9A-Z]{0,3}_")
 _IDENTIFIER = re.compile(r"L?([1-9]\d{0,2})")
 _LEADING_TYPE = re.compile(r"(?:[\w:<>…*&]+ ){1,6}[*&]*(?=[\w:~<>…]+\()")
 _LONGEST = 4096
-_MOST_BACK_REFERENCES = 32
 
 
 @lru_cache(maxsize=1 << 16)
@@ -123,8 +122,7 @@ def _collapsed(name: str, brackets: str) -> str:
 
 
 def _demangled(name: str) -> str:
-    # Each back-reference can double the result, so that a short name could fill the memory.
-    if len(name) > _LONGEST or len(_BACK_REFERENCE.findall(name)) > _MOST_BACK_REFERENCES:
+    if not is_safe_to_demangle(name):
         return _outline(name)
     with contextlib.suppress(ValueError):
         return pycxxfilt.demangle(name) or name

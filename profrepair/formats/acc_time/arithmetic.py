@@ -46,3 +46,12 @@ def fault_of_sums(routine: Routine) -> tuple[int, str] | None:
         if (kernels := region.times.get("kernels") or 0) != parts:
             return region.at, f"the kernels of {place} took {kernels:,} µs, but those listed add up to {parts:,}"
     return None
+
+
+def may_be_cut(routine: Routine) -> bool:
+    """Could further lines make its sums right? Not if its parts exceed it, or a line before the last is missing."""
+    operations = list(routine.operations())
+    parts = sum(operation.device.total for operation in operations if operation.device)
+    if routine.total is None:
+        return routine.is_old or not routine.regions
+    return parts <= routine.total and all(operation.device or operation.elapsed for operation in operations[:-1])

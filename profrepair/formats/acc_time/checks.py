@@ -23,7 +23,7 @@ class ReportChecks:
     def check(self, routine: Routine) -> None:
         self._drop_cut_timing(routine)
         if fault := arithmetic.fault_of_sums(routine):
-            self._flag_loss(*fault)
+            self._flag_loss(*fault, may_be_a_cut=arithmetic.may_be_cut(routine) and not self._report.misplaced)
             if self._report.ends_in_bare_number and routine.regions and routine.regions[-1].times:
                 # The sums prove the cut, so the last number cannot be trusted.
                 routine.regions[-1].times.popitem()
@@ -63,11 +63,11 @@ class ReportChecks:
                     self._report.ends_mid_line = True
                     setattr(operation, "elapsed" if operation.elapsed else "device", whole)
 
-    def _flag_loss(self, line: int, message: str, severity: Severity | None = None) -> None:
-        if self._report.cut_at:
+    def _flag_loss(self, line: int, message: str, may_be_a_cut: bool = True) -> None:
+        if self._report.cut_at and may_be_a_cut:
             self._cut = self._cut or message
         else:
-            self._findings.flag(rules.LOST_LINES, message, line=line, severity=severity)
+            self._findings.flag(rules.LOST_LINES, message, line=line)
 
     def _flag_cut(self) -> None:
         cause = self._cut or ("its last line is not whole" if self._report.ends_mid_line else "no routine follows")

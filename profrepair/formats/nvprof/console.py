@@ -22,10 +22,10 @@ _RANGE = re.compile(r"Range \"(.*)\"")
 _EMPTY = re.compile(r"(?<![\w\"'`])No (kernels|events/metrics|API activities) were profiled( in this range)?\.[,;]*$")
 _LOSSES = {
     re.compile(r"(\d+ records) have invalid timestamps"): "{} had no valid timestamps, and were dropped",
-    re.compile(r"Found (\d+) invalid records"): "{} of its records were invalid, and were dropped",
+    re.compile(r"Found (\d+) invalid records"): "nvprof dropped {} of its records as invalid",
     re.compile(r"profiling data (?:are|is) not recorded"): "some records were never flushed",
     re.compile(r"Application received (signal \d+)"): "the program was ended by {}",
-    re.compile(r"Execution timeout|Timeout expired"): "nvprof's timeout stopped the program",
+    re.compile(r"Execution timeout, stopping the application"): "nvprof's --timeout stopped the program",
 }
 _PATIENCE = 200
 """A table has no end marker. It is over after this many lines of other output."""
@@ -155,7 +155,7 @@ class Console:
             self._close_table()
         elif text.startswith("Thread ") and isinstance(self.table, CpuProfile):
             self.table = self.table.for_next_thread(at)
-        elif text.startswith(("Warning:", "Error:", "Execution timeout", "Timeout")):
+        elif text.startswith(("Warning:", "Error:", "Execution timeout")):
             process.has_failed |= text.startswith("Error:") or not process.has_results
             for pattern, meaning in _LOSSES.items():
                 if found := pattern.search(text):

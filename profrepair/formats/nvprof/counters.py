@@ -104,7 +104,9 @@ class LaunchCounters(Table):
             return bool((_DEVICE_CELL if self.header.delimiter else _LAUNCH_START).match(text) and self.refuse(line))
         device, kernel, *texts = row
         values = [cells.quantity(cell, self.units.get(name, "")) for name, cell in zip(names, texts, strict=True)]
-        if not all(value or cell.startswith("<") or cell in _NO_VALUE for value, cell in zip(values, texts, strict=True)):
+        if not all(
+            value or cell.startswith("<") or cell in _NO_VALUE for value, cell in zip(values, texts, strict=True)
+        ):
             return self.refuse(line)
         _flag_overflow(self, f"a counter of {shorten(kernel, 60)}", texts, line)
         self.rows += 1

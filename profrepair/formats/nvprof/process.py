@@ -39,6 +39,8 @@ class Process:
     """How many rows it has in each group."""
     summed: KernelTotals = field(default_factory=dict)
     traced: KernelTotals = field(default_factory=dict)
+    source_files: dict[str, str] = field(default_factory=dict)
+    """By kernel, as far as the table of OpenACC constructs names them."""
     has_banner: bool = False
     has_results: bool = False
     has_failed: bool = False

@@ -87,7 +87,7 @@ class Reader(StretchReader):
     def _end_process(self, process: Process) -> None:
         rows, overview = +process.rows, self._overview
         for kernel in (process.summed or process.traced).values():
-            add_kernel(self._kernels, kernel)
+            add_kernel(self._kernels, kernel._replace(file=process.source_files.get(kernel.name)))
         self._has_command |= process.command is not None
         if rows:
             overview.ranks = (overview.ranks or 0) + 1

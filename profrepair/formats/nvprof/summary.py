@@ -11,6 +11,7 @@ from profrepair.formats.nvprof.cells import NUMBER, TIME, Quantity
 from profrepair.formats.nvprof.process import API, GPU, Process, add_kernel, kind_of_activity
 from profrepair.formats.nvprof.table import Header, Table, is_unclosed
 from profrepair.kinds import Kind
+from profrepair.limits import REPORT_ENTRIES
 from profrepair.text import duration, shorten
 
 COLUMNS = ["Time(%)", "Time", "Calls", "Avg", "Min", "Max", "Name"]
@@ -23,6 +24,7 @@ _TEXT_ROW = re.compile(
 _TEXT_START = re.compile(rf"{_TYPE}\d+\.\d\d%{_GAP}-?\d|\s*(?:GPU activities|API calls):", re.ASCII)
 _CSV_START = re.compile(r'\s*(?:"?(?:GPU activities|API calls|OpenACC \(excl\))|\d+\.\d{6}[,;\t])', re.ASCII)
 _API_NAME = re.compile(r"cu(?:da)?[A-Z]\w+")
+_OPENACC_LAUNCH = re.compile(r"acc_enqueue_launch@([^:]+):\d+ \((.+)\)")
 _CLOCK_STEP = 1e-3
 
 
@@ -111,6 +113,8 @@ class Summary(Table):
         elif group == GPU and process.range is None and kind_of_activity(row.name) is Kind.KERNEL:
             kernel = KernelTime(row.name, row.calls, row.time.value, device=process.device, line=line.number)
             add_kernel(process.summed, kernel)
+        if (launch := _OPENACC_LAUNCH.fullmatch(row.name)) and len(process.source_files) < REPORT_ENTRIES:
+            process.source_files[launch[2]] = launch[1]
         if process.loader:
             process.loader.add_summary(row, group, process.device, process.range)
 

@@ -167,6 +167,13 @@ def test_a_changed_number_is_found(read, content, right, wrong, rule):
     assert rules_of(read(content.replace(right, wrong))) == {rule}
 
 
+@pytest.mark.parametrize(
+    "content", [NEW.replace(b"time(us): 9,000", b"time(us): 8,000"), without(NEW, b"48: data copyin")]
+)
+def test_a_fault_in_the_files_last_routine_is_not_always_a_cut(read, content):
+    assert rules_of(read(content)) == {"lost-lines"}
+
+
 def test_a_blank_init_time_is_worked_out(read):
     (finding,) = read(OLD.replace(b"init=900,000", b"init=")).findings
     assert (finding.severity, finding.message.rpartition("; ")[2]) == ("note", "it is 900,000 µs")
