@@ -91,6 +91,7 @@ def take_survey(named_paths: Iterable[str], options: Options, intake: Intake, le
     harvest = workers.read_all(intake.read_files, inventory.inputs, options, lambda file: file.is_stream)
     inventory.folders.update(harvest.folders)
     inventory.walked.update(harvest.folders)
+    intake.sources.unpacked.update(harvest.sources)
     formats_under = _formats_under(harvest)
     harvest.diagnoses += _explain_absences(inventory, formats_under)
     harvest.problems += list(_nothing_recognised(inventory, harvest, formats_under))

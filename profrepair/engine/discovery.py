@@ -132,9 +132,12 @@ class _Walk:
             for entry in entries:
                 inner, real_inner = paths.join(path, entry.name), os.path.join(real_path, entry.name)
                 is_folder = entry.is_dir(follow_symlinks=False)
-                if real_inner in self._leave_out or exclusions.cover(inner, is_folder):
+                if real_inner in self._leave_out:
                     continue
-                if not is_folder:
+                if exclusions.cover(inner, is_folder):
+                    # It is still there: not missing from its run, and not free to be written over.
+                    (folder.folders if is_folder else folder.files).add(entry.name)
+                elif not is_folder:
                     self._add(entry, inner, folder, real_root)
                 elif entry.name not in PASSED_OVER_FOLDERS:
                     folder.folders.add(entry.name)

@@ -53,6 +53,8 @@ class Harvest:
     folders: dict[str, Folder] = field(default_factory=dict)
     """The listings of archives, and of the folders in them."""
     archives: set[str] = field(default_factory=set)
+    sources: dict[str, bytes] = field(default_factory=dict)
+    """The source files in archives that profiles there refer to."""
 
     def __bool__(self) -> bool:
         return any(vars(self).values())
@@ -72,3 +74,4 @@ class Harvest:
         self.problems += other.problems
         self.folders.update(other.folders)
         self.archives |= other.archives
+        self.sources.update(other.sources)

@@ -65,7 +65,8 @@ class Intake:
             if self.builder_for and is_packed(source.head):
                 harvest = self._load_packed(file.path, source, origin)
             else:
-                harvest = Unpacker(self._read_leaf, self.exclusions, self.spool_folder).read(file.path, source, origin)
+                unpacker = Unpacker(self._read_leaf, self.exclusions, self.sources, self.spool_folder)
+                harvest = unpacker.read(file.path, source, origin)
         for result in harvest.results.get(file.path, ()):
             if result.digest:
                 result.marks += read_marks(file.path, result.digest)
@@ -79,7 +80,7 @@ class Intake:
             return (self if leaf_path == path else unloaded)._read_leaf(leaf_path, unwrapped, leaf_origin)
 
         with tempfile.TemporaryDirectory(prefix="profrepair-") as folder:
-            harvest = Unpacker(read_leaf, self.exclusions, folder).read(path, source, origin)
+            harvest = Unpacker(read_leaf, self.exclusions, self.sources, folder).read(path, source, origin)
             for member_path, member in harvest.origins.items():
                 if member.copy and member_path != path:
                     with open(member.copy, "rb") as stream:

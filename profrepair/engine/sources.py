@@ -1,5 +1,6 @@
 """Finds the source files that a profile refers to."""
 
+import contextlib
 import itertools
 import operator
 import os
@@ -17,6 +18,18 @@ class Sources:
     def __init__(self, folders: tuple[str, ...] = (), only_in_folders: bool = False) -> None:
         self._folders = folders
         self._only_in_folders = only_in_folders
+        self.unpacked: dict[str, bytes] = {}
+        """Source files that were taken out of archives, by path."""
+        self._asked: list[str] | None = None
+
+    @contextlib.contextmanager
+    def noting_requests(self) -> Iterator[list[str]]:
+        """Gives the recorded paths that are looked for meanwhile."""
+        outer, self._asked = self._asked, []
+        try:
+            yield self._asked
+        finally:
+            self._asked = outer
 
     def find(self, recorded_path: str, profile_path: str) -> Iterator[SourceCode]:
         if "\0" in recorded_path:
@@ -27,7 +40,12 @@ class Sources:
             key=lambda path: (-_parts_in_common(parts, path), path),
         )
         recorded = [] if self._only_in_folders else [paths.join(paths.parent(profile_path), recorded_path)]
+        if self._asked is not None:
+            self._asked += recorded
         for path in dict.fromkeys([*by_name, *recorded]):
+            if path in self.unpacked:
+                yield SourceCode(path, self.unpacked[path])
+                continue
             try:
                 # A profile may name any path, and a device or a pipe would never end.
                 if not os.path.isfile(path) or os.path.getsize(path) > limits.WHOLE_FILE_BYTES:

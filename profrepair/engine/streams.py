@@ -60,6 +60,10 @@ def drain(stream: BinaryIO) -> None:
         pass
 
 
+class StreamGoneError(ProfrepairError):
+    """What has gone by was not kept."""
+
+
 class Rewindable:
     """Lets a stream be read again. One that cannot seek is recorded as it goes by."""
 
@@ -88,7 +92,7 @@ class Rewindable:
             return self.stream
         drain(self.stream)
         if self._refusal:
-            raise ProfrepairError(self._refusal)
+            raise StreamGoneError(self._refusal)
         self._record.seek(0)
         return cast(BinaryIO, self._record)
 

@@ -17,6 +17,7 @@ from profrepair.engine.discovery import has_usual_name, problem_of
 from profrepair.engine.harvest import Harvest, Origin
 from profrepair.engine.patterns import Exclusions
 from profrepair.engine.rules import DAMAGED_ARCHIVE
+from profrepair.engine.sources import Sources
 from profrepair.engine.streams import Expansion, Rewindable, drain, peek
 from profrepair.errors import ExpansionError
 from profrepair.formats.collector import Collector
@@ -38,6 +39,7 @@ def is_packed(head: bytes) -> bool:
 class Unpacker:
     read_leaf: Callable[[str, Unwrapped, Origin], Harvest]
     exclusions: Exclusions
+    sources: Sources
     spool_folder: str | None
     """Where to keep a copy of each recognised file that is not on disk, if it will be needed again."""
     _expansion: Expansion = field(default_factory=Expansion)
@@ -88,7 +90,8 @@ class Unpacker:
             return tar_members(unwrap(again, expansion, 0).source.stream)
 
         is_meant = source.named or has_usual_name(source.name)
-        contents = Contents(path, is_meant, read_member, self.exclusions.within(path), self._expansion, depth)
+        exclusions = self.exclusions.within(path)
+        contents = Contents(path, is_meant, read_member, exclusions, self.sources, self._expansion, depth)
         if not is_zip(source.head):
             raw.keep_at_most(limits.REPLAY_BYTES)
             return contents.read(_with_wrapping(tar_members(source.stream), unwrapped), tar_members_again)

@@ -1,5 +1,6 @@
 """Makes of an archive's members what a walk would make of the unpacked folder, whatever their order."""
 
+import contextlib
 import itertools
 import tempfile
 from collections import defaultdict
@@ -14,9 +15,10 @@ from profrepair.engine.discovery import LOOP_CAUSE, PASSED_OVER_FOLDERS, TEMPORA
 from profrepair.engine.harvest import Harvest
 from profrepair.engine.patterns import Exclusions
 from profrepair.engine.rules import DAMAGED_ARCHIVE, LINK_NOT_FOLLOWED
+from profrepair.engine.sources import Sources
 from profrepair.engine.stored_marks import decode_marks, marks_path
-from profrepair.engine.streams import Expansion, stream_of
-from profrepair.errors import ExpansionError, ProfrepairError
+from profrepair.engine.streams import Expansion, StreamGoneError, stream_of
+from profrepair.errors import ProfrepairError
 from profrepair.findings import Severity
 from profrepair.formats.collector import Collector
 from profrepair.repairs import MARKS_FOLDER
@@ -31,6 +33,7 @@ class Contents:
     is_named: bool
     read_member: Callable[[str, BinaryIO], Harvest]
     exclusions: Exclusions
+    sources: Sources
     expansion: Expansion
     depth: int
     """That of the members."""
@@ -41,6 +44,8 @@ class Contents:
     _passed_over: set[int] = field(default_factory=set)
     _linked: dict[str, tuple[str, int | None]] = field(default_factory=dict)
     """For each link to a file, the file's name and place."""
+    _asked_for: dict[str, list[str]] = field(default_factory=dict)
+    """The paths of the source files that each profile looked for."""
     _marks: dict[str, bytes] = field(default_factory=dict)
     _unreadable: dict[str, str] = field(default_factory=dict)
     _damage: list[Damage] = field(default_factory=list)
@@ -50,7 +55,7 @@ class Contents:
     _shows_a_profile: bool = False
 
     def read(self, members: Members, members_again: Callable[[], Members]) -> Harvest:
-        """A link can point back at a member that has gone by. Only then are the members gone through again."""
+        """A link or a profile can refer to a member that has gone by. Only then is `members_again` called."""
         places = itertools.count()
         for member in members:
             if isinstance(member, Damage):
@@ -61,6 +66,7 @@ class Contents:
         findings = Collector(self.path)
         self._resolve_links(findings, total.problems)
         self._read_links(members_again, total.problems)
+        self._read_with_sources(members_again, total.sources)
         for inner in sorted(self._harvests, key=paths.natural_order):
             self._add_marks(inner, self._harvests[inner])
             total.absorb(self._harvests.pop(inner))
@@ -85,7 +91,7 @@ class Contents:
         # tar writes a file that it is given twice as a link to itself.
         if is_folder or (isinstance(member, Link) and member.is_hard and inner_path(member.target) == inner):
             return
-        for known in (self._files, self._harvests, self._tree.links, self._linked, self._unreadable):
+        for known in (self._files, self._harvests, self._tree.links, self._linked, self._asked_for, self._unreadable):
             known.pop(inner, None)
         match member:
             case File():
@@ -118,17 +124,21 @@ class Contents:
             PASSED_OVER_FOLDERS.intersection(folder.split("/")) or self.exclusions.cover(self._outer(folder), True)
         )
 
-    def _is_wanted(self, inner: str) -> bool:
+    def _is_listed(self, inner: str) -> bool:
         name = paths.base_name(inner)
         # macOS keeps a file's attributes in a twin of this name.
-        if paths.parent(inner) not in self._tree.folders or name.startswith("._") or name.endswith(TEMPORARY_SUFFIX):
-            return False
-        return not self.exclusions.cover(self._outer(inner))
+        return paths.parent(inner) in self._tree.folders and not (
+            name.startswith("._") or name.endswith(TEMPORARY_SUFFIX)
+        )
+
+    def _is_wanted(self, inner: str) -> bool:
+        return self._is_listed(inner) and not self.exclusions.cover(self._outer(inner))
 
     def _take_file(self, inner: str, place: int, member: File, is_wanted: bool) -> None:
         stream = stream_of(self.expansion.counted(self.depth, member.pieces))
-        if is_wanted:
+        if self._is_listed(inner):
             self._tree.list_file(inner)
+        if is_wanted:
             self._read(inner, stream)
             return
         self._passed_over.add(place)
@@ -146,7 +156,10 @@ class Contents:
         self._linked[inner] = target, self._files.get(target)
 
     def _read(self, inner: str, stream: BinaryIO) -> None:
-        harvest = self.read_member(self._outer(inner), stream)
+        with self.sources.noting_requests() as asked:
+            harvest = self.read_member(self._outer(inner), stream)
+        if inside := [path for path in asked if path.startswith(f"{self.path}/")]:
+            self._asked_for[inner] = inside
         if harvest:
             self._harvests[inner] = harvest
         for path, results in harvest.results.items():
@@ -176,26 +189,45 @@ class Contents:
             is_usual = has_usual_name(paths.base_name(inner))
             if place is not None:
                 self._tree.list_file(inner)
+                self._files[inner] = place
                 if is_usual or target in self._harvests or place in self._passed_over:
                     wanted[place].append(inner)
             elif is_usual:
                 message = f"it is a link to {target}, which is not in the archive; pack it with tar --dereference"
                 problems.append(Problem(path=self._outer(inner), message=message))
         try:
-            for inner, stream in self._targets(wanted, members_again) if wanted else ():
+            for inner, stream in self._targets(wanted, members_again):
                 self._read(inner, stream)
-        except ExpansionError:
-            raise
-        except ProfrepairError as error:
+        except StreamGoneError as error:
             message = f"it is a link to another member, and {error}"
             problems += [
                 Problem(path=self._outer(inner), message=message) for each in wanted.values() for inner in each
             ]
 
+    def _read_with_sources(self, members_again: Callable[[], Members], found: dict[str, bytes]) -> None:
+        """Read again the profiles whose source code turns out to be in the archive."""
+        sources: dict[int, list[str]] = defaultdict(list)
+        profiles: dict[int, list[str]] = defaultdict(list)
+        for inner, asked in self._asked_for.items():
+            targets = {path: self._tree.resolve(path.removeprefix(f"{self.path}/")) for path in asked}
+            held = {path: self._files[to] for path, to in targets.items() if isinstance(to, str) and to in self._files}
+            for path, place in held.items():
+                sources[place].append(path)
+            if held:
+                profiles[self._files[inner]].append(inner)
+        # Where the members cannot be read twice, the profile's findings say that its source was not found.
+        with contextlib.suppress(StreamGoneError):
+            for path, stream in self._targets(sources, members_again):
+                found[path] = self.sources.unpacked[path] = stream.read(limits.WHOLE_FILE_BYTES)
+            for inner, stream in self._targets(profiles, members_again):
+                self._read(inner, stream)
+
     def _targets(
         self, wanted: dict[int, list[str]], members_again: Callable[[], Members]
     ) -> Iterator[tuple[str, BinaryIO]]:
-        for place, member in enumerate(each for each in members_again() if not isinstance(each, Damage)):
+        """Each name that `wanted` gives for a place, with the content of the member there."""
+        members = members_again() if wanted else ()
+        for place, member in enumerate(each for each in members if not isinstance(each, Damage)):
             if isinstance(member, File) and place in wanted:
                 with tempfile.SpooledTemporaryFile(limits.SPOOL_MEMORY_BYTES) as copy:
                     for piece in self.expansion.counted(self.depth, member.pieces):

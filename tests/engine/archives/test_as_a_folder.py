@@ -111,8 +111,8 @@ def test_single_compressed_files_make_a_run(suffix, tmp_path):
 
 
 def test_rules_about_a_run_see_empty_folders(tmp_path):
-    folder = writable_copy(RECORDED / "flat", tmp_path)
-    (folder / "MULTI__TIME").mkdir()
+    folder = writable_copy(RECORDED / "multi", tmp_path)
+    (folder / "MULTI__PAPI_L1_DCM").mkdir()
     expected = profrepair.check(folder)
     assert expected.findings
     assert outcome(check(tmp_path, tar_of(members_of(folder))), tmp_path / "artifact") == outcome(expected, folder)
