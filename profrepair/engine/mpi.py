@@ -32,7 +32,10 @@ def ranks() -> Iterator[Role]:
         raise ProfrepairError("--mpi needs mpi4py: load your site's MPI, then `pip install mpi4py`") from None
     except (ImportError, RuntimeError) as error:
         cause = str(error).partition("\n")[0]
-        raise ProfrepairError(f"--mpi needs an MPI library: load your site's MPI module ({cause})") from None
+        raise ProfrepairError(
+            f"mpi4py found no MPI library ({cause}). Load your site's MPI module; if that is not enough, "
+            "build mpi4py for it: `pip install --force-reinstall --no-binary mpi4py mpi4py`"
+        ) from None
     if MPI.COMM_WORLD.Get_size() == 1:
         _refuse_strangers()
         yield ALONE

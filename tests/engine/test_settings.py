@@ -169,11 +169,16 @@ def test_the_examples_in_the_manual_are_valid_for_pydantic_and_for_the_schema(pr
 
 
 def test_pydantic_is_imported_only_for_a_settings_file(project):
-    def imports():
-        command = [sys.executable, "-X", "importtime", "-m", "profrepair", "check", "new/flat"]
-        return subprocess.run(command, env={"PYTHONPATH": str(ROOT)}, capture_output=True, text=True, check=True).stderr
+    # Not through the command, since some releases of typer import pydantic themselves.
+    script = (
+        "import sys, profrepair; from profrepair.engine.settings import find_settings;"
+        "profrepair.check('new/flat', settings=find_settings()); print('pydantic' in sys.modules)"
+    )
+
+    def is_imported():
+        return subprocess.check_output([sys.executable, "-c", script], env={"PYTHONPATH": str(ROOT)}) == b"True\n"
 
     (project / "pyproject.toml").write_text('[project]\ndependencies = ["profrepair"]')
-    assert "pydantic" not in imports()
+    assert not is_imported()
     (project / "profrepair.toml").write_text("")
-    assert "pydantic" in imports()
+    assert is_imported()

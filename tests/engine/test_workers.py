@@ -117,7 +117,9 @@ def test_no_worker_outlives_the_command(blow, inputs):
 @pytest.fixture
 def mpiexec():
     pytest.importorskip("mpi4py")
-    program = shutil.which("mpiexec") or pytest.skip("mpiexec is not installed")
+    # The one that the mpich package installs belongs to the library that mpi4py will load.
+    program = shutil.which("mpiexec", path=os.path.dirname(sys.executable)) or shutil.which("mpiexec")
+    program = program or pytest.skip("mpiexec is not installed")
     # Open MPI would refuse to run as root, or with more ranks than cores.
     leave = ["OMPI_ALLOW_RUN_AS_ROOT", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "OMPI_MCA_rmaps_base_oversubscribe"]
     environment = {

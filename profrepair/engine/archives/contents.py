@@ -20,6 +20,7 @@ from profrepair.engine.stored_marks import decode_marks, marks_path
 from profrepair.engine.streams import Expansion, StreamGoneError, stream_of
 from profrepair.errors import ProfrepairError
 from profrepair.findings import Severity
+from profrepair.formats.base import Run, RunKey
 from profrepair.formats.collector import Collector
 from profrepair.repairs import MARKS_FOLDER
 from profrepair.results import Problem
@@ -66,9 +67,10 @@ class Contents:
         findings = Collector(self.path)
         self._resolve_links(findings, total.problems)
         self._read_links(members_again, total.problems)
+        for inner in self._harvests:
+            self._add_marks(inner)
         self._read_with_sources(members_again, total.sources)
         for inner in sorted(self._harvests, key=paths.natural_order):
-            self._add_marks(inner, self._harvests[inner])
             total.absorb(self._harvests.pop(inner))
         self._report_damage(findings, total)
         total.diagnoses += findings.diagnoses
@@ -156,16 +158,21 @@ class Contents:
         self._linked[inner] = target, self._files.get(target)
 
     def _read(self, inner: str, stream: BinaryIO) -> None:
-        with self.sources.noting_requests() as asked:
+        with self._noting_sources(inner):
             harvest = self.read_member(self._outer(inner), stream)
-        if inside := [path for path in asked if path.startswith(f"{self.path}/")]:
-            self._asked_for[inner] = inside
         if harvest:
             self._harvests[inner] = harvest
         for path, results in harvest.results.items():
             self._shows_a_profile |= any(result.format.is_profile for result in results)
             if any(not each.is_embedded and (each.place_marks or each.digest) for each in results):
                 self._last_markable = path
+
+    @contextlib.contextmanager
+    def _noting_sources(self, inner: str) -> Iterator[None]:
+        with self.sources.noting_requests() as asked:
+            yield
+        if inside := [path for path in asked if path.startswith(f"{self.path}/")]:
+            self._asked_for[inner] = [*self._asked_for.get(inner, ()), *inside]
 
     def _resolve_links(self, findings: Collector, problems: list[Problem]) -> None:
         for inner in sorted(filter(self._is_wanted, self._tree.links), key=paths.natural_order):
@@ -221,6 +228,7 @@ class Contents:
                 found[path] = self.sources.unpacked[path] = stream.read(limits.WHOLE_FILE_BYTES)
             for inner, stream in self._targets(profiles, members_again):
                 self._read(inner, stream)
+                self._add_marks(inner)
 
     def _targets(
         self, wanted: dict[int, list[str]], members_again: Callable[[], Members]
@@ -240,7 +248,8 @@ class Contents:
                 if not wanted:
                     return
 
-    def _add_marks(self, inner: str, harvest: Harvest) -> None:
+    def _add_marks(self, inner: str) -> None:
+        harvest = self._harvests[inner]
         beside = [inner, self._linked[inner][0]] if inner in self._linked else [inner]
         for result in harvest.results.get(self._outer(inner), ()):
             places = (marks_path(each, result.digest) for each in beside if result.digest)
@@ -249,6 +258,10 @@ class Contents:
                     result.marks += decode_marks(self._marks[place], self._outer(place))
                 except ProfrepairError as error:
                     harvest.problems.append(Problem(path=result.path, message=str(error)))
+                # The rules about marks may want the source too, and by then the archive is closed.
+                run = Run(RunKey(result.path), result.format, [result], {}, is_whole=False, sources=self.sources)
+                with self._noting_sources(inner):
+                    result.format.check_run(run, Collector(result.path))
 
     def _report_damage(self, findings: Collector, total: Harvest) -> None:
         """An archive that a walk only came across, and that shows no profile, is somebody else's business."""

@@ -1,0 +1,100 @@
+name: profrepair
+description: Fail the job if an HPC or GPU profile is broken, partial or missing
+branding:
+  icon: activity
+  color: green
+
+inputs:
+  paths:
+    description: Files, folders and archives to check, one on each line. Shell patterns are expanded.
+    default: .
+  fail-on:
+    description: The least grave finding that fails the step (error, warning or note). The settings file decides otherwise.
+    default: ""
+  expect-ranks:
+    description: How many ranks each run must have.
+    default: ""
+  expect-gpu:
+    description: Whether each job must have GPU data (true or false).
+    default: ""
+  expect-format:
+    description: Formats that must be there, separated by commas.
+    default: ""
+  args:
+    description: Further flags for `profrepair check`, quoted as in a shell, such as `--report sarif=profiles.sarif`.
+    default: ""
+  python:
+    description: A Python of 3.11 or later to install into. By default one is set up, and the job's own is left alone.
+    default: ""
+
+outputs:
+  exit-status:
+    description: 0 for a pass, 1 for findings, 2 where some of the job could not be done.
+    value: ${{ steps.check.outputs.exit-status }}
+
+runs:
+  using: composite
+  steps:
+    - id: python
+      if: inputs.python == ''
+      uses: actions/setup-python@v5
+      with:
+        python-version: "3.12"
+        update-environment: false
+
+    - name: Install profrepair
+      shell: bash
+      env:
+        PYTHON: ${{ inputs.python || steps.python.outputs.python-path }}
+      run: |
+        if [ ! -x "$RUNNER_TEMP/profrepair/bin/profrepair" ]; then
+          "$PYTHON" -m venv "$RUNNER_TEMP/profrepair"
+          "$RUNNER_TEMP/profrepair/bin/pip" install --quiet --disable-pip-version-check "$GITHUB_ACTION_PATH"
+        fi
+
+    - id: check
+      name: Check profiles
+      shell: bash
+      # Inputs reach the script only as variables, so that none is ever run as code.
+      env:
+        PATHS: ${{ inputs.paths }}
+        FAIL_ON: ${{ inputs.fail-on }}
+        EXPECT_RANKS: ${{ inputs.expect-ranks }}
+        EXPECT_GPU: ${{ inputs.expect-gpu }}
+        EXPECT_FORMAT: ${{ inputs.expect-format }}
+        ARGS: ${{ inputs.args }}
+      run: |
+        annotations="$RUNNER_TEMP/profrepair-annotations"
+        : >"$annotations"
+        words=(--report "github=$annotations" --report "markdown=$GITHUB_STEP_SUMMARY")
+        [ -z "$FAIL_ON" ] || words+=(--fail-on "$FAIL_ON")
+        [ -z "$EXPECT_RANKS" ] || words+=(--expect-ranks "$EXPECT_RANKS")
+        [ -z "$EXPECT_FORMAT" ] || words+=(--expect-format "$EXPECT_FORMAT")
+        case "$EXPECT_GPU" in
+          true) words+=(--expect-gpu) ;;
+          false) words+=(--no-expect-gpu) ;;
+          "") ;;
+          *) echo "::error::expect-gpu must be true or false"; exit 2 ;;
+        esac
+        if [ -n "${ARGS//[[:space:]]/}" ]; then
+          flags=$(xargs printf '%s\n' <<<"$ARGS")
+          while IFS= read -r word; do words+=("$word"); done <<<"$flags"
+        fi
+
+        words+=(--)
+        while read -r pattern; do
+          # A pattern that matches nothing stays as it is, and is reported as a missing path.
+          IFS=
+          for path in $pattern; do words+=("$path"); done
+          unset IFS
+        done <<<"$PATHS"
+
+        # The text report quotes profiles, and the runner would obey a command in such a quote.
+        token="$(od -An -N16 -tx1 /dev/urandom | tr -d ' \n')"
+        status=0
+        echo "::stop-commands::$token"
+        "$RUNNER_TEMP/profrepair/bin/profrepair" check "${words[@]}" 2>&1 || status=$?
+        echo "::$token::"
+        cat "$annotations"
+        echo "exit-status=$status" >>"$GITHUB_OUTPUT"
+        exit "$status"

@@ -1,0 +1,168 @@
+"""Runs what users paste: the action's steps, the pre-commit hooks and the recipes in docs/recipes/."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+
+from tests.packing import saved
+from tests.support import FIXTURES, ROOT, writable_copy
+
+RECIPES = ROOT / "docs/recipes"
+RECORDED = FIXTURES / "tau/recorded"
+ACTION = yaml.safe_load((ROOT / "action.yml").read_text())
+WHOLE_AND_CUT = pytest.mark.parametrize(("run_name", "status"), [("flat", 0), ("full-disk-rows", 1)])
+
+
+def run(command, cwd, **environment):
+    environment = {**os.environ, **{name: str(value) for name, value in environment.items()}}
+    return subprocess.run(
+        command, cwd=cwd, env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, timeout=900
+    )
+
+
+def program(path, body):
+    saved(path, f"#!/bin/sh\n{body}\n".encode()).chmod(0o755)
+
+
+def install_command(folder):
+    """Gives a PATH on which `profrepair` is this checkout."""
+    program(folder / "profrepair", f'PYTHONPATH="{ROOT}" exec "{sys.executable}" -m profrepair "$@"')
+    return f"{folder}:{os.environ['PATH']}"
+
+
+def stand_in_for_tau(folder, run_name):
+    program(folder / "tau_exec", f'cp "{RECORDED / run_name}"/profile.* "$PROFILEDIR"')
+
+
+@pytest.mark.parametrize(
+    ("schema", "path"),
+    [
+        ("github-actions", ROOT / "action.yml"),
+        ("github-workflows", RECIPES / "github.yml"),
+        ("gitlab-ci", RECIPES / "gitlab-ci.yml"),
+    ],
+)
+def test_it_is_valid_for_its_services_schema(schema, path):
+    done = run([sys.executable, "-m", "check_jsonschema", "--builtin-schema", f"vendor.{schema}", path], ROOT)
+    assert done.returncode == 0, done.stdout
+
+
+@pytest.mark.skipif(not shutil.which("actionlint"), reason="actionlint is not installed")
+def test_actionlint_passes_the_workflow_and_knows_the_actions_inputs(tmp_path):
+    (tmp_path / ".git").mkdir()
+    saved(tmp_path / "tools/profrepair/action.yml", (ROOT / "action.yml").read_bytes())
+    workflow = saved(tmp_path / ".github/workflows/profiles.yml", (RECIPES / "github.yml").read_bytes())
+    done = run(["actionlint"], tmp_path)
+    assert done.returncode == 0, done.stdout
+    workflow.write_text(workflow.read_text().replace("expect-ranks", "expect-rank"))
+    assert '"expect-rank" is not defined' in run(["actionlint"], tmp_path).stdout
+
+
+@pytest.fixture(scope="module")
+def action(tmp_path_factory):
+    """Runs the action's shell steps as a runner would. The first use really installs profrepair."""
+    temporary = tmp_path_factory.mktemp("runner")
+
+    def use(workspace, **given):
+        inputs = {name: spec["default"] for name, spec in ACTION["inputs"].items()}
+        inputs |= {"python": sys.executable, **{name.replace("_", "-"): text for name, text in given.items()}}
+        files = {name: saved(temporary / name, b"") for name in ("GITHUB_STEP_SUMMARY", "GITHUB_OUTPUT")}
+        for step in (step for step in ACTION["runs"]["steps"] if "run" in step):
+            assert "${{" not in step["run"]
+            variables = {name: inputs[re.search(r"inputs\.([\w-]+)", text)[1]] for name, text in step["env"].items()}
+            variables |= {"RUNNER_TEMP": temporary, "GITHUB_ACTION_PATH": ROOT, "GITHUB_WORKSPACE": workspace}
+            script = saved(temporary / "step.sh", step["run"].encode())
+            done = run(["bash", "--noprofile", "--norc", "-eo", "pipefail", script], workspace, **variables, **files)
+            assert done.returncode == 0 or step.get("id") == "check", done.stdout
+        assert files["GITHUB_OUTPUT"].read_text() == f"exit-status={done.returncode}\n"
+        return done, files["GITHUB_STEP_SUMMARY"].read_text()
+
+    return use
+
+
+def test_the_actions_steps(action, tmp_path):
+    writable_copy(RECORDED / "flat", tmp_path).rename(tmp_path / "run 1")
+    writable_copy(RECORDED / "full-disk-rows", tmp_path).rename(tmp_path / "run ##[error]2")
+
+    done, summary = action(tmp_path, paths="run 1", expect_ranks="4", expect_format="tau", fail_on="warning")
+    assert (done.returncode, summary.splitlines()[0]) == (0, "## profrepair passed")
+
+    done, summary = action(tmp_path, paths="  run *\n\n", args="--report 'sarif=a b.sarif'\n--ignore nul-bytes")
+    assert (done.returncode, summary.splitlines()[0]) == (1, "## profrepair failed")
+    assert (tmp_path / "a b.sarif").exists()
+    obeyed = re.sub(r"::stop-commands::(\w{32})\n.*Checked 2 profiles.*::\1::\n", "", done.stdout, flags=re.DOTALL)
+    assert obeyed.startswith("::error file=run ##[error]2/profile.1.0.0,line=")
+
+    assert action(tmp_path, paths="run 1", expect_gpu="true")[0].returncode == 1
+    assert action(tmp_path, paths="run 1\nabsent*")[0].returncode == 2
+    assert action(tmp_path, paths="$(touch made)")[0].returncode == 2
+    assert not (tmp_path / "made").exists()
+
+
+def test_pre_commit_runs_the_hooks(tmp_path):
+    git = ["git", "-c", "user.name=test", "-c", "user.email=test@localhost"]
+    hooks, project = tmp_path / "hooks", tmp_path / "project"
+    shutil.copytree(ROOT / "profrepair", hooks / "profrepair", ignore=shutil.ignore_patterns("__pycache__"))
+    shutil.copytree(ROOT / "schemas", hooks / "schemas")
+    for name in ("pyproject.toml", "README.md", ".pre-commit-hooks.yaml"):
+        shutil.copyfile(ROOT / name, hooks / name)
+    project.mkdir()
+    writable_copy(RECORDED / "flat", project)
+    broken = writable_copy(FIXTURES / "pgi/constructed/pgprof-15.1", project) / "pgprof.out"
+    saved(project / "notes.txt", b"no profile\n")
+    for folder in (hooks, project):
+        for words in (["init"], ["add", "."], ["commit", "-m", "Start"]):
+            subprocess.run([*git, *words], cwd=folder, check=True, capture_output=True)
+
+    command = [sys.executable, "-m", "pre_commit", "try-repo", hooks, "--all-files"]
+    done = run(command, project, PRE_COMMIT_HOME=tmp_path / "cache")
+    assert re.search(r"profrepair check\.+Failed.*wrong-threadid.*Checked 2 profiles", done.stdout, re.S), done.stdout
+    assert re.search(r"profrepair fix\.+Failed.*files were modified by this hook", done.stdout, re.S)
+    assert b"<linecount>" in broken.read_bytes()
+
+
+def test_the_hooks_take_profiles_by_their_usual_names():
+    pattern = yaml.safe_load((ROOT / ".pre-commit-hooks.yaml").read_text())[0]["files"]
+    taken = ["profile.0.0.0", "a/dump.12.0.3", "a/tauprofile.xml.gz", "pgprof.out", "cuda_profile_0.log", "a/b.ppk"]
+    left = ["profile.py", "my_profile.0.0.0", "pgprof.out.md", "job.log", "ppk"]
+    assert [name for name in taken + left if re.search(pattern, name)] == taken
+
+
+@WHOLE_AND_CUT
+def test_the_commands_of_gitlab_and_jenkins_write_the_reports_that_they_declare(run_name, status, tmp_path):
+    writable_copy(RECORDED / run_name, tmp_path).rename(tmp_path / "profiles")
+    path = install_command(tmp_path / ".venv/bin")
+    job = yaml.safe_load((RECIPES / "gitlab-ci.yml").read_text())["profiles"]
+    jenkinsfile = (RECIPES / "Jenkinsfile").read_text()
+    for command, reports in [
+        (job["script"][0], job["artifacts"]["reports"].values()),
+        (re.findall(r"sh '(.*)'", jenkinsfile)[-1], re.findall(r"junit '(.*)'", jenkinsfile)),
+    ]:
+        assert run(["sh", "-c", command], tmp_path, PATH=path).returncode == status
+        for report in reports:
+            (tmp_path / report).unlink()
+
+
+@WHOLE_AND_CUT
+def test_the_slurm_script(run_name, status, tmp_path):
+    stand_in_for_tau(tmp_path / "bin", run_name)
+    program(tmp_path / "bin/srun", 'exec "$@"')
+    path = install_command(tmp_path / "bin")
+    done = run(["bash", RECIPES / "slurm.sh"], tmp_path, PATH=path, SLURM_JOB_ID=7, SLURM_NTASKS=4)
+    assert (done.returncode, "Checked 1 profile" in done.stdout) == (status, True)
+
+
+@WHOLE_AND_CUT
+def test_reframe_runs_its_recipe(run_name, status, tmp_path):
+    stand_in_for_tau(tmp_path / "bin", run_name)
+    recipe = writable_copy(RECIPES / "reframe_test.py", tmp_path)
+    command = [Path(sys.executable).with_name("reframe"), "-c", recipe, "--run", "--nocolor"]
+    done = run(command, tmp_path, PATH=install_command(tmp_path / "bin"), HOME=tmp_path, TMPDIR=tmp_path)
+    assert done.returncode == status, done.stdout
+    assert ("sanity error" if status else "[  PASSED  ] Ran 1/1") in done.stdout
