@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from profrepair import paths
-from profrepair.engine import expectations, runs, workers
+from profrepair.engine import expectations, explaining, runs, workers
 from profrepair.engine.discovery import Inventory, discover
 from profrepair.engine.harvest import Harvest
 from profrepair.engine.intake import Intake
@@ -36,6 +36,7 @@ class Survey:
         checked_runs = [runs.check_run(run, self.intake) for run in found]
         for job in jobs_of(checked_runs):
             compare_kernels(job)
+        explaining.explain(checked_runs, self.harvest.origins, self.inventory.walked)
         return checked_runs
 
     def findings_of(self, checked: CheckedRun) -> list[Finding]:
@@ -102,7 +103,9 @@ def _formats_under(harvest: Harvest) -> dict[str, set[str]]:
     """The names of the formats found under each folder, by its real path."""
     directly: dict[str, set[str]] = defaultdict(set)
     for path, results in harvest.results.items():
-        directly[paths.parent(path)].update(result.format.name for result in results)
+        directly[paths.parent(path)].update(
+            result.format.name for result in results if not explaining.explains_nothing(result)
+        )
     under: dict[str, set[str]] = defaultdict(set)
     for folder, names in directly.items():
         for above in paths.lineage(os.path.realpath(folder)):

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable
 from functools import cache
+from operator import itemgetter
 
 from ahocorasick_rs import BytesAhoCorasick, Implementation
 
@@ -30,7 +31,7 @@ def scan(
     first_reader = start(owner) if owner else None
     previous: Block | None = None
     try:
-        for block in blocks(source.stream):
+        for block in blocks(source.stream, redrawn=owner is None):
             if first_reader and first_reader.feed(block, None):
                 previous = None
                 continue
@@ -52,15 +53,20 @@ def scan(
 
 @cache
 def _searcher() -> tuple[BytesAhoCorasick, list[tuple[LogFormat, int]]]:
-    owners = [(format, index) for format in _LOG_FORMATS for index in range(len(format.keys))]
-    keys = [format.keys[index] for format, index in owners]
-    return BytesAhoCorasick(keys, implementation=Implementation.DFA), owners
+    keys = [(format, index, key) for format in _LOG_FORMATS for index, key in enumerate(format.key_strings())]
+    searcher = BytesAhoCorasick([key for _, _, key in keys], implementation=Implementation.DFA)
+    return searcher, [(format, index) for format, index, _ in keys]
 
 
 def _hits_in(block: Block) -> dict[LogFormat, list[Hit]]:
     searcher, owners = _searcher()
+    starts: dict[int, list[int]] = defaultdict(list)
+    for pattern, start, _ in searcher.find_matches_as_indexes(block.data, overlapping=True):
+        starts[pattern].append(start)
     hits: dict[LogFormat, list[Hit]] = defaultdict(list)
-    for pattern, start, _ in sorted(searcher.find_matches_as_indexes(block.data, overlapping=True), key=lambda m: m[1]):
+    for pattern, positions in starts.items():
         format, key = owners[pattern]
-        hits[format].append(Hit(key, start))
+        hits[format] += [Hit(key, position) for position in positions[: format.most_hits]]
+    for found in hits.values():
+        found.sort(key=itemgetter(1))
     return hits

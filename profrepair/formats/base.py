@@ -117,6 +117,10 @@ class Format(ABC):
     def run_of(self, path: str, name: str) -> RunKey:
         return RunKey(path)
 
+    def rank_of(self, name: str) -> int | None:
+        """The MPI rank that wrote a file, where its name says so."""
+        return None
+
     def check_run(self, run: Run, findings: Collector) -> None:
         """Apply the rules that need more than one file, or the marks under `.profrepair/`."""
         for file in run.files:
@@ -163,6 +167,12 @@ class LogFormat(Format):
     """
 
     keys: ClassVar[Sequence[bytes]]
+    most_hits: ClassVar[int | None] = None
+    """Its reader is given only the first so many hits of each key in a block. Making millions takes seconds."""
+
+    def key_strings(self) -> Sequence[bytes]:
+        """A format whose keys are costly to load gives them here, not in `keys`."""
+        return self.keys
 
     def recognises(self, name: str, head: bytes) -> bool:
         return False

@@ -9,6 +9,7 @@ from profrepair import limits
 from profrepair.errors import LimitError
 
 BLOCK_BYTES = limits.MIB
+_REDRAW_BYTES = 4096
 BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 
 
@@ -24,7 +25,7 @@ class Line(NamedTuple):
 
 
 class Block(NamedTuple):
-    """Whole lines. Only a file's last block can end without a line end."""
+    """Whole lines. Only a file's last block can end without a line end, unless lines are `redrawn`."""
 
     data: bytes
     offset: int
@@ -41,15 +42,25 @@ class Block(NamedTuple):
             start, number = end, number + 1
 
 
-def blocks(stream: BinaryIO) -> Iterator[Block]:
+def blocks(stream: BinaryIO, redrawn: bool = False) -> Iterator[Block]:
+    """`redrawn` is for a program's output, where a progress bar makes an endless line: that comes in pieces."""
     offset, line, previous = 0, 1, b""
     while data := stream.read(BLOCK_BYTES):
         # Counted late, so that a file of one block is never counted at all.
         line += int(np.count_nonzero(np.frombuffer(previous, np.uint8) == 10)) if previous else 0
-        if not data.endswith(b"\n"):
+        if redrawn and b"\n" not in data[-_REDRAW_BYTES:] and b"\r" in data[-_REDRAW_BYTES:]:
+            data += _rest_of_drawing(stream)
+        elif not data.endswith(b"\n"):
             data += _rest_of_line(stream, data, line)
         yield Block(data, offset, line)
         offset, previous = offset + len(data), data
+
+
+def _rest_of_drawing(stream: BinaryIO) -> bytes:
+    rest = b""
+    while len(rest) < _REDRAW_BYTES and not rest.endswith((b"\r", b"\n")) and (byte := stream.read(1)):
+        rest += byte
+    return rest
 
 
 def _rest_of_line(stream: BinaryIO, data: bytes, first_line: int) -> bytes:

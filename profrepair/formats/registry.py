@@ -15,6 +15,10 @@ _PACKAGES: dict[str, str] = {
     "cuda_log": "CUDA and OpenCL logs",
     "acc_time": "ACC_TIME reports",
     "nvprof": "nvprof",
+    "ddt": "DDT reports",
+    "reframe": "ReFrame reports",
+    "ptx": "Kept PTX",
+    "job_log": "Job logs",
 }
 
 

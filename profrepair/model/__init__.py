@@ -1,6 +1,17 @@
 """One model for every format. docs/python.md describes it."""
 
 from profrepair.kinds import Kind
+from profrepair.model.companions import (
+    DdtMessage,
+    DdtReport,
+    DdtTracepoint,
+    JobLog,
+    LogMessage,
+    Ptx,
+    ReframeMetric,
+    ReframeReport,
+    ReframeTest,
+)
 from profrepair.model.profile import (
     Events,
     Launches,
@@ -16,12 +27,21 @@ from profrepair.model.profile import (
 )
 
 __all__ = [
+    "DdtMessage",
+    "DdtReport",
+    "DdtTracepoint",
     "Events",
+    "JobLog",
     "Kind",
     "Launches",
+    "LogMessage",
     "Metric",
     "Profile",
+    "Ptx",
     "RawField",
+    "ReframeMetric",
+    "ReframeReport",
+    "ReframeTest",
     "Row",
     "State",
     "Statistic",

@@ -8,6 +8,7 @@ from pydantic import model_validator
 from profrepair.findings import Finding
 from profrepair.kinds import Kind
 from profrepair.model.columns import Matrix, Numbers, Record, Table
+from profrepair.model.companions import Companion
 from profrepair.model.rows import data_frame, plain_rows
 
 if TYPE_CHECKING:
@@ -150,6 +151,8 @@ class Profile(Record):
     symbols: list[Symbol]
     threads: list[Thread]
     statistics: list[Statistic] = []
+    companion: Companion | None = None
+    """Set for a file that lies beside a profile, which has no threads."""
     findings: list[Finding] = []
     """What `check` says of it. Values are those of whole records only."""
 

@@ -53,6 +53,10 @@ class TauText(FileFormat):
             return RunKey(path)
         return RunKey(run_folder(path), "" if numbered[0] == FINAL_PREFIX else numbered[0])
 
+    def rank_of(self, name: str) -> int | None:
+        numbered = split_name(name)
+        return numbered[1].node if numbered else None
+
     def read(self, source: Source, reading: Reading) -> None:
         prefix, place = split_name(source.name) or ("", Place(0, 0, 0))
         reading.layout = "dump" if prefix.startswith(("dump", "sel_dump")) else "text"

@@ -1,0 +1,26 @@
+"""A job's own output, in which schedulers, launchers, runtimes and profilers say what went wrong.
+
+Only the messages of catalogue.toml are read. `engine/explaining.py` sets them against the profiles beside the log.
+"""
+
+from collections.abc import Sequence
+
+from profrepair.formats.base import LogFormat, LogReader
+from profrepair.formats.job_log import catalogue
+from profrepair.formats.job_log.reader import FLOOD, JobLogReader
+from profrepair.formats.reading import Reading, Source
+
+
+class JobLogFormat(LogFormat):
+    name = "job-log"
+    is_profile = False
+    most_hits = FLOOD
+
+    def key_strings(self) -> Sequence[bytes]:
+        return [key for key, _ in catalogue.by_key()]
+
+    def reader(self, source: Source, reading: Reading) -> LogReader:
+        return JobLogReader(source, reading)
+
+
+FORMATS = (JobLogFormat(),)

@@ -1,0 +1,80 @@
+"""The known messages, read from catalogue.toml when a text file is first searched."""
+
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import Literal
+
+from profrepair.findings import Rule
+from profrepair.formats.job_log import rules
+
+Damage = Literal["cut", "missing", "gpu", "timing", "fault", "values", "mixed"]
+"""The kinds of damage that a message can explain. `engine/explaining.py` gives the rules of each."""
+
+_RULES = {rule.name: rule for rule in vars(rules).values() if isinstance(rule, Rule)}
+_USUALLY_EXPLAINS: dict[Rule, Sequence[Damage]] = {
+    rules.JOB_KILLED: ("cut", "missing", "gpu"),
+    rules.PROGRAM_FAILED: ("cut", "missing", "gpu", "fault"),
+    rules.GPU_CALL_FAILED: ("cut", "missing", "gpu", "fault"),
+    rules.WRITE_FAILED: ("cut", "missing"),
+    rules.PROFILER_FAILED: ("gpu",),
+    rules.NOTHING_PROFILED: (),
+    rules.MEASUREMENTS_DROPPED: ("gpu",),
+    rules.PROFILER_NOTICE: (),
+}
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Entry:
+    """One message. docs/formats/job-log.md describes the fields."""
+
+    name: str
+    rule: Rule
+    key: str
+    pattern: str
+    cause: str
+    remedy: str
+    source: str
+    explains: Sequence[Damage]
+    after: str | None = None
+    then: str | None = None
+    symptom_of: Sequence[str] = ()
+    told_by: Sequence[str] = ()
+    kernel_fault: bool = False
+    without_profile: str | None = None
+
+    @cached_property
+    def expression(self) -> re.Pattern[bytes]:
+        return re.compile(self.pattern.encode())
+
+    @cached_property
+    def plain_expression(self) -> re.Pattern[bytes]:
+        """Without groups, for counting."""
+        return re.compile(re.sub(r"\(\?P<\w+>", "(?:", self.pattern).encode())
+
+    def may_follow(self, other: "Entry") -> bool:
+        return other is not self and (other.name in self.symptom_of or other.rule.name in self.symptom_of)
+
+
+@cache
+def entries() -> dict[str, Entry]:
+    import tomllib
+
+    with open(os.path.join(os.path.dirname(__file__), "catalogue.toml"), "rb") as file:
+        tables = tomllib.load(file)
+    found = {}
+    for name, fields in tables.items():
+        rule = _RULES[fields.pop("rule")]
+        found[name] = Entry(name=name, rule=rule, **{"explains": _USUALLY_EXPLAINS[rule], **fields})
+    return found
+
+
+@cache
+def by_key() -> list[tuple[bytes, list[Entry]]]:
+    """Each key string, with the entries that share it."""
+    sharing: dict[bytes, list[Entry]] = {}
+    for entry in entries().values():
+        sharing.setdefault(entry.key.encode(), []).append(entry)
+    return list(sharing.items())

@@ -1,0 +1,169 @@
+"""Finds the catalogue's messages in a log, and folds repeats and symptoms under their causes."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from profrepair.formats import quoting
+from profrepair.formats.base import Hit
+from profrepair.formats.job_log import catalogue
+from profrepair.formats.job_log.catalogue import Damage, Entry
+from profrepair.formats.lines import BYTE_ORDER_MARK, Block
+from profrepair.formats.reading import Reading, Source
+from profrepair.text import decode, shorten
+
+FLOOD = 200
+"""From this many hits of one key in a block, the block is searched as a whole."""
+_JUDGED = 2000
+"""A message that was printed this often is from then on only counted, quoted or not."""
+_MOST_WORDINGS = 4
+_LINES_AFTER = 4
+
+
+@dataclass
+class Sighting:
+    """All the places where one message stands in a log."""
+
+    name: str
+    """Of its entry in the catalogue."""
+    line: int
+    text: bytes
+    causes: list[str]
+    """The entry's cause, in each wording that the message's values give it."""
+    context: list[str]
+    """What the lines after the first place add."""
+    count: int = 0
+    ranks: set[int] = field(default_factory=set)
+    symptoms: list["Sighting"] = field(default_factory=list)
+
+    @property
+    def entry(self) -> Entry:
+        return catalogue.entries()[self.name]
+
+    @property
+    def explains(self) -> set[Damage]:
+        return {damage for sighting in (self, *self.symptoms) for damage in sighting.entry.explains}
+
+    def details(self) -> Iterator[str]:
+        yield from self.context
+        yield from (f"also: {cause}" for cause in self.causes[1:])
+        for symptom in self.symptoms:
+            times = f" ({symptom.count:,} times)" if symptom.count > 1 else ""
+            yield f"as a result, line {symptom.line}: {symptom.causes[0]}{times}"
+
+
+class JobLogReader:
+    """Its summary is the list of sightings that are causes, one for each finding and in their order."""
+
+    def __init__(self, source: Source, reading: Reading) -> None:
+        self._named = source.named
+        self._is_log = not quoting.holds_quotations(source)
+        self._reading = reading
+        self._seen: dict[Entry, Sighting] = {}
+
+    def feed(self, block: Block, hits: Sequence[Hit] | None) -> bool:
+        positions = defaultdict(list)
+        for hit in (hits or ()) if self._is_log else ():
+            positions[hit.key].append(hit.position)
+        for key, places in positions.items():
+            text, entries = catalogue.by_key()[key]
+            if len(places) >= FLOOD:
+                self._read_flood(block, text, entries)
+                continue
+            for place in places:
+                for entry in entries:
+                    self._read_place(block, entry, place)
+        return False
+
+    def finish(self) -> bool:
+        causes = _folded(sorted(self._seen.values(), key=lambda sighting: sighting.line))
+        for cause in causes:
+            self._reading.flag(
+                cause.entry.rule,
+                cause.causes[0],
+                line=cause.line,
+                excerpt=cause.text,
+                count=cause.count,
+                details=list(cause.details()),
+                remedy=cause.entry.remedy,
+            )
+        self._reading.summary = causes
+        if causes and self._reading.builder:
+            from profrepair.formats.job_log.loading import job_log_of
+
+            self._reading.builder.extras["companion"] = job_log_of(causes)
+        return bool(causes)
+
+    def _read_flood(self, block: Block, key: bytes, entries: list[Entry]) -> None:
+        data = block.data
+        unexplained = data.count(key)
+        for entry in sorted(entries, key=self._count_of, reverse=True):
+            count, done = self._count_of(entry), 0
+            while self._count_of(entry) < _JUDGED and (match := entry.expression.search(data, done)):
+                self._read_place(block, entry, match.start())
+                done = match.end()
+            if self._count_of(entry) >= _JUDGED:
+                self._seen[entry].count += len(entry.plain_expression.findall(data, done))
+            unexplained -= self._count_of(entry) - count
+            if unexplained <= 0:
+                return
+
+    def _count_of(self, entry: Entry) -> int:
+        return self._seen[entry].count if entry in self._seen else 0
+
+    def _read_place(self, block: Block, entry: Entry, place: int) -> None:
+        start, end = quoting.line_around(block.data, place)
+        lead = quoting.without_colours(block.data[start:place]).removeprefix(BYTE_ORDER_MARK).lstrip(b"\0")
+        line = lead + quoting.without_colours(block.data[place:end])
+        # Some messages have no line end, so a line can hold many.
+        match = next((each for each in entry.expression.finditer(line) if each.end() > len(lead)), None)
+        if match is None or match.start() > len(lead):
+            return
+        before = line[: match.start()]
+        if quoting.is_quoted(before, self._named) or (
+            entry.after and not re.search(entry.after.encode(), _end(before))
+        ):
+            return
+        if entry not in self._seen:
+            number = block.first_line + block.data.count(b"\n", 0, start)
+            self._seen[entry] = Sighting(entry.name, number, line.strip(), [], _context(entry, block.data, end))
+        sighting = self._seen[entry]
+        sighting.count += 1
+        values = match.groupdict()
+        if "rank" in values:
+            sighting.ranks.add(int(values["rank"]))
+        if len(sighting.causes) < _MOST_WORDINGS:
+            cause = entry.cause.format_map({name: shorten(decode(raw).strip(), 80) for name, raw in values.items()})
+            if cause not in sighting.causes:
+                sighting.causes.append(cause)
+
+
+def _end(before: bytes) -> bytes:
+    return before[-60:] if before.strip() else b""
+
+
+def _context(entry: Entry, data: bytes, end: int) -> list[str]:
+    if entry.then is None:
+        return []
+    lines = [line for line in data[end : end + quoting.REACH].splitlines() if line.strip()]
+    found = []
+    for line in lines[:_LINES_AFTER]:
+        if not (match := re.search(entry.then.encode(), line)):
+            break
+        found.append(shorten(decode(match[1]).strip()))
+    return [f"the log goes on: {'; '.join(found)}"] if found else []
+
+
+def _folded(sightings: list[Sighting]) -> list[Sighting]:
+    """Put each symptom under the cause that stands nearest to it, or under that one's own cause."""
+    causes = []
+    for sighting in sightings:
+        root = sighting
+        while possible := [other for other in sightings if root.entry.may_follow(other.entry)]:
+            root = min(possible, key=lambda other: abs(other.line - sighting.line))
+        if root is sighting:
+            causes.append(sighting)
+        else:
+            root.symptoms.append(sighting)
+    return causes

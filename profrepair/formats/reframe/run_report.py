@@ -1,0 +1,87 @@
+"""ReFrame's JSON run report, from data version 1 (`perfvars`) to 4 (`perfvalues`)."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from profrepair.errors import ProfrepairError
+from profrepair.formats.common_rules import CUT_SHORT
+from profrepair.formats.lines import BYTE_ORDER_MARK
+from profrepair.formats.reading import Reading
+from profrepair.formats.reframe.session import RESULTS, Case, Metric, Session, number_of
+from profrepair.text import decode
+
+
+def is_run_report(head: bytes) -> bool:
+    start = re.match(rb'(?:\xef\xbb\xbf)?\s*\{\s*"(session_info|runs|restored_cases)"\s*:\s*[\[{]', head)
+    if start is None:
+        return False
+    return (
+        b'"data_version"' in head if start[1] == b"session_info" else b'"testcases"' in head and b'"fail_phase"' in head
+    )
+
+
+def read_run_report(content: bytes, reading: Reading) -> Session:
+    text = decode(content.removeprefix(BYTE_ORDER_MARK))
+    try:
+        # Unlike other parsers, this one reads the NaN that ReFrame writes.
+        report = json.loads(text, strict=False)
+    except json.JSONDecodeError as error:
+        if "\n" in text[error.pos :].strip():
+            raise ProfrepairError(
+                f"this ReFrame report is not valid JSON at line {error.lineno}: {error.msg}"
+            ) from None
+        effect, remedy = "No program can read it.", "Copy it again, or check ReFrame's console output instead."
+        reading.flag(CUT_SHORT, "the run report is cut short", line=error.lineno, effect=effect, remedy=remedy)
+        return Session()
+    except (RecursionError, ValueError):
+        raise ProfrepairError("this ReFrame report is nested too deeply, or holds an endless number") from None
+    # Each run after the first holds the retries.
+    cases = {}
+    for run in _objects(report.get("runs")):
+        for case in map(_case_of, _objects(run.get("testcases"))):
+            cases[case.name, case.system, case.environment] = case
+    return Session(_text(_object(report.get("session_info")), "version"), list(cases.values()))
+
+
+def _case_of(fields: dict[str, Any]) -> Case:
+    tasks = fields.get("num_tasks", _object(fields.get("check_vars")).get("num_tasks"))
+    result = RESULTS.get(_text(fields, "result") or "")
+    return Case(
+        name=_text(fields, "display_name", "name") or "a test with no name",
+        system=":".join(filter(None, [_text(fields, "system"), _text(fields, "partition")])),
+        environment=_text(fields, "environ", "environment") or "",
+        result=result,
+        failed_phase=_text(fields, "fail_phase"),
+        reason=_text(fields, "fail_reason"),
+        tasks=tasks if isinstance(tasks, int) else None,
+        # A test that never ran has its metrics all the same, without values.
+        metrics={metric.name: metric for metric in _metrics(fields)} if result else {},
+    )
+
+
+def _metrics(fields: dict[str, Any]) -> Iterator[Metric]:
+    columns = ("value", "reference", "thres_lower", "thres_upper", "unit")
+    variables = _objects(fields.get("perfvars")) or [
+        {"name": name.split(":", 2)[-1], **dict(zip(columns, values, strict=False))}
+        for name, values in _object(fields.get("perfvalues")).items()
+        if isinstance(values, list)
+    ]
+    for each in variables:
+        bounds = (number_of(each.get(column)) for column in columns[1:4])
+        yield Metric(_text(each, "name") or "", str(each.get("value")), _text(each, "unit") or "", None, *bounds)
+
+
+def _object(value: object) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}
+
+
+def _objects(value: object) -> list[dict[str, Any]]:
+    return [each for each in value if isinstance(each, dict)] if isinstance(value, list) else []
+
+
+def _text(fields: dict[str, Any], *names: str) -> str | None:
+    """The first of these fields that holds text. JSON can spell half a surrogate pair, which nothing can print."""
+    found = next((fields[name] for name in names if isinstance(fields.get(name), str)), None)
+    return None if found is None else decode(found.encode("utf-8", "surrogatepass"))
