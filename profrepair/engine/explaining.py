@@ -63,6 +63,8 @@ class _Place:
     checked: CheckedRun
     position: int
     causes: list[_Cause] = field(default_factory=list)
+    is_folded: bool = False
+    """It stands under its cause as a symptom, and is not reported again."""
 
     @property
     def finding(self) -> Finding:
@@ -105,31 +107,31 @@ class _Explanation:
             if isinstance(log.run.format, JobLogFormat)
             for sighting, diagnosis in zip(log.run.files[0].summary, log.diagnoses, strict=True)
         ]
+        self._log_paths = {cause.finding.path for cause in self._causes}
+        self._logs_with_profiles = set(map(self._log_of, self._profiles))
 
     def weigh_causes(self) -> None:
         if not self._causes:
             return
         places = [_Place(checked, index) for checked in self._profiles for index in range(len(checked.diagnoses))]
         in_file: dict[str, list[_Place]] = defaultdict(list)
+        damage: dict[str | None, list[_Place]] = defaultdict(list)
         for place in places:
             in_file[place.finding.path].append(place)
-        explainable = [
-            place for place in places if place.finding.rule in EXPLAINABLE and place.finding.severity != Severity.NOTE
-        ]
-        # A report that stands in one job's log is not explained by the log of another.
-        damage: dict[str | None, list[_Place]] = defaultdict(list)
-        for place in explainable:
-            damage[_stem(place.finding.path) if place.checked.run.files[0].is_embedded else None].append(place)
+            if place.finding.rule in EXPLAINABLE and place.finding.severity != Severity.NOTE:
+                damage[self._log_of(place.checked)].append(place)
         for cause in self._causes:
             cause.log.diagnoses = []
         # The latest log is the likeliest to be that of the profiles.
         for cause in sorted(self._causes, key=lambda cause: -self._modified(cause.finding.path)):
             if not _is_told_already(cause, in_file[cause.finding.path]):
-                tied = self._tie(cause, [*damage[None], *damage[_stem(cause.finding.path)]])
-                cause.log.diagnoses.append(Diagnosis(self._weighed(cause, tied), cause.sighting.count))
-        for place in (place for place in explainable if place.causes):
+                finding = self._weighed(cause, self._tie(cause, [*damage[None], *damage[_stem(cause.finding.path)]]))
+                cause.log.diagnoses.append(Diagnosis(finding, cause.sighting.count))
+        for place in (place for place in places if place.causes):
             causes = [f"likely cause: {cause.reference()}" for cause in place.causes[:_MOST_CAUSES_NAMED]]
             place.amend(details=(*place.finding.details, *causes))
+        for place in (place for place in reversed(places) if place.is_folded):
+            del place.checked.diagnoses[place.position]
 
     def describe_kept_ptx(self) -> None:
         kept = [checked for checked in self._job.runs if isinstance(checked.run.format, PtxFormat)]
@@ -170,23 +172,28 @@ class _Explanation:
         tied = [place for place in tied if not (is_earlier and place.causes)]
         for place in tied:
             place.causes.append(cause)
+            place.is_folded |= _is_same_message(cause, place) and place.checked.diagnoses[place.position].count == 1
         return tied
+
+    def _log_of(self, checked: CheckedRun) -> str | None:
+        """A report that stands in one job's log has nothing to do with the log of another."""
+        file = checked.run.files[0]
+        is_log = file.is_embedded and (file.path in self._log_paths or _stem(file.path) != file.path)
+        return _stem(file.path) if is_log else None
 
     def _weighed(self, cause: _Cause, damage: list[_Place]) -> Finding:
         finding, entry = cause.finding, cause.sighting.entry
-        if not self._profiles:
+        if self._logs_with_profiles.isdisjoint([None, _stem(finding.path)]):
             severity = finding.severity if entry.rule is PROFILER_NOTICE else Severity.ERROR
             if not self._is_whole or (entry.rule is PROFILER_NOTICE and not entry.without_profile):
                 return replace(finding, severity=severity)
-            absence = entry.without_profile or "there is no profile in this folder"
+            absence = entry.without_profile or "this job left no profile in this folder"
             return replace(finding, severity=severity, details=(*finding.details, absence))
         is_earlier = self._is_from_earlier_job(finding.path)
-        if phrases := [
-            *self._phrases(damage, finding.path),
-            *([] if is_earlier else self._absent_ranks(cause.sighting)),
-        ]:
+        absent = [] if is_earlier else self._absent_ranks(cause.sighting)
+        if phrases := [*self._phrases([place for place in damage if not place.is_folded], finding.path), *absent]:
             return replace(finding, message=f"{listed(phrases, 3)}; {finding.message}")
-        if entry.rule is PROFILER_NOTICE:
+        if damage or entry.rule is PROFILER_NOTICE:
             return finding
         if is_earlier:
             remark = "this log is older than the profiles beside it, so it is probably that of an earlier job"
@@ -229,14 +236,23 @@ class _Explanation:
         return "the run" if path == self._job.folder else paths.relative(path, self._job.folder)
 
 
+def _is_same_message(cause: _Cause, place: _Place) -> bool:
+    """Does another format's finding point at the very line of the cause, or of one of its symptoms?"""
+    lines = [sighting.line for sighting in (cause.sighting, *cause.sighting.symptoms)]
+    is_table = place.finding.rule in ("empty-table", "incomplete-table")
+    return is_table and place.finding.path == cause.finding.path and place.finding.line in lines
+
+
 def _is_told_already(cause: _Cause, in_same_file: list[_Place]) -> bool:
-    """nvprof's tables and CUDA logs report their own warnings. Such a finding only gains the catalogue's remedy."""
-    sighting = cause.sighting
-    telling = [place for place in in_same_file if place.finding.rule in sighting.entry.told_by]
-    lines = {sighting.line, *(symptom.line for symptom in sighting.symptoms)}
-    for place in telling:
-        if place.finding.line in lines and place.finding.severity != Severity.NOTE:
-            place.amend(remedy=sighting.entry.remedy)
+    """A table or a CUDA log reports its own gaps. Such a finding only gains what the catalogue knows."""
+    entry = cause.sighting.entry
+    telling = [place for place in in_same_file if place.finding.rule in entry.told_by]
+    for place in (place for place in telling if place.finding.severity != Severity.NOTE):
+        is_timing = place.finding.rule in EXPLAINABLE and EXPLAINABLE[place.finding.rule][0] == "timing"
+        if is_timing:
+            place.causes.append(cause)
+        if is_timing or _is_same_message(cause, place):
+            place.amend(remedy=entry.remedy)
     return bool(telling)
 
 

@@ -36,7 +36,7 @@ def test_check_of_a_gigabyte(benchmark, tmp_path, line_for):
         while file.tell() < SIZE:
             file.write(piece)
         file.write(KILLED)
-    (tmp_path / "keys").write_bytes(b"".join(key + b"\n" for key, _ in catalogue.by_key()))
+    (tmp_path / "keys").write_bytes(b"".join(key + b"\n" for key in catalogue.key_strings()))
     # With its output on /dev/null, grep would stop at the first match.
     grep = f"LC_ALL=C {installed('grep')} -cF -f keys job.out | cat"
     try:

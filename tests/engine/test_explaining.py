@@ -78,7 +78,7 @@ def test_the_log_of_another_folder_explains_nothing_here(tmp_path):
     add_log(tmp_path / "second", "slurm-time-limit")
     report = profrepair.check(tmp_path)
     assert not finding_of(report, "cut-short").details
-    assert finding_of(report, "job-killed").details == ("there is no profile in this folder",)
+    assert finding_of(report, "job-killed").details == ("this job left no profile in this folder",)
 
 
 def test_nothing_is_said_of_files_that_were_not_read(tmp_path):
@@ -171,6 +171,46 @@ def test_what_nvprofs_table_says_of_itself_is_not_said_again(tmp_path):
     )
     [finding] = profrepair.check(tmp_path).findings
     assert (finding.rule, finding.remedy) == ("empty-table", "Raise nvprof's --device-buffer-size.")
+
+
+def test_an_empty_table_stands_under_the_fault_that_emptied_it(tmp_path):
+    (tmp_path / "job.out").write_text(
+        "==7== NVPROF is profiling process 7, command: ./wave\n"
+        + (MESSAGES / "openacc-kernel-fault.log").read_text()
+        + "==7== Profiling application: ./wave\n==7== Profiling result:\nNo kernels were profiled.\n"
+    )
+    [finding] = profrepair.check(tmp_path).findings
+    assert (finding.rule, finding.severity) == ("gpu-call-failed", "error")
+    assert finding.details == ("as a result, line 6: the profiler saw no kernel",)
+
+
+UNTIMED_REPORT = """
+Accelerator Kernel Timing data
+/src/wave.c
+  step  NVIDIA  devicenum=0
+    time(us): 0
+    9: compute region reached 1 time
+        9: kernel launched 1 time
+            grid: [8]  block: [128]
+            elapsed time(us): total=50 max=50 min=50 avg=50
+"""
+
+
+def test_a_report_without_device_times_gets_the_cause_and_remedy_of_its_own_log(tmp_path):
+    (tmp_path / "job.out").write_text((MESSAGES / "cupti-no-permission.log").read_text() + UNTIMED_REPORT)
+    [finding] = profrepair.check(tmp_path).findings
+    assert finding.rule == "no-device-time"
+    assert finding.details[-1].startswith("likely cause: this user may not profile the GPU")
+    assert finding.remedy.startswith("Ask an administrator")
+
+
+@pytest.mark.parametrize(("name", "is_tied"), [("wave.e12", True), ("wave.e13", False)])
+def test_a_report_in_a_log_belongs_to_that_job_alone(name, is_tied, tmp_path):
+    (tmp_path / "wave.o12").write_text("step 1 done\n" + UNTIMED_REPORT)
+    add_log(tmp_path, "cupti-not-found", to=name)
+    cause = finding_of(profrepair.check(tmp_path), "measurements-dropped")
+    assert cause.message.startswith("wave.o12 has kernels without device time") == is_tied
+    assert cause.severity == ("warning" if is_tied else "error")
 
 
 @needs_corpus

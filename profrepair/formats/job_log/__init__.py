@@ -17,7 +17,7 @@ class JobLogFormat(LogFormat):
     most_hits = FLOOD
 
     def key_strings(self) -> Sequence[bytes]:
-        return [key for key, _ in catalogue.by_key()]
+        return catalogue.key_strings()
 
     def reader(self, source: Source, reading: Reading) -> LogReader:
         return JobLogReader(source, reading)

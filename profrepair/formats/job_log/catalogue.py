@@ -59,22 +59,27 @@ class Entry:
 
 
 @cache
+def key_strings() -> list[bytes]:
+    """Most files hold none of them, and parsing the whole catalogue would cost every check some milliseconds."""
+    return list(dict.fromkeys(re.findall(rb'\nkey = "([^"\\]+)"', _content())))
+
+
+@cache
 def entries() -> dict[str, Entry]:
     import tomllib
 
-    with open(os.path.join(os.path.dirname(__file__), "catalogue.toml"), "rb") as file:
-        tables = tomllib.load(file)
     found = {}
-    for name, fields in tables.items():
+    for name, fields in tomllib.loads(_content().decode()).items():
         rule = _RULES[fields.pop("rule")]
         found[name] = Entry(name=name, rule=rule, **{"explains": _USUALLY_EXPLAINS[rule], **fields})
     return found
 
 
 @cache
-def by_key() -> list[tuple[bytes, list[Entry]]]:
-    """Each key string, with the entries that share it."""
-    sharing: dict[bytes, list[Entry]] = {}
-    for entry in entries().values():
-        sharing.setdefault(entry.key.encode(), []).append(entry)
-    return list(sharing.items())
+def entries_with(key: bytes) -> list[Entry]:
+    return [entry for entry in entries().values() if entry.key.encode() == key]
+
+
+def _content() -> bytes:
+    with open(os.path.join(os.path.dirname(__file__), "catalogue.toml"), "rb") as file:
+        return file.read()

@@ -67,7 +67,8 @@ class JobLogReader:
         for hit in (hits or ()) if self._is_log else ():
             positions[hit.key].append(hit.position)
         for key, places in positions.items():
-            text, entries = catalogue.by_key()[key]
+            text = catalogue.key_strings()[key]
+            entries = catalogue.entries_with(text)
             if len(places) >= FLOOD:
                 self._read_flood(block, text, entries)
                 continue
@@ -97,13 +98,16 @@ class JobLogReader:
 
     def _read_flood(self, block: Block, key: bytes, entries: list[Entry]) -> None:
         data = block.data
-        unexplained = data.count(key)
+        unexplained = total = data.count(key)
         for entry in sorted(entries, key=self._count_of, reverse=True):
             count, done = self._count_of(entry), 0
             while self._count_of(entry) < _JUDGED and (match := entry.expression.search(data, done)):
                 self._read_place(block, entry, match.start())
                 done = match.end()
             if self._count_of(entry) >= _JUDGED:
+                if not done and _all_end_alike(data, entry, key, total):
+                    self._seen[entry].count += total
+                    return
                 self._seen[entry].count += len(entry.plain_expression.findall(data, done))
             unexplained -= self._count_of(entry) - count
             if unexplained <= 0:
@@ -137,6 +141,12 @@ class JobLogReader:
             cause = entry.cause.format_map({name: shorten(decode(raw).strip(), 80) for name, raw in values.items()})
             if cause not in sighting.causes:
                 sighting.causes.append(cause)
+
+
+def _all_end_alike(data: bytes, entry: Entry, key: bytes, total: int) -> bool:
+    """Entries that share a key differ after it, so where every key goes on as one match does, all are that entry."""
+    match = entry.expression.search(data)
+    return match is not None and data.count(match[0][match[0].find(key) :]) == total
 
 
 def _end(before: bytes) -> bytes:

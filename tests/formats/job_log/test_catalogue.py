@@ -6,7 +6,7 @@ import pytest
 
 import profrepair
 from profrepair.engine.rulebook import RULES
-from profrepair.formats.job_log.catalogue import entries
+from profrepair.formats.job_log.catalogue import entries, key_strings
 from tests.support import FIXTURES, load
 
 MESSAGES = FIXTURES / "job-log" / "messages"
@@ -22,6 +22,10 @@ def lines_of(entry):
 
 def test_every_entry_has_a_fixture_and_every_fixture_an_entry():
     assert {path.stem for path in MESSAGES.iterdir()} == set(ENTRIES)
+
+
+def test_the_keys_that_are_searched_for_are_those_of_the_entries():
+    assert set(key_strings()) == {entry.key.encode() for entry in ENTRIES.values()}
 
 
 @each_entry
