@@ -8,6 +8,7 @@ _ERROR = (
     r"stopped (?:in|at) .{0,2000}with signal (?:SIG(?:SEGV|BUS|FPE|ILL|ABRT|SYS)|CUDA_EXCEPTION)"
     r"|^Memory error detected|^Error\b"
 )
+_STRING = r'(?<!\\)"(?:[^"\\]|\\.){0,4000}+"'
 TIME = r"(?:\d{1,6}:){1,2}\d\d\.\d{1,6}"
 
 
@@ -55,11 +56,11 @@ def values_of(text: str) -> dict[str, str]:
     values: dict[str, list[str]] = {}
     words: list[str] = []
     depth = 0
-    for word in re.findall(r'(?:"(?:[^"\\]|\\.){0,4000}+"|\S)++', text):
+    for word in re.findall(rf"(?:{_STRING}|\S)++", text):
         if depth == 0 and word.endswith(":") and "{" not in word:
             words = values[word[:-1]] = []
         elif word != "Sparkline":
             words.append(word)
-            unquoted = re.sub(r'"(?:[^"\\]|\\.){0,4000}+"', "", word)
+            unquoted = re.sub(_STRING, "", word)
             depth = max(depth + unquoted.count("{") - unquoted.count("}"), 0)
     return {name: " ".join(words) for name, words in values.items()}

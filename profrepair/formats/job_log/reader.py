@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 
 from profrepair.formats import quoting
 from profrepair.formats.base import Hit
@@ -16,7 +17,7 @@ from profrepair.text import decode, shorten
 FLOOD = 200
 """From this many hits of one key in a block, the block is searched as a whole."""
 _JUDGED = 2000
-"""A message that was printed this often is from then on only counted, quoted or not."""
+"""In a flood, no more of a block's places are looked at closely. A message that passed so often is only counted."""
 _MOST_WORDINGS = 4
 _LINES_AFTER = 4
 
@@ -101,9 +102,10 @@ class JobLogReader:
         unexplained = total = data.count(key)
         for entry in sorted(entries, key=self._count_of, reverse=True):
             count, done = self._count_of(entry), 0
-            while self._count_of(entry) < _JUDGED and (match := entry.expression.search(data, done)):
-                self._read_place(block, entry, match.start())
-                done = match.end()
+            if count < _JUDGED:
+                for match in islice(entry.expression.finditer(data), _JUDGED):
+                    self._read_place(block, entry, match.start())
+                    done = match.end()
             if self._count_of(entry) >= _JUDGED:
                 if not done and _all_end_alike(data, entry, key, total):
                     self._seen[entry].count += total

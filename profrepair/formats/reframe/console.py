@@ -22,8 +22,8 @@ _LONGEST_LINE = 4000
 _PLACE = r"(?: /[0-9a-f]{8})? (?:on (?P<system>\S+) using |@(?P<partition>[^\s+]+)\+)(?P<environment>\S+)"
 _STATUS = rf"\[ +(?P<status>[A-Z]+) +\] (?:\( *\d+/\d+\) )?(?P<name>\S.*?){_PLACE}"
 _TOTALS = r"\[ +[A-Z]+ +\] Ran \d\S* test case\(s\) from \d+ check\(s\) \((\d{1,9}) failure"
-_BRACKETED_NAME = r"\[(.+?)(?: /[0-9a-f]{8})? @(\S+):([^\s:]+)\]"
-_BRACKETED_METRIC = r"- (.+?): (\S+) ?(.*?) ?\(r: ?([^\s,]+).*?l: ?([^\s,%]+)(%?),? u: ?([^\s%)]+)%?\)"
+_BRACKETED_NAME = r"\[(.+?)(?: /[0-9a-f]{8})? @(\S+):([^\s:\]]++)\]"
+_BRACKETED_METRIC = r"- (?>(.+?): )(\S++) ?(?>(.*?) ?\(r: ?)([^\s,]++)(?>.*?l: ?)([^\s,%]++)(%?),? u: ?([^\s%)]++)%?\)"
 
 
 class ConsoleReader:
@@ -31,7 +31,8 @@ class ConsoleReader:
         self._is_log = not quoting.holds_quotations(source)
         self._reading = reading
         self._session = Session()
-        self._cases: dict[tuple[str, str], list[Case]] = {}
+        self._cases: dict[tuple[str, str], dict[str, Case]] = {}
+        """By name and environment, then by system."""
         self._section: Callable[[str], bool] | None = None
         """Reads a line of the section that is open, and says whether it belonged there."""
         self._is_near = True
@@ -187,13 +188,13 @@ class ConsoleReader:
         return True
 
     def _case_for(self, name: str, system: str, environment: str) -> Case:
-        alike = self._cases.setdefault((name, environment), [])
-        # Some versions name only the system in the summary of failures, not its partition.
-        fitting = [case for case in alike if case.system == system] or [
-            case for case in alike if case.system.startswith(f"{system}:") and case.result == "fail" and not case.reason
-        ]
-        if not fitting:
-            fitting = [Case(name, system, environment, self._line)]
-            alike += fitting
-            self._session.cases += fitting
-        return fitting[0]
+        alike = self._cases.setdefault((name, environment), {})
+        if system not in alike and self._section == self._failure_line:
+            # Some versions name only the system in the summary of failures, not its partition.
+            unexplained = (case for case in alike.values() if case.result == "fail" and not case.reason)
+            if case := next((case for case in unexplained if case.system.startswith(f"{system}:")), None):
+                return case
+        if system not in alike:
+            alike[system] = Case(name, system, environment, self._line)
+            self._session.cases.append(alike[system])
+        return alike[system]

@@ -128,6 +128,11 @@ def test_a_cut_is_reported(name, length, tmp_path):
     assert "cut-short" in rules_of(profrepair.check(tmp_path))
 
 
+def test_a_line_that_nearly_matches_again_and_again_does_not_hang(tmp_path):
+    (tmp_path / "reframe.out").write_text("PERFORMANCE REPORT\n[a @c:p:gnu]\n- " + "a: b (r: 1 l: " * 280 + "\n")
+    assert load(tmp_path).companion.tests[0].metrics == []
+
+
 def test_broken_json_gets_a_message(tmp_path):
     (tmp_path / "report.json").write_text('{"session_info": {"data_version": "4.1",\n oops\n}}\n')
     [problem] = profrepair.check(tmp_path).problems
