@@ -58,12 +58,10 @@ def load(path, **options):
         return profrepair.load(path, **options)
 
 
-def measured_values(profile):
+def measured_values(profile, with_names=True):
     """All that was measured, in a form that ignores order, paths and the numbering of threads."""
-    rows = [
-        (row.kind, row.name, row.metric, row.calls, row.exclusive, row.inclusive, row.minimum, row.maximum, row.mean)
-        for row in profile.rows()
-    ]
+    fields = ["kind", "metric", "calls", "exclusive", "inclusive", "minimum", "maximum", "mean", *["name"] * with_names]
+    rows = [[getattr(row, field) for field in fields] for row in profile.rows()]
     durations = [thread.launches.duration for thread in profile.threads if thread.launches is not None]
     return sorted(map(repr, rows)), np.sort(np.concatenate([[], *durations])).tolist()
 

@@ -48,9 +48,9 @@ def case(request, tmp_path):
     return Case(request.param, tmp_path)
 
 
-def values_under(folder):
+def values_under(folder, with_names):
     loaded = Loaded(str(folder), Options())
-    parts = [measured_values(loaded.build(checked)) for checked in loaded.runs]
+    parts = [measured_values(loaded.build(checked), with_names) for checked in loaded.runs]
     return sorted(row for rows, _ in parts for row in rows), sorted(time for _, times in parts for time in times)
 
 
@@ -93,10 +93,11 @@ def test_a_safe_fix_moves_no_measured_value_and_undo_is_exact(case):
             profrepair.fix(case.folder, **case.options)
         assert tree_of(case.folder) == before
         return
-    before, values = tree_of(case.folder), values_under(case.folder)
+    with_names = not case.settings.get("renames")
+    before, values = tree_of(case.folder), values_under(case.folder, with_names)
     report, repaired = case.fix(unsafe=False)
     assert report.fixed
-    assert values_under(repaired) == values
+    assert values_under(repaired, with_names) == values
     if repaired == case.folder:
         assert tree_of(case.folder) != before
         assert not undo([str(case.folder)]).problems

@@ -7,6 +7,7 @@ import typer
 from profrepair.cli.check import check, fix
 from profrepair.cli.convert import convert
 from profrepair.cli.generate import generate
+from profrepair.cli.open import open_in_viewer
 from profrepair.cli.rules import rules
 from profrepair.cli.show import show
 from profrepair.cli.undo import undo
@@ -26,6 +27,7 @@ app.command()(undo)
 app.command()(rules)
 app.command()(show)
 app.command()(convert)
+app.command("open")(open_in_viewer)
 app.command()(generate)
 
 

@@ -11,6 +11,9 @@ class Foreign(NamedTuple):
     may_be_a_log: bool = False
 
 
+PUTTY_KEY = Foreign("a PuTTY key")
+"""It has every right to a name that ends in .ppk."""
+
 _BY_SIGNATURE = [
     (
         rb"version https://git-lfs",
@@ -29,6 +32,7 @@ _BY_SIGNATURE = [
         Foreign("a profile saved as JSON by `profrepair convert`", "`show` and `convert` read it as a plain file."),
     ),
     (rb"<!doctype html>\s*<!-- profrepair", Foreign("a page that `profrepair show` wrote", "Open it in a browser.")),
+    (rb"PuTTY-User-Key-File-", PUTTY_KEY),
     (rb"\x7fELF", Foreign("a program, a library or a core dump")),
     (rb"\x89HDF", Foreign("an HDF5 file")),
     (rb"%PDF-", Foreign("a PDF document")),

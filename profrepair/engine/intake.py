@@ -164,7 +164,7 @@ def _report_foreign(path: str, source: Source, harvest: Harvest) -> None:
         is_meant_as_profile |= format_of(replace(source, head=text)) is not None
     if source.named:
         harvest.unrecognised[path] = foreign.describe(source.head)
-    if is_meant_as_profile:
+    if is_meant_as_profile and foreign.describe(source.head) is not foreign.PUTTY_KEY:
         what, advice, _ = foreign.describe(source.head)
         findings = Collector(path)
         findings.flag(NOT_A_PROFILE, f"it is {what}", remedy=advice or None)

@@ -43,6 +43,18 @@ def render_text(report: Report, invocation: Invocation) -> list[Line]:
     ]
 
 
+def render_copy(report: FixReport, viewer: str, folder: str, advice: str) -> list[Line]:
+    """What `open` changed in its copy, and what in it is lost, estimated or still wrong."""
+    grave = [finding for finding in report.findings if finding.severity is not Severity.NOTE]
+    state = "a repaired copy" if report.fixed else "a copy that needed no repair"
+    return [
+        *_repairs(report),
+        *finding_lines(grave, report.profiles),
+        Line(f"Starting {viewer} on {state} in {folder}, which is removed when it ends. The original is untouched."),
+        *([Line((advice, "bold"))] if advice else []),
+    ]
+
+
 def finding_lines(findings: Sequence[Finding], profiles: Sequence[CheckedProfile] = ()) -> Iterator[Line]:
     kinds = defaultdict(list)
     for profile in profiles:

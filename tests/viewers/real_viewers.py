@@ -1,6 +1,6 @@
 """Runs the real viewers without a screen, and gives what they made of a run."""
 
-import csv
+import itertools
 import re
 import shutil
 import subprocess
@@ -49,15 +49,13 @@ def paraprof(path, scratch):
     lines = (done.stdout + done.stderr).splitlines()
     complaints = [line for line in lines if line.strip() and not re.match(r"Loading data|Writing data|Picked up", line)]
     totals = Counter()
-    with table.open(errors="replace", newline="") if table.exists() else open("/dev/null") as file:
-        rows = csv.reader(file, delimiter="\t", quoting=csv.QUOTE_NONE)
-        heading = next(rows, [])
-        exclusive = [column for column, name in enumerate(heading) if name.startswith("Exclusive ")]
-        for row in rows:
-            if row[:1] == ["Node"]:
-                break
-            if len(row) >= len(heading) and is_plain(row[3]):
-                totals[tuple(map(int, row[:3]))] += sum(float(row[column]) for column in exclusive)
+    text = table.read_text(errors="replace") if table.exists() else ""
+    # It writes a line break in a name as it is.
+    heading, *rows = (line.split("\t") for line in re.split(r"\n(?=-?\d+\t\d+\t|Node\t)", text))
+    exclusive = [column for column, name in enumerate(heading) if name.startswith("Exclusive ")]
+    for row in itertools.takewhile(lambda row: row[0] != "Node", rows):
+        if is_plain(row[3]):
+            totals[tuple(map(int, row[:3]))] += sum(float(row[column]) for column in exclusive)
     return complaints, {place: total for place, total in totals.items() if total}
 
 

@@ -96,6 +96,11 @@ def is_time(metric: str) -> bool:
     return "time" in metric.lower()
 
 
+def rank_as_clock(metric: str) -> tuple[bool, bool]:
+    """Highest for the metric that a user most likely wants to see: wall-clock time."""
+    return metric.removeprefix("MULTI__") == "TIME", is_time(metric)
+
+
 def metric_index(builder: ProfileBuilder, metric: str) -> int:
     return builder.metric(metric, "us" if is_time(metric) else "count")
 

@@ -176,9 +176,7 @@ class TextRun:
                 rules.SHADOWED_METRICS, message, path=file.path, repair=set_aside(run, file, "shadowing")
             )
         if len(metric_folders) > 1:
-            best = next(
-                (folder for folder in metric_folders if names.is_time(self._metric_of(folder))), metric_folders[0]
-            )
+            best = max(metric_folders, key=lambda folder: names.rank_as_clock(self._metric_of(folder)))
             remedy = (
                 f"Run pprof, and `profrepair check --for pprof`, inside one of them, such as {paths.base_name(best)}."
             )

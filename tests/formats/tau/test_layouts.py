@@ -1,0 +1,175 @@
+"""Merged, snapshot and packed files, the schemas of their XML, and the writer."""
+
+import gzip
+import re
+import struct
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from lxml import etree
+
+import profrepair
+from profrepair.formats import lines
+from profrepair.formats.builder import ProfileBuilder
+from profrepair.formats.tau import names
+from profrepair.formats.tau.writer import text_run
+from tests.support import CORPUS, FIXTURES, ROOT, load, measured_values, needs_corpus, rules_of, writable_copy
+
+RECORDED = FIXTURES / "tau" / "recorded"
+CONSTRUCTED = FIXTURES / "tau" / "constructed"
+MERGED = (RECORDED / "merged" / "tauprofile.xml").read_bytes()
+BLOCK_SCHEMA = etree.XMLSchema(file=ROOT / "schemas" / "tau-block.xsd")
+METADATA_SCHEMA = etree.XMLSchema(file=ROOT / "schemas" / "tau-metadata.xsd")
+
+
+def faults_against_schemas(folder):
+    elements = []
+    for path in folder.rglob("*"):
+        if path.is_file() and re.fullmatch(r"tauprofile.*\.xml|snapshot[.\d]+", path.name):
+            blocks = re.findall(rb"<profile_xml>.*?</profile_xml>", path.read_bytes(), re.DOTALL)
+            elements += [(BLOCK_SCHEMA, block) for block in blocks]
+        elif re.fullmatch(r"profile[.\d]+", path.name):
+            elements += [(METADATA_SCHEMA, each) for each in re.findall(rb"<metadata>.*</metadata>", path.read_bytes())]
+    assert elements
+    return [str(schema.error_log) for schema, text in elements if not schema.validate(etree.fromstring(text))]
+
+
+@pytest.mark.parametrize(
+    "run", sorted(path.name for path in RECORDED.iterdir() if path.is_dir() and path.name != "packed")
+)
+def test_recorded_runs_meet_the_schemas_once_repaired(run, tmp_path):
+    profrepair.fix(RECORDED / run, unsafe=True, viewer="pprof" if run == "dump" else None, output=tmp_path)
+    assert faults_against_schemas(tmp_path) == []
+
+
+@needs_corpus
+def test_the_corpus_meets_the_schemas():
+    assert faults_against_schemas(CORPUS / "tau") == []
+
+
+@pytest.mark.parametrize("damage", [(b' node="1"', b""), (b"<units>", b"<unit/><units>"), (b"0 1 45", b"0 NAN 45")])
+def test_the_block_schema_can_fail(damage, tmp_path):
+    (tmp_path / "tauprofile.xml").write_bytes(MERGED.replace(*damage, 1))
+    assert faults_against_schemas(tmp_path)
+
+
+def test_packed_loads_with_the_values_of_the_run_that_it_was_packed_from():
+    assert measured_values(load(RECORDED / "packed")) == measured_values(load(RECORDED / "callpath"))
+
+
+def test_every_snapshot_is_in_the_model_and_the_last_counts():
+    thread = load(RECORDED / "snapshot").threads[0]
+    assert [state.name for state in thread.states] == ["step"] * 4 + ["final"]
+    assert thread.states[0].timers.calls.max() == 10
+    assert thread.timers == thread.states[-1].timers
+
+
+def test_a_summary_has_statistics_and_no_threads():
+    profile = load(RECORDED / "summary")
+    assert profile.threads == []
+    assert [each.name for each in profile.statistics][:2] == ["total", "mean_all"]
+    assert profile.metadata["Hostname"] == "vm"
+
+
+SAVED = {
+    "gzipped": gzip.compress,
+    "crlf": lambda text: text.replace(b"\n", b"\r\n"),
+    "without-nuls": lambda text: text.replace(b"\0", b""),
+    "blank-lines": lambda text: re.sub(rb"(?<=[>\d ])\n(?=[<\d])", b"\n\n", text),
+    "on-one-line": lambda text: text.replace(b"\n", b" "),
+    "end-tag-in-cdata": lambda text: text.replace(b"<value>vm<", b"<value><![CDATA[</thread><profile_xml>]]><"),
+}
+
+
+@pytest.mark.parametrize("how", SAVED)
+@pytest.mark.parametrize("block_bytes", [50, 1 << 20])
+def test_a_merged_file_as_people_save_it(how, block_bytes, tmp_path, monkeypatch):
+    monkeypatch.setattr(lines, "BLOCK_BYTES", block_bytes)
+    (tmp_path / "run.xml").write_bytes(SAVED[how](MERGED))
+    profile = profrepair.load(tmp_path)
+    assert measured_values(profile) == measured_values(load(RECORDED / "merged"))
+    assert not rules_of(profile, "warning")
+
+
+def test_a_gzipped_merged_file_stays_gzipped(tmp_path):
+    path = tmp_path / "tauprofile.xml.gz"
+    path.write_bytes(gzip.compress(b'<?xml version="1.0"?>\n' + MERGED))
+    assert profrepair.fix(path).exit_status == 0
+    assert gzip.decompress(path.read_bytes()) == MERGED
+
+
+def test_an_anonymised_run_and_its_key_are_healthy(tmp_path):
+    key = MERGED[: MERGED.index(b"</profile_xml>") + len(b"</profile_xml>\n")]
+    (tmp_path / "tau_anonymized_key.xml").write_bytes(key)
+    (tmp_path / "tauprofile.xml").write_bytes(
+        re.sub(rb'<event id="(\d+)"><name>.*?<', rb'<event id="\1"><name>FUNCTION_\1<', MERGED)
+    )
+    assert not rules_of(profrepair.check(tmp_path), "error", "warning")
+    assert profrepair.load(tmp_path).symbols[0].name == "FUNCTION_0"
+
+
+def test_entities_are_neither_expanded_nor_fetched(tmp_path):
+    (tmp_path / "secret").write_text("the secret")
+    declarations = f'<!DOCTYPE a [<!ENTITY x SYSTEM "file://{tmp_path}/secret"><!ENTITY y "expanded">]>\n'
+    (tmp_path / "tauprofile.xml").write_bytes(declarations.encode() + MERGED.replace(b"<name>halo<", b"<name>&x;&y;<"))
+    assert "&x;&y;" in [symbol.name for symbol in load(tmp_path).symbols]
+
+
+def test_rows_after_a_hole_are_not_given_to_the_thread_before_it():
+    profile = load(FIXTURES / "rules" / "broken-xml" / "hole-across-two-ranks")
+    assert {thread.node: len(thread.timers) for thread in profile.threads} == {0: 3, 1: 2}
+
+
+def test_an_open_root_gets_its_childrens_time_and_the_statistics_follow(tmp_path):
+    run = writable_copy(FIXTURES / "rules" / "unclosed-timer" / "merged", tmp_path)
+    assert rules_of(profrepair.fix(run, unsafe=True), "error", "warning") == {"estimated-values"}
+    profile = load(run)
+    root = profile.threads[1].timers
+    assert (root.exclusive[0, 0], root.inclusive[0, 0]) == (0, 900)
+    assert profile.statistics[0].timers.inclusive[0, 0] == 2900
+
+
+def test_version_1_of_the_packed_format_is_read_and_can_be_marked(tmp_path):
+    payload = gzip.decompress((CONSTRUCTED / "run.ppk").read_bytes())
+    (header_length,) = struct.unpack_from(">i", payload, 14)
+    path = tmp_path / "old.ppk"
+    path.write_bytes(gzip.compress(payload[:6] + struct.pack(">3i", 1, 1, 0) + payload[18 + header_length : -10]))
+    assert rules_of(profrepair.fix(path), "error") == {"data-lost"}
+    assert len(load(path).threads) == 2
+
+
+def test_a_later_packed_version_is_refused_by_name(tmp_path):
+    (tmp_path / "new.ppk").write_bytes(gzip.compress(b"\0P\0P\0K" + struct.pack(">3i", 9, 9, 0)))
+    assert "version 9" in profrepair.check(tmp_path).problems[0].message
+
+
+TEXTS = st.text(st.characters(exclude_categories=["Cs", "Cc", "Cn"]), min_size=1, max_size=12)
+NAMES = TEXTS.map(lambda text: names.tidy(text.encode()))
+VALUES = st.floats(0, 1e300)
+
+
+@given(
+    st.lists(st.sampled_from(["TIME", "PAPI:A/B", "PAPI:A_B"]), min_size=1, unique=True),
+    st.lists(NAMES, min_size=1, max_size=30, unique=True),
+    st.dictionaries(TEXTS, st.text(st.characters(exclude_categories=["Cs", "Cc", "Cn"]) | st.just("\n")), max_size=3),
+    st.data(),
+)
+def test_writing_then_reading_gives_the_model_back(tmp_path_factory, metrics, timer_names, metadata, data):
+    builder = ProfileBuilder()
+    columns = [names.metric_index(builder, metric) for metric in metrics]
+    symbols = [names.timer_symbol(builder, names.Name(name, "A|B"), False) for name in timer_names]
+    thread = builder.thread(0, 0, 0)
+    thread.metadata.update(metadata)
+    size = len(symbols) * (2 + 2 * len(metrics))
+    thread.tables.add_timers(symbols, columns, np.array(data.draw(st.lists(VALUES, min_size=size, max_size=size))))
+    thread.tables.add_events([names.event_symbol(builder, timer_names[0])], [data.draw(st.tuples(*[VALUES] * 5))])
+    profile, folder = builder.build("", "tau"), tmp_path_factory.mktemp("run")
+    for name, content in text_run(profile):
+        (folder / name).parent.mkdir(exist_ok=True)
+        (folder / name).write_bytes(content)
+    loaded = load(folder)
+    assert measured_values(loaded) == measured_values(profile)
+    assert loaded.symbols == profile.symbols
+    assert metadata.items() <= loaded.threads[0].metadata.items()

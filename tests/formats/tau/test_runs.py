@@ -1,0 +1,121 @@
+"""The rules about a run: what they must find, and what they must leave alone."""
+
+import shutil
+
+import pytest
+
+import profrepair
+from tests.support import FIXTURES, load, measured_values, rules_of, writable_copy
+
+RECORDED = FIXTURES / "tau" / "recorded"
+TEXT = (FIXTURES / "tau" / "constructed" / "profile.0.0.0").read_text()
+START = 1790000000000000
+
+
+def write_ranks(folder, *ranks):
+    """Each rank is its host and how many seconds after the first it starts. It runs for a millisecond."""
+    for rank, (host, seconds) in enumerate(ranks):
+        text = (
+            TEXT.replace("node1", host)
+            .replace(str(START), str(START + int(seconds * 1e6)))
+            .replace(">100<", f">{rank + 7}<")
+        )
+        (folder / f"profile.{rank}.0.0").write_text(text)
+
+
+@pytest.mark.parametrize(
+    ("ranks", "verdict"),
+    [
+        ([("a", 0), ("a", 1.5)], None),
+        ([("a", 0), ("b", 40)], None),
+        ([("a", 40), ("b", 0)], None),
+        ([("a", 5), ("a", 0)], "error"),
+        ([("a", 9000), ("b", 0)], "error"),
+        ([("a", 0), ("b", 9000)], "warning"),
+        ([("a", 9000), ("b", 0), ("c", 9000)], "warning"),
+    ],
+)
+def test_a_gap_in_time_is_stale_only_where_clocks_cannot_explain_it(ranks, verdict, tmp_path):
+    write_ranks(tmp_path, *ranks)
+    findings = profrepair.check(tmp_path).findings
+    assert {(finding.rule, finding.severity) for finding in findings} == (
+        {("stale-file", verdict)} if verdict else set()
+    )
+
+
+def test_stale_files_are_kept_where_no_reader_finds_them(tmp_path):
+    run = writable_copy(RECORDED / "stale", tmp_path)
+    assert profrepair.fix(run).exit_status == 1
+    assert profrepair.fix(run, unsafe=True).exit_status == 0
+    assert sorted(path.name for path in run.rglob("profile.*")) == ["profile.0.0.0", "profile.1.0.0"]
+    aside = run / ".profrepair" / "set-aside"
+    assert (aside / "earlier.3.0.0").read_bytes() == (RECORDED / "stale" / "profile.3.0.0").read_bytes()
+
+
+def test_one_named_rank_lacks_nothing_but_a_shells_glob_is_the_run(tmp_path):
+    run = writable_copy(RECORDED / "flat", tmp_path)
+    (run / "profile.1.0.0").unlink()
+    assert profrepair.check(run / "profile.3.0.0").findings == ()
+    assert profrepair.check([run / "profile.0.0.0", run / "profile.3.0.0"]).findings == ()
+    assert rules_of(profrepair.check(run.glob("profile.*"))) == {"missing-rank"}
+
+
+def test_a_rank_that_is_no_profile_is_not_missing_as_well(tmp_path):
+    run = writable_copy(RECORDED / "flat", tmp_path)
+    (run / "profile.1.0.0").write_bytes(bytes(range(256)) * 4)
+    assert rules_of(profrepair.check(run)) == {"not-a-profile"}
+
+
+def test_a_cut_in_one_metric_explains_the_disagreement_before_and_after_its_repair(tmp_path):
+    run = writable_copy(RECORDED / "multi", tmp_path)
+    path = run / "MULTI__TIME" / "profile.1.0.0"
+    path.write_bytes(path.read_bytes()[:-500])
+    assert rules_of(profrepair.check(run), "error", "warning") == {"cut-short"}
+    assert rules_of(profrepair.fix(run), "error", "warning") == {"data-lost"}
+
+
+def test_an_empty_file_takes_the_metric_of_its_folder(tmp_path):
+    run = writable_copy(RECORDED / "multi", tmp_path)
+    (run / "MULTI__CPU_TIME" / "profile.1.0.0").write_bytes(b"")
+    profrepair.fix(run, unsafe=True)
+    assert (
+        (run / "MULTI__CPU_TIME" / "profile.1.0.0").read_bytes().startswith(b"0 templated_functions_MULTI_CPU_TIME\n")
+    )
+
+
+def test_files_copied_up_from_a_metric_folder_do_not_count_twice(tmp_path):
+    run = writable_copy(RECORDED / "multi", tmp_path)
+    shutil.copytree(run / "MULTI__TIME", run, dirs_exist_ok=True)
+    assert measured_values(load(run)) == measured_values(load(RECORDED / "multi"))
+
+
+def test_pprof_is_satisfied_inside_one_metrics_folder():
+    assert "MULTI__TIME" in profrepair.check(RECORDED / "multi", viewer="pprof").findings[0].remedy
+    assert profrepair.check(RECORDED / "multi" / "MULTI__TIME", viewer="pprof").exit_status == 0
+
+
+def test_a_run_that_lost_its_gpu_thread_gets_the_likely_causes(tmp_path):
+    run = writable_copy(RECORDED / "gpu", tmp_path)
+    (run / "profile.0.0.4").unlink()
+    (finding,) = profrepair.check(run).findings
+    assert (finding.rule, finding.severity) == ("no-gpu-data", "warning")
+    assert all(cause in finding.remedy for cause in ("cudaDeviceReset()", "cudaThreadExit()", "tau_exec"))
+    assert [each.severity for each in profrepair.check(RECORDED / "gpu-nocupti").findings] == ["note"]
+
+
+def test_a_query_about_devices_is_no_gpu_work(tmp_path):
+    (tmp_path / "profile.0.0.0").write_text(TEXT.replace("solve", "cudaGetDeviceCount"))
+    assert profrepair.check(tmp_path).findings == ()
+
+
+def test_kernels_and_copies_are_told_from_the_hosts_calls():
+    kinds = {symbol.name: symbol.kind for symbol in load(RECORDED / "gpu").symbols}
+    assert kinds["void sub_19_gpu<float>(float*, long)"] == "kernel"
+    assert kinds["Memory copy Device to Host"] == "copy"
+    assert kinds["cudaMemcpy"] == kinds[".TAU application"] == "routine"
+
+
+def test_a_putty_key_is_no_broken_packed_profile(tmp_path):
+    (tmp_path / "profile.0.0.0").write_text(TEXT)
+    (tmp_path / "cluster.ppk").write_text("PuTTY-User-Key-File-3: ssh-ed25519\nEncryption: none\n")
+    assert profrepair.check(tmp_path).findings == ()

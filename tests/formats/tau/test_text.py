@@ -1,0 +1,165 @@
+"""The dialects of the text layout, files as people save them, and the agreement of the bulk and careful paths."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import profrepair
+from profrepair.formats import lines
+from profrepair.formats.tau import names
+from profrepair.formats.tau.text.rows import parse_bulk, parse_row
+from tests.support import FIXTURES, load, measured_values, rules_of
+
+RECORDED = FIXTURES / "tau" / "recorded"
+TEXT = (FIXTURES / "tau" / "constructed" / "profile.0.0.0").read_bytes()
+CALLPATHS = (RECORDED / "callpath" / "profile.0.0.0").read_bytes()
+METADATA = TEXT[TEXT.index(b" # <metadata>") : TEXT.index(b"</metadata>") + len(b"</metadata>")]
+
+
+def written(folder, content, name="profile.0.0.0"):
+    (folder / name).write_bytes(content)
+    return folder / name
+
+
+def values_of(folder, content):
+    return measured_values(load(written(folder, content)))
+
+
+def test_values_are_read_into_their_columns(tmp_path):
+    profile = profrepair.load(written(tmp_path, TEXT, "profile.3.1.2"))
+    (thread,) = profile.threads
+    assert (thread.node, thread.context, thread.thread, thread.metadata["pid"]) == (3, 1, 2, "100")
+    assert [(metric.name, metric.unit) for metric in profile.metrics] == [("TIME", "us")]
+    assert thread.timers.calls.tolist() == [1, 10, 1]
+    assert thread.timers.subcalls.tolist() == [11, 0, 0]
+    assert thread.timers.exclusive[:, 0].tolist() == [100, 600.5, 299.5]
+    assert thread.timers.inclusive[:, 0].tolist() == [1000, 600.5, 299.5]
+    events = thread.events
+    assert [each[0] for each in (events.samples, events.maximum, events.minimum, events.mean)] == [4, 2, 0.5, 1]
+
+
+DIALECTS = {
+    "apex": lambda text: text.replace(METADATA, b" #").replace(b'" \n', b'"\n').replace(b"1000", b"1e+03"),
+    "converter": lambda text: text.replace(METADATA, b""),
+    "paraprof-dump": lambda text: (
+        text.replace(b" # <meta", b"<meta").replace(b"1000", b"1.0E3").replace(b'" 4 ', b'" 4.0 ')
+    ),
+    "monitoring": lambda text: text.replace(b" # <meta", b" % <meta"),
+    "statistics": lambda text: text.replace(b"Incl Prof", b"Incl SumExclSqr Prof").replace(
+        b" 0 GROUP", b" 7.5 0 GROUP"
+    ),
+    "no-group": lambda text: text.replace(b' GROUP="TAU_USER" ', b""),
+    "empty-group": lambda text: text.replace(b"TAU_USER", b""),
+    "bare-group": lambda text: text.replace(b"GROUP=", b""),
+    "aggregates": lambda text: text.replace(b"0 aggregates\n", b'1 aggregates\n"collection" 1 2\n'),
+    "crlf": lambda text: text.replace(b"\n", b"\r\n"),
+    "trailing-blanks": lambda text: text.replace(b"\n", b" \t \n"),
+    "no-trailing-blanks": lambda text: text.replace(b" \n", b"\n"),
+}
+
+
+@pytest.mark.parametrize("dialect", DIALECTS)
+def test_a_dialect_gives_the_same_values_and_no_alarm(dialect, tmp_path):
+    assert values_of(tmp_path, DIALECTS[dialect](TEXT)) == values_of(tmp_path, TEXT)
+    assert not rules_of(profrepair.check(written(tmp_path, DIALECTS[dialect](TEXT))), "error", "warning")
+
+
+MISHAPS = {
+    "byte-order-mark": lambda text: b"\xef\xbb\xbf" + text,
+    "stray-lines": lambda text: b"\n$ cat profile.0.0.0\n" + text.replace(b"\n", b"\n\n"),
+    "indented-line": lambda text: b"".join(b"  " + line for line in text.splitlines(keepends=True)),
+    "nul-bytes": lambda text: text + bytes(5000),
+    "decimal-comma": lambda text: text.replace(b" 0.3", b" 0,3"),
+}
+
+
+@pytest.mark.parametrize("rule", MISHAPS)
+@pytest.mark.parametrize("block_bytes", [7, 1000, 1 << 20])
+def test_a_mishap_is_found_and_its_repair_gives_the_clean_file(rule, block_bytes, tmp_path, monkeypatch):
+    clean = values_of(tmp_path, CALLPATHS)
+    monkeypatch.setattr(lines, "BLOCK_BYTES", block_bytes)
+    assert values_of(tmp_path, MISHAPS[rule](CALLPATHS)) == clean
+    assert rules_of(profrepair.check(tmp_path)) == {rule}
+    assert profrepair.fix(tmp_path).exit_status == 0
+    assert (tmp_path / "profile.0.0.0").read_bytes() == CALLPATHS
+
+
+def test_a_wrong_count_over_rows_that_add_up_is_no_loss(tmp_path):
+    count, rest = CALLPATHS.split(b" ", 1)
+    path = written(tmp_path, b"%d %b" % (int(count) + 3, rest))
+    assert profrepair.fix(path).exit_status == 0
+    assert path.read_bytes() == CALLPATHS
+
+
+@pytest.mark.parametrize("row", range(2, 2 + int(CALLPATHS.split()[0])))
+def test_any_deleted_row_is_a_loss(row, tmp_path):
+    rows = CALLPATHS.splitlines(keepends=True)
+    del rows[row]
+    assert "data-lost" in rules_of(profrepair.fix(written(tmp_path, b"".join(rows))))
+
+
+def test_a_repaired_file_has_the_runtimes_own_shape(tmp_path):
+    path = written(tmp_path, TEXT[: TEXT.index(b"numevents")])
+    profrepair.fix(path)
+    assert path.read_bytes().endswith(b"0 aggregates\n0 userevents\n# eventname numevents max min mean sumsqr\n")
+
+
+def test_a_mark_in_a_file_without_metadata_comes_after_the_metrics_name(tmp_path):
+    path = written(tmp_path, TEXT.replace(METADATA, b"")[:-70])
+    profrepair.fix(path)
+    assert next(iter(load(path).threads[0].metadata.items())) == ("Metric Name", "TIME")
+    assert rules_of(profrepair.check(path)) == {"data-lost"}
+
+
+def test_names_that_differ_in_blanks_are_added_and_events_combined(tmp_path):
+    content = TEXT.replace(b'"write"', b'"solve  "').replace(b"bytes sent", b"residual")
+    thread = load(written(tmp_path, content)).threads[0]
+    assert thread.timers.exclusive[:, 0].tolist() == [100, 900]
+    assert (thread.events.samples[0], thread.events.maximum[0], thread.events.mean[0]) == (6, 8, 20 / 6)
+
+
+def test_a_note_that_quotes_a_profile_is_not_one(tmp_path):
+    written(tmp_path, b"# Results\n\nTAU wrote this:\n\n" + TEXT[:-20], "notes.md")
+    written(tmp_path, TEXT)
+    assert profrepair.check(tmp_path).findings == ()
+
+
+NAMES = st.lists(
+    st.sampled_from(
+        ["a", " ", "=>", "=", ">", "[", "{", "[SAMPLE]", "[UNWIND", "cu", "TAU_PARAM", "GROUP=", "é", '"', "1"]
+    ),
+    max_size=5,
+).map("".join)
+NUMBERS = st.one_of(
+    st.integers(0, 2**70).map(str),
+    st.floats(allow_nan=False, allow_infinity=False).map("{:.16G}".format),
+    st.sampled_from(["NAN", "1,5", "007", "1.", "1E+999", "true", "", "[1]", "1 2", "-0", "\t1"]),
+)
+ROWS = st.builds(
+    '"{}" {} {} {} {} 0{}{}'.format,
+    NAMES,
+    *[NUMBERS | st.just("1")] * 4,
+    st.sampled_from([' GROUP="TAU_USER"', ' GROUP="TAU_PARAM | A"', ' GROUP="TAU_GPU_KERNEL"', "", ' GROUP=""']),
+    st.sampled_from([" \n", "\n", " \r\n", "  \n", " x\n"]),
+)
+
+
+@given(st.lists(ROWS, min_size=1, max_size=6), st.booleans())
+def test_what_the_bulk_path_accepts_the_careful_path_reads_alike(texts, has_groups):
+    rows = parse_bulk("".join(texts).encode() + b"0 aggregates\n", 0, 0, 1, 5, has_groups)
+    for index in range(len(rows.ends) if rows else 0):
+        text = texts[index].encode()
+        careful = parse_row(text, 5)
+        assert not careful.respellings
+        assert rows.raw_name(index) == text[careful.name_start : careful.name_end]
+        assert rows.values[index].tolist() == careful.numbers
+        assert rows.traits()[index] == names.traits_of(rows.name(index))
+
+
+@given(st.lists(st.floats(0, 1e300), min_size=4, max_size=400))
+def test_the_bulk_path_takes_all_that_the_runtime_writes(values):
+    table = np.array(values[: len(values) // 4 * 4]).reshape(-1, 4)
+    text = "".join('"timer" {:.16G} {:.16G} {:.16G} {:.16G} 0 GROUP="A" \n'.format(*row) for row in table)
+    rows = parse_bulk(text.encode(), 0, 0, 1, 5, has_groups=True)
+    assert rows.values[:, :4].tolist() == [[float(f"{value:.16G}") for value in row] for row in table]
