@@ -2,6 +2,6 @@
 
 from profrepair.formats.tau.packed.reader import TauPacked
 from profrepair.formats.tau.text.format import TauText
-from profrepair.formats.tau.xml.format import TauXml
+from profrepair.formats.tau.xml.format import TauAnonymizedKey, TauXml
 
-FORMATS = (TauText(), TauXml(), TauPacked())
+FORMATS = (TauText(), TauAnonymizedKey(), TauXml(), TauPacked())

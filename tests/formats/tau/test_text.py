@@ -1,5 +1,7 @@
 """The dialects of the text layout, files as people save them, and the agreement of the bulk and careful paths."""
 
+import re
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -70,7 +72,7 @@ MISHAPS = {
     "stray-lines": lambda text: b"\n$ cat profile.0.0.0\n" + text.replace(b"\n", b"\n\n"),
     "indented-line": lambda text: b"".join(b"  " + line for line in text.splitlines(keepends=True)),
     "nul-bytes": lambda text: text + bytes(5000),
-    "decimal-comma": lambda text: text.replace(b" 0.3", b" 0,3"),
+    "decimal-comma": lambda text: re.sub(rb"(?<= \d)\.(?=\d{10})", b",", text),
 }
 
 

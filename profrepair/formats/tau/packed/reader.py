@@ -38,7 +38,8 @@ _LOADS_NOTHING = "ParaProf loads nothing from the file."
 
 class TauPacked(TauContainer):
     def recognises(self, name: str, head: bytes) -> bool:
-        return head.startswith(fields.MAGIC) or (name.endswith(".ppk") and fields.MAGIC.startswith(head))
+        is_too_short = fields.MAGIC.startswith(head) or head in (b"\x1f", b"\x1f\x8b")
+        return head.startswith(fields.MAGIC) or (is_too_short and name.endswith(".ppk"))
 
     def has_usual_name(self, name: str) -> bool:
         return name.endswith(".ppk")

@@ -80,6 +80,7 @@ class _Body:
         self._audit = ThreadAudit(facts, header.metadata, reading)
         self._loader = ThreadLoader.start(reading.builder, facts, header.metadata) if reading.builder else None
         self._hatchet = HatchetCheck(header, reading) if reading.viewer is Viewer.HATCHET else None
+        self._lacks_aggregates = False
         self._garbage: list[tuple[Line, str]] = []
 
     def read(self, is_final: bool) -> None:
@@ -206,6 +207,10 @@ class _Body:
         assert line is not None
         match = AGGREGATES.fullmatch(line.text)
         if match is None:
+            self._lacks_aggregates = True
+            if not EVENTS_COUNT.fullmatch(line.text):
+                # The count is missing too, and one repair must write both.
+                return True
             self._flag_missing(line, AGGREGATES_LINE, "ParaProf drops all user events, and pprof refuses the file.")
             return True
         if not self._pass_structure(line, match.end(1)):
@@ -315,6 +320,8 @@ class _Body:
     def _flag_missing_count(self, events: Table, before: Line) -> None:
         line_end = self._header.line_end
         text = b"%d userevents%b" % (events.present + bool(events.partial), line_end)
+        if self._lacks_aggregates:
+            text = AGGREGATES_LINE + line_end + text
         if not EVENTS_HEADING.fullmatch(before.text):
             text += EVENTS_HEADING_LINE + line_end
         is_after_hole = self._reading.has_flagged(common_rules.NUL_BYTES)

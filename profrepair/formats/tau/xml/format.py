@@ -3,7 +3,8 @@
 import re
 
 from profrepair import paths
-from profrepair.formats.base import RunKey
+from profrepair.formats.base import Overview, Run, RunKey
+from profrepair.formats.collector import Collector
 from profrepair.formats.reading import Reading, Source
 from profrepair.formats.tau.containers import TauContainer
 from profrepair.formats.tau.facts import Place
@@ -37,6 +38,24 @@ class TauXml(TauContainer):
         place = _snapshot_place(source.name)
         reading.layout = _SNAPSHOT if place else "merged"
         read_xml(source, reading, place)
+
+
+class TauAnonymizedKey(TauXml):
+    """With TAU_ANONYMIZE=1 the true names go into a file of their own, which has no values."""
+
+    is_profile = False
+
+    def recognises(self, name: str, head: bytes) -> bool:
+        return name.endswith("tau_anonymized_key.xml") and super().recognises(name, head)
+
+    def read(self, source: Source, reading: Reading) -> None:
+        reading.layout = "key"
+
+    def check_run(self, run: Run, findings: Collector) -> None:
+        pass
+
+    def overview(self, run: Run) -> Overview:
+        return Overview()
 
 
 def _snapshot_place(name: str) -> Place | None:

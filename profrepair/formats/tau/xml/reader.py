@@ -21,8 +21,6 @@ from profrepair.formats.tau.xml.scanner import BLOCK_END, BLOCK_START, JUNK, Pie
 from profrepair.repairs import END_OF_FILE, Edit, MarkKind, safe, unsafe
 from profrepair.text import plural
 
-KEY_FILE = "tau_anonymized_key.xml"
-
 _CLOSE_BLOCK = b"\n</profile_xml>\n"
 _WHOLE_ROW = re.compile(rb"^\d+(?: [-+\d.E]+){4,} ?\r?\n", re.MULTILINE)
 _REMAINS_OF_AN_ELEMENT = re.compile(rb"</(?:attribute|event|userevent|thread|definitions|profile|\w+_data)>")
@@ -214,7 +212,7 @@ class _Reader:
         """The file ends between two blocks."""
         content = self._content
         if not content.measured and not content.derived:
-            return self._source.name != KEY_FILE
+            return True
         if self._place is not None:
             is_whole = content.last_state_names == {"final"}
             if not is_whole and not self._reading.marks and self._source.packing.damage is None:

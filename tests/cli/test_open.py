@@ -1,0 +1,118 @@
+"""`open`, through real child processes. The viewers are stand-ins that write down how they were started."""
+
+import json
+import shutil
+import sys
+
+import pytest
+
+from tests.support import FIXTURES, run_cli, tree_of
+from tests.viewers.real_viewers import needs_pprof
+
+RECORDED = FIXTURES / "tau" / "recorded"
+STAND_IN = """#!{python}
+import json, os, pathlib, sys
+target = pathlib.Path(sys.argv[-1] if os.path.exists(sys.argv[-1]) else ".")
+files = sorted(target.iterdir()) if target.is_dir() else [target]
+seen = {{"viewer": os.path.basename(sys.argv[0]), "arguments": sys.argv[1:], "folder": os.getcwd()}}
+seen["files"] = {{file.name: file.is_symlink() for file in files}}
+pathlib.Path({record!r}).write_text(json.dumps(seen))
+sys.exit({status})
+"""
+
+
+class Machine:
+    def __init__(self, folder):
+        self.folder = folder
+        self.programs, self.temporary = folder / "my programs", folder / "it's \"temporary\""
+        self.programs.mkdir()
+        self.temporary.mkdir()
+
+    def install(self, *viewers, status=0, comment=""):
+        for viewer in viewers:
+            script = STAND_IN.format(python=sys.executable, record=str(self.folder / "seen.json"), status=status)
+            (self.programs / viewer).write_text(script + comment)
+            (self.programs / viewer).chmod(0o755)
+
+    def copy(self, source):
+        return shutil.copytree(source, self.folder / "Ann's \"best\" run; $(touch x)")
+
+    def open(self, *arguments, display=":0"):
+        environment = {"PATH": str(self.programs), "TMPDIR": str(self.temporary), "DISPLAY": display, "WAYLAND_DISPLAY": ""}
+        return run_cli("open", *arguments, env=environment)
+
+    @property
+    def seen(self):
+        return json.loads((self.folder / "seen.json").read_text())
+
+
+@pytest.fixture
+def machine(tmp_path):
+    return Machine(tmp_path)
+
+
+def test_the_viewer_gets_a_repaired_copy_with_links_and_the_original_stays(machine):
+    machine.install("paraprof", "pprof")
+    run = machine.copy(RECORDED / "full-disk-empty")
+    before, done = tree_of(run), machine.open(run)
+    assert (done.returncode, done.stderr, tree_of(run)) == (0, "", before)
+    assert machine.seen["viewer"] == "paraprof"
+    assert machine.seen["files"] == {f"profile.{rank}.0.0": rank != 1 for rank in range(4)}
+    assert "made a profile with no timers" in done.stdout
+    assert "data-lost" in done.stdout
+    assert not list(machine.temporary.iterdir())
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere there is always a screen")
+def test_without_a_screen_pprof_comes_first_and_gets_text(machine):
+    machine.install("paraprof", "pprof")
+    assert machine.open(machine.copy(RECORDED / "merged"), display="").returncode == 0
+    assert machine.seen["viewer"] == "pprof"
+    assert machine.seen["files"] == {f"profile.{rank}.0.0": False for rank in range(4)}
+
+
+def test_pprof_is_started_inside_the_folder_of_wall_time(machine):
+    machine.install("pprof")
+    assert machine.open(machine.copy(RECORDED / "multi")).returncode == 0
+    assert machine.seen["folder"].endswith("/MULTI__TIME")
+
+
+def test_pgprof_gets_the_repaired_file(machine):
+    machine.install("pgprof")
+    done = machine.open(machine.copy(FIXTURES / "pgi" / "constructed" / "pgprof-15.1"))
+    assert machine.seen["files"] == {"pgprof.out": False}
+    assert "estimated-linecount" in done.stdout
+
+
+def test_nvvp_gets_a_converted_log_and_the_user_is_told_what_is_made_up(machine):
+    machine.install("nvvp")
+    done = machine.open(machine.copy(FIXTURES / "pgi" / "constructed" / "kernel-time-right"))
+    assert (done.returncode, machine.seen["viewer"]) == (0, "nvvp")
+    assert "estimated-values" in done.stdout
+    assert ".csv" in done.stdout
+
+
+def test_with_no_viewer_it_names_those_that_would_do(machine):
+    machine.install("pprof", comment="# Copyright Google Inc.\n")
+    done = machine.open(machine.copy(RECORDED / "flat"))
+    assert done.returncode == 2
+    assert all(word in done.stderr for word in ("paraprof", "pprof", "profrepair fix", "--output"))
+
+
+def test_a_viewer_that_does_not_fit_or_fails_is_status_2(machine):
+    machine.install("nvvp", "paraprof", status=3)
+    assert "nvvp does not read tau" in machine.open(RECORDED / "flat", "--viewer", "nvvp").stderr
+    done = machine.open(RECORDED / "flat")
+    assert (done.returncode, done.stderr) == (2, "profrepair: paraprof ended with status 3\n")
+
+
+def test_several_runs_need_a_choice(machine):
+    machine.install("paraprof")
+    assert "several profiles" in machine.open(RECORDED).stderr
+
+
+@needs_pprof
+def test_real_pprof_shows_every_rank_of_a_run_that_would_hang_it():
+    done = run_cli("open", RECORDED / "full-disk-metadata", "--viewer", "pprof")
+    assert done.returncode == 0
+    assert "NODE 3;CONTEXT 0;THREAD 0" in done.stdout

@@ -1,0 +1,30 @@
+"""hatchet, which CI installs, must read each repaired run with a row for all the time that its threads took."""
+
+import numpy as np
+import pytest
+
+import profrepair
+from tests.support import FIXTURES, load, rules_of
+
+hatchet = pytest.importorskip("hatchet", reason="hatchet is not installed")
+
+RECORDED = FIXTURES / "tau" / "recorded"
+CASES = sorted(case for case in (FIXTURES / "rules" / "not-for-hatchet").iterdir() if case.name != "side-file")
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("run", [*CASES, *sorted(RECORDED.glob("*/"))], ids=lambda path: path.name)
+def test_hatchet_reads_all_of_the_repaired_run(run, tmp_path):
+    if run.name == "summary":
+        pytest.skip("a summary has no thread's data")
+    report = profrepair.fix(run, unsafe=True, viewer="hatchet", output=tmp_path)
+    assert rules_of(report, "error") <= {"data-lost", "missing-rank"}
+    profile, frame = load(tmp_path), hatchet.GraphFrame.from_tau(str(tmp_path))
+    counts = np.array([not symbol.repeats for symbol in profile.symbols])
+    totals = sum(thread.timers.exclusive[counts[thread.timers.symbol]].sum(axis=0) for thread in profile.threads)
+    rows = frame.dataframe[~frame.dataframe["name"].str.match(r"\[(?:SAMPLE|CONTEXT|SUMMARY|UNWIND)\]")]
+    assert rows[frame.exc_metrics[0]].sum() in [pytest.approx(total, rel=1e-6) for total in totals]
+
+
+def test_hatchet_does_drop_the_rows_of_a_flat_run():
+    assert set(hatchet.GraphFrame.from_tau(str(RECORDED / "flat")).dataframe["name"]) == {".TAU application"}
