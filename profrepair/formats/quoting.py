@@ -31,16 +31,25 @@ def holds_quotations(source: Source) -> bool:
     """Is it source code or a document that a walk came across? What the user names is taken as a log."""
     if source.named:
         return False
-    if re.search(_CODE_NAME, source.name) or re.match(_CODE_START, source.head):
-        return True
-    # A script can be told by its first line, but jobs often print their script at the top of their log.
-    if source.head.startswith(b"#!") and not re.search(r"\.(?:out|err|log|[oe]\d+)$", source.name):
+    if _is_code(source):
         return True
     # LSF signs its reports, whatever name `bsub -o` gave them.
     is_lsf_report = b"\nSender: LSF System" in b"\n" + source.head and b"```" not in source.head
     if re.search(_DOCUMENT_NAME, source.name):
         return not is_lsf_report
     return source.name.endswith(".txt") and b"\n```" in source.head
+
+
+def is_quoted_report(source: Source, is_whole: bool) -> bool:
+    """Should a walk pass over the report in this file? Source code only quotes reports, and documents shorten them."""
+    return holds_quotations(source) and (not is_whole or _is_code(source))
+
+
+def _is_code(source: Source) -> bool:
+    if re.search(_CODE_NAME, source.name) or re.match(_CODE_START, source.head):
+        return True
+    # A script can be told by its first line, but jobs often print their script at the top of their log.
+    return source.head.startswith(b"#!") and not re.search(r"\.(?:out|err|log|[oe]\d+)$", source.name)
 
 
 def line_around(data: bytes, position: int) -> tuple[int, int]:

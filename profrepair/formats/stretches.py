@@ -6,7 +6,6 @@ from collections.abc import Sequence
 
 from profrepair.formats.base import Hit
 from profrepair.formats.lines import Block, Line
-from profrepair.formats.reading import Source
 from profrepair.text import decode
 
 LINES_BEFORE = 8
@@ -29,13 +28,6 @@ def unwrap(raw: bytes) -> tuple[str, str]:
     prefix = _PREFIX.match(text)
     assert prefix
     return prefix[1] or "", text[prefix.end() :]
-
-
-def is_quotation(source: Source, is_whole: bool) -> bool:
-    """Should a walk pass over the report in this file? Programs only quote reports, and documents shorten them."""
-    if source.named:
-        return False
-    return source.name.endswith((".py", ".c", ".cu")) or (source.name.endswith(".md") and not is_whole)
 
 
 class StretchReader(ABC):

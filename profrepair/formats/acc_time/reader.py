@@ -15,8 +15,9 @@ from profrepair.formats.acc_time.rules import LOST_LINES
 from profrepair.formats.base import KernelTime, Overview
 from profrepair.formats.common_rules import CUT_SHORT, WRONG_ARITHMETIC
 from profrepair.formats.lines import Line
+from profrepair.formats.quoting import is_quoted_report
 from profrepair.formats.reading import Reading, Source
-from profrepair.formats.stretches import StretchReader, is_quotation, unwrap
+from profrepair.formats.stretches import StretchReader, unwrap
 from profrepair.limits import REPORT_ENTRIES
 
 _OPENERS = ("Accelerator Kernel Timing data", "devicenum=")
@@ -52,7 +53,7 @@ class Reader(StretchReader):
     def finish(self) -> bool:
         self._close_all(self.last_line if self.is_at_end() else None)
         is_whole = not self._reading.has_flagged(CUT_SHORT, LOST_LINES, WRONG_ARITHMETIC)
-        return self._reports > 0 and not is_quotation(self._source, is_whole)
+        return self._reports > 0 and not is_quoted_report(self._source, is_whole)
 
     def _close_all(self, last: Line | None) -> None:
         for parser in self._parsers.values():

@@ -12,8 +12,9 @@ from profrepair.formats.nvprof.console import Console
 from profrepair.formats.nvprof.loading import ProcessLoader
 from profrepair.formats.nvprof.process import API, COUNTERS, GPU, UNIFIED_MEMORY, KernelTotals, Process, add_kernel
 from profrepair.formats.nvprof.trace import Trace
+from profrepair.formats.quoting import is_quoted_report
 from profrepair.formats.reading import Reading, Source
-from profrepair.formats.stretches import StretchReader, is_quotation, unwrap
+from profrepair.formats.stretches import StretchReader, unwrap
 from profrepair.limits import REPORT_ENTRIES
 
 
@@ -78,7 +79,7 @@ class Reader(StretchReader):
             for each in self._reading.diagnoses
         )
         is_found = not is_empty or (is_announced and is_worth_telling)
-        return is_found and not is_quotation(self._source, is_whole=not is_empty and not self._reading.diagnoses)
+        return is_found and not is_quoted_report(self._source, is_whole=not is_empty and not self._reading.diagnoses)
 
     def _new_process(self, at: int) -> Process:
         builder = self._reading.builder

@@ -204,6 +204,7 @@ def test_a_failure_just_after_a_report_shows_a_dying_program(read):
         ("notes.txt", b"Accelerator Kernel Timing data\n\nstands above the report.\n"),
         ("notes.txt", b"Look for\n  main  NVIDIA  devicenum=0\nand\n    25: region entered 6 times\n"),
         ("notes.md", without(NEW, b"total=1,600")),
+        ("README.rst", without(NEW, b"total=1,600")),
         ("parse.py", b'"""\n' + NEW + b'"""\n'),
     ],
 )
@@ -211,6 +212,13 @@ def test_a_walk_passes_over_quotations(tmp_path, name, content):
     (tmp_path / name).write_bytes(content)
     report = profrepair.check(tmp_path)
     assert (report.profiles, report.findings) == ((), ())
+
+
+def test_a_whole_report_in_a_document_is_read_and_a_named_file_always(tmp_path):
+    (tmp_path / "notes.md").write_bytes(b"# Results\n```\n" + NEW + b"```\n")
+    assert [profile.format for profile in profrepair.check(tmp_path).profiles] == ["acc-time"]
+    (tmp_path / "notes.md").write_bytes(without(NEW, b"total=1,600"))
+    assert rules_of(profrepair.check(tmp_path / "notes.md")) == {"lost-lines"}
 
 
 def test_the_forum_case_reads_the_same_when_pasted():
