@@ -18,8 +18,11 @@ class Change:
 
 
 def file_changes(plan: Plan) -> list[Change]:
+    """In an order that loses nothing if it is broken off: what is taken out of a file is kept first."""
     changes = [Change(file.was, path, file.draft) for path, file in plan.files.items()]
-    return [change for change in changes if change.draft is not None or change.was != change.now]
+    changes = [change for change in changes if change.draft is not None or change.was != change.now]
+    vacated = {change.was for change in changes if change.was != change.now}
+    return sorted(changes, key=lambda change: (change.now in vacated, change.was is not None))
 
 
 def marks_files(plan: Plan) -> dict[str, bytes | None]:

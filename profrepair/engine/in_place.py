@@ -79,6 +79,7 @@ class InPlaceWriter:
                 raise ProfrepairError(f"nothing was changed, because process {writer} is still writing {path}")
 
     def _refuse_if_changed(self, changes: list[Change]) -> None:
+        leaving = {change.was for change in changes}
         for change in changes:
             origin = self.origins.get(change.was or "")
             if (
@@ -87,7 +88,7 @@ class InPlaceWriter:
                 and not (os.path.exists(change.was) and Stamp.of(os.stat(change.was)) == origin.stamp)
             ):
                 raise ProfrepairError(f"nothing was changed, because {change.was} has changed since it was read")
-            if change.now and change.now != change.was and os.path.lexists(change.now):
+            if change.now and change.now not in leaving and os.path.lexists(change.now):
                 raise ProfrepairError(f"nothing was changed, because the repair would write over {change.now}")
 
 

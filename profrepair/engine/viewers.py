@@ -21,8 +21,10 @@ TAKES_SEVERAL_PROFILES = frozenset({Viewer.NVVP})
 _NEEDS_A_SCREEN = frozenset({Viewer.PARAPROF, Viewer.NVVP, Viewer.PGPROF})
 # Go's and gperftools' profilers are called pprof too.
 _SIGNS_OF_ANOTHER_PPROF = (b"Go build ID", b".note.go.buildid", b"Go\0\0", b"Google Inc")
+# hatchet fills text columns with 0, which the string type of pandas 3 refuses.
 _PRINT_TREE = (
-    "import sys, hatchet; frame = hatchet.GraphFrame.from_tau(sys.argv[1]); "
+    "import sys, hatchet, pandas; pandas.__version__ >= '3' and pandas.set_option('future.infer_string', False); "
+    "frame = hatchet.GraphFrame.from_tau(sys.argv[1]); "
     "print(frame.tree(metric_column=frame.inc_metrics[0]))"
 )
 

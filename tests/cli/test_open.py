@@ -24,7 +24,7 @@ sys.exit({status})
 class Machine:
     def __init__(self, folder):
         self.folder = folder
-        self.programs, self.temporary = folder / "my programs", folder / "it's \"temporary\""
+        self.programs, self.temporary = folder / "my programs", folder / 'it\'s "temporary"'
         self.programs.mkdir()
         self.temporary.mkdir()
 
@@ -35,10 +35,15 @@ class Machine:
             (self.programs / viewer).chmod(0o755)
 
     def copy(self, source):
-        return shutil.copytree(source, self.folder / "Ann's \"best\" run; $(touch x)")
+        return shutil.copytree(source, self.folder / 'Ann\'s "best" run; $(touch x)')
 
     def open(self, *arguments, display=":0"):
-        environment = {"PATH": str(self.programs), "TMPDIR": str(self.temporary), "DISPLAY": display, "WAYLAND_DISPLAY": ""}
+        environment = {
+            "PATH": str(self.programs),
+            "TMPDIR": str(self.temporary),
+            "DISPLAY": display,
+            "WAYLAND_DISPLAY": "",
+        }
         return run_cli("open", *arguments, env=environment)
 
     @property

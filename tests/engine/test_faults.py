@@ -8,6 +8,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import tempfile
 import zipfile
 
 import pytest
@@ -80,7 +81,8 @@ def test_fix_killed_at_every_step(job, tmp_path):
         assert contents <= {*old.values(), *new.values()}, step
         assert len([name for name in data_of(job) if ".0.0" in name and "tail-of" not in name]) == 4, step
         assert not profrepair.fix(job, unsafe=True).problems, step
-        assert data_of(job) == new, step
+        # What was set aside just before the kill is set aside once more.
+        assert {name.removesuffix("~2"): content for name, content in data_of(job).items()} == new, step
         while not undo([str(job)]).problems:
             pass
         assert tree_of(job) == tree_of(original), step
@@ -138,7 +140,9 @@ def test_a_real_limit_on_file_size_changes_nothing(tmp_path):
     run = writable_copy(RECORDED / "newline", tmp_path)
     before = tree_of(run)
     limited = ["sh", "-c", 'ulimit -f 20; exec "$@"', "sh", *COMMAND, "fix", run]
-    done = subprocess.run(limited, capture_output=True, text=True, cwd=ROOT, env={**os.environ, "PYTHONDONTWRITEBYTECODE": "1"})
+    done = subprocess.run(
+        limited, capture_output=True, text=True, cwd=ROOT, env={**os.environ, "PYTHONDONTWRITEBYTECODE": "1"}
+    )
     assert (done.returncode, tree_of(run)) == (2, before)
     assert "file too large" in done.stderr
 
@@ -222,22 +226,27 @@ def test_a_file_that_is_reached_twice_through_a_link_is_repaired_once(tmp_path):
 
 
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
-@pytest.mark.parametrize(("locked", "mode", "cause"), [(".", 0o555, "permission denied"), ("profile.0.0.0", 0o444, "read-only")])
+@pytest.mark.parametrize(
+    ("locked", "mode", "cause"), [(".", 0o555, "permission denied"), ("profile.0.0.0", 0o444, "read-only")]
+)
 def test_what_is_read_only_is_refused_and_output_is_suggested(locked, mode, cause, tmp_path):
+    # All imports must be done while Python's own files can still be read.
+    profrepair.fix(writable_copy(RECORDED / "nan", tmp_path))
     run = writable_copy(RECORDED / "newline", tmp_path)
-    profrepair.fix(run, output=tmp_path / "warm-up")
     for path in (run, *run.iterdir()):
         path.chmod(0o777)
     (run / locked).chmod(mode)
     before, (reader, writer) = tree_of(run), os.pipe()
     if os.fork() == 0:
         try:
-            # root may write anywhere, and nobody else may cross its temporary folder.
+            # root may write anywhere.
             if os.geteuid() == 0:
-                os.chroot(run)
-                os.environ["TMPDIR"] = "/"
+                tmp_path.chmod(0o777)
+                os.chroot(tmp_path)
+                os.chdir("/")
                 os.setuid(65534)
-            os.write(writer, profrepair.fix("/" if os.geteuid() == 65534 else run).problems[0].message.encode())
+                tempfile.tempdir, run = "/", f"/{run.name}"
+            os.write(writer, profrepair.fix(run).problems[0].message.encode())
         finally:
             os._exit(0)
     os.close(writer)
@@ -256,7 +265,9 @@ def test_a_backup_never_leads_undo_outside_its_run(name, tmp_path):
     with zipfile.ZipFile(backup) as archive:
         members = {member: archive.read(member) for member in archive.namelist()}
     name = f"{tmp_path}{name}" if name.startswith("/") else name
-    members["manifest.json"] = members["manifest.json"].replace(b'"path": "profile.0.0.0"', b'"path": "%b"' % name.encode())
+    members["manifest.json"] = members["manifest.json"].replace(
+        b'"path": "profile.0.0.0"', b'"path": "%b"' % name.encode()
+    )
     with zipfile.ZipFile(backup, "w") as archive:
         for member, content in members.items():
             archive.writestr(member, content)

@@ -109,7 +109,9 @@ def test_what_version_1_stored_still_opens(tmp_path):
     stored = FIXTURES / "stored" / "version-1"
     job = shutil.copytree(stored / "fixed", tmp_path / "job")
     found = {(finding.path.rpartition("/")[2], finding.rule) for finding in profrepair.check(job).findings}
-    assert found >= {(name, "data-lost") for name in ("profile.0.0.0", "tauprofile.xml", "run.ppk", "cuda_profile_0.log")}
+    assert found >= {
+        (name, "data-lost") for name in ("profile.0.0.0", "tauprofile.xml", "run.ppk", "cuda_profile_0.log")
+    }
     assert ("pgprof.out", "estimated-linecount") in found
     assert not undo([str(job)]).problems
     assert tree_of(job) == tree_of(stored / "original")
@@ -170,7 +172,9 @@ def test_a_safe_repair_that_would_move_a_value_is_refused(tmp_path, monkeypatch)
 @st.composite
 def edits_of(draw, size):
     bounds = sorted(draw(st.lists(st.integers(0, size), max_size=8)))
-    return [Edit(start, end, draw(st.binary(max_size=3))) for start, end in zip(bounds[::2], bounds[1::2], strict=False)]
+    return [
+        Edit(start, end, draw(st.binary(max_size=3))) for start, end in zip(bounds[::2], bounds[1::2], strict=False)
+    ]
 
 
 def applied(content, edits):
@@ -191,10 +195,26 @@ def test_a_draft_gives_what_its_edits_give_in_turn(content, data):
 @given(st.lists(st.tuples(st.integers(0, 8), st.integers(0, 3), st.sampled_from([b"a", b"b"])), max_size=8))
 def test_repairs_that_are_made_together_never_overlap(spans):
     repairs = [safe("", Edit(start, start + size, text)) for start, size, text in spans]
-    repairs = [dataclasses.replace(each, operations=[*each.operations, Edit(20 + n % 3, 21 + n % 3)]) for n, each in enumerate(repairs)]
+    repairs = [
+        dataclasses.replace(each, operations=[*each.operations, Edit(20 + n % 3, 21 + n % 3)])
+        for n, each in enumerate(repairs)
+    ]
     chosen, edits = compatible(repairs)
     assert (0 in chosen) == bool(repairs)
     assert set(edits) == {edit for index in chosen for edit in repairs[index].operations}
     for first, second in itertools.pairwise(edits):
         assert first.end <= second.start
         assert not first.start == first.end == second.end
+
+
+@pytest.mark.parametrize("newcomer", ["profile.-1.0.0", "profile.1.0.0"])
+def test_a_name_that_one_repair_frees_can_be_taken_by_the_next(newcomer, tmp_path):
+    case = FIXTURES / "rules" / "stale-file" / "higher-rank"
+    shutil.copyfile(case / "profile.1.0.0", tmp_path / "profile.0.0.0")
+    shutil.copyfile(case / "profile.0.0.0", tmp_path / newcomer)
+    before = tree_of(tmp_path)
+    assert rules_of(profrepair.fix(tmp_path, unsafe=True, viewer="pprof")) <= {"data-lost"}
+    assert (tmp_path / ".profrepair" / "set-aside" / "earlier.0.0.0").read_bytes() == before["profile.0.0.0"]
+    assert (tmp_path / "profile.0.0.0").read_bytes() != before["profile.0.0.0"]
+    assert not undo([str(tmp_path)]).problems
+    assert tree_of(tmp_path) == before

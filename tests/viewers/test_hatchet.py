@@ -7,6 +7,7 @@ import profrepair
 from tests.support import FIXTURES, load, rules_of
 
 hatchet = pytest.importorskip("hatchet", reason="hatchet is not installed")
+pandas = pytest.importorskip("pandas")
 
 RECORDED = FIXTURES / "tau" / "recorded"
 CASES = sorted(case for case in (FIXTURES / "rules" / "not-for-hatchet").iterdir() if case.name != "side-file")
@@ -19,7 +20,9 @@ def test_hatchet_reads_all_of_the_repaired_run(run, tmp_path):
         pytest.skip("a summary has no thread's data")
     report = profrepair.fix(run, unsafe=True, viewer="hatchet", output=tmp_path)
     assert rules_of(report, "error") <= {"data-lost", "missing-rank"}
-    profile, frame = load(tmp_path), hatchet.GraphFrame.from_tau(str(tmp_path))
+    # hatchet fills text columns with 0, which the string type of pandas 3 refuses, whatever the files hold.
+    with pandas.option_context("future.infer_string", False):
+        profile, frame = load(tmp_path), hatchet.GraphFrame.from_tau(str(tmp_path))
     counts = np.array([not symbol.repeats for symbol in profile.symbols])
     totals = sum(thread.timers.exclusive[counts[thread.timers.symbol]].sum(axis=0) for thread in profile.threads)
     rows = frame.dataframe[~frame.dataframe["name"].str.match(r"\[(?:SAMPLE|CONTEXT|SUMMARY|UNWIND)\]")]
