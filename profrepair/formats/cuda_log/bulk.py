@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Container, Iterator
 from dataclasses import dataclass, field
+from itertools import repeat
 
 import numpy as np
 
@@ -84,8 +85,9 @@ class BulkReader:
         return stretch.end
 
     def _try(self, form: Form, stretch: _Stretch) -> None:
-        names, among_many = self._contents.logs[-1].names, len(self._known.forms) > 4
-        rows = form.read(stretch.text, stretch.left, names, self._wanted, among_many) if len(stretch.left) else None
+        names = self._contents.logs[-1].names
+        has_rivals = any(other.delimiter_count == form.delimiter_count for other in self._known.forms if other != form)
+        rows = form.read(stretch.text, stretch.left, names, self._wanted, has_rivals) if len(stretch.left) else None
         self._known.forms[form] = len(rows or ())
         if rows:
             stretch.parts.append((rows, form.faults))
@@ -97,7 +99,7 @@ class BulkReader:
         """A fault's number for each line that is left, or `_UNKNOWN` for a row. None if a new form took some."""
         known, text, left = self._known, stretch.text, stretch.left
         shapes = _shapes(text, left)
-        verdicts = np.array([known.verdicts.get(shape, _UNKNOWN) for shape in shapes], np.intp)
+        verdicts = np.array(list(map(known.verdicts.get, shapes, repeat(_UNKNOWN))), np.intp)
         unknown = np.flatnonzero(verdicts == _UNKNOWN)
         singles: dict[tuple[Fault, ...], list[tuple[int, Row]]] = defaultdict(list)
         for place in unknown.tolist():
@@ -106,11 +108,11 @@ class BulkReader:
                 continue
             line = text.line(text.block.first_line + left[place])
             verdict = None if needs_care(line.text) else known.grammar.read(without_line_end(line.text))
-            if isinstance(verdict, Row):
+            if isinstance(verdict, Row) and known.grammar.layout:
                 if self._learns_from(verdict, line.text, stretch):
                     return None
                 singles[tuple(verdict.edits)].append((line.number, verdict))
-            elif verdict is None or (verdict.lost and known.grammar.in_other_text):
+            elif not isinstance(verdict, Fault) or (verdict.lost and known.grammar.in_other_text):
                 stretch.end, stretch.left, verdicts = int(left[place]), left[:place], verdicts[:place]
                 break
             else:

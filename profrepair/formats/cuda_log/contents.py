@@ -71,6 +71,10 @@ class Contents:
     def is_in_header(self) -> bool:
         return bool(self.waiting) and header.COLUMNS not in self._waiting_tags
 
+    @property
+    def is_among_rows(self) -> bool:
+        return bool(self.logs and not self.waiting and (self.grammar.layout or self.grammar.columns))
+
     def use(self, grammar: Grammar) -> None:
         # Logs with equal headers share one grammar, and with it all that was learnt of their rows.
         self.grammar = self._grammars.setdefault(grammar, grammar)

@@ -79,14 +79,14 @@ class Form:
         return cls(line[: cells[0].start], tuple(holes), tuple(constants), delimiters, len(places), tuple(row.edits))
 
     def read(
-        self, text: Text, indexes: Integers, names: Names, wanted: Container[str] | None, among_many: bool
+        self, text: Text, indexes: Integers, names: Names, wanted: Container[str] | None, has_rivals: bool
     ) -> Rows | None:
         """Those of the block's lines at `indexes` that have this form. `wanted` limits the columns to convert."""
         places, firsts, counts = text.delimiters(self.delimiters)
         indexes = indexes[counts.take(indexes) == self.delimiter_count]
-        for hole in self.holes if among_many else ():
-            if hole.places:
-                # One byte for each number rules out most lines of other forms.
+        for hole in reversed(self.holes) if has_rivals else ():
+            if hole.places and len(indexes):
+                # One byte for each number rules out most lines of other forms with as many delimiters.
                 points = places[hole.delimiter :].take(firsts.take(indexes)) - (hole.distance + hole.places + 1)
                 indexes = indexes[text.bytes.take(points) == hole.point]
         if not len(indexes):
@@ -109,8 +109,9 @@ class Form:
         numbers = self._name_numbers(text, name_starts, np.where(fits, name_lengths, 0), names)
         fits &= numbers >= 0
         if not fits.all():
-            indexes, numbers = indexes[fits], numbers[fits]
-            values = {column: column_values[fits] for column, column_values in values.items()}
+            kept = np.flatnonzero(fits)
+            indexes, numbers = indexes.take(kept), numbers.take(kept)
+            values = {column: column_values.take(kept) for column, column_values in values.items()}
         values |= {column: np.full(len(indexes), value_of(column, value)) for column, value in self.constants}
         width = len(self.constants) + sum(hole.column != _NO_COLUMN for hole in self.holes)
         return Rows(indexes + text.block.first_line, numbers, np.full(len(indexes), width), values)

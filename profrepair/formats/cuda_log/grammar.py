@@ -108,8 +108,9 @@ class Grammar:
         assert margin is not None
         if margin.end() == end or not text[:end].strip(self.separator + b'"'):
             return faults.BLANK if not margin["line"] else faults.STRAY
-        has_pairs = b"=[" in text
-        if has_pairs and self.layout != "csv":
+        if text.count(b"method=[") > 1 and not self.in_other_text:
+            return faults.FUSED
+        if b"=[" in text and self.layout != "csv":
             return self._read_as("key-value", text, margin, end)
         if self.columns and self.layout != "key-value":
             return self._read_as("csv", text, margin, end)
