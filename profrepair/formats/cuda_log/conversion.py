@@ -60,6 +60,7 @@ def _for_nvvp(thread: "Thread") -> tuple["Thread", list[bytes]]:
     launches, remarks = thread.launches, []
     assert launches is not None
     columns = {_cuda_column(column): values for column, values in launches.columns.items()}
+    metadata = {**thread.metadata, log.API: "CUDA", log.COLUMNS: ""}
     changes: dict[str, object] = {"columns": columns, "origin_ns": launches.origin_ns or _ORIGIN_NS}
     if launches.start is None:
         ends = np.cumsum(np.nan_to_num(launches.duration, posinf=0).clip(0))
@@ -70,6 +71,8 @@ def _for_nvvp(thread: "Thread") -> tuple["Thread", list[bytes]]:
         # Device clocks that only some rows have do not fit these starts.
         columns.pop(GPU_START, None)
         columns.pop(GPU_END, None)
+        # nvvp drops as invalid every row that starts before this.
+        metadata.pop(log.FACTOR, None)
     streams = columns.get(STREAM, np.full(len(launches), np.nan))
     if np.isnan(streams).any():
         remarks.append(header.own_warning("converted: rows that named no stream are in stream 1"))
@@ -80,7 +83,6 @@ def _for_nvvp(thread: "Thread") -> tuple["Thread", list[bytes]]:
         columns[CPUTIME] = np.nan_to_num(cputime)
     if log.DEVICE_NUMBER not in thread.metadata:
         remarks.append(header.mark_line(header.MADE_UP_DEVICE))
-    metadata = {**thread.metadata, log.API: "CUDA", log.COLUMNS: ""}
     return thread.model_copy(update={"launches": launches.model_copy(update=changes), "metadata": metadata}), remarks
 
 

@@ -142,7 +142,7 @@ class Grammar:
             begins_late = bool(keys) and not patterns.first_key.match(text) and keys[0].decode() in LEADING
             if len(set(keys)) < len(keys) or begins_late:
                 return faults.FUSED
-        elif not (patterns.csv_times if self.layout == "key-value" else patterns.part_of_csv).search(text):
+        elif (self.in_other_text and not re.search(rb"\d\.\d{3}|[0-9a-f]{16}", text)) or not (patterns.csv_times if self.layout == "key-value" else patterns.part_of_csv).search(text):
             return faults.STRAY
         elif self._has_two_rows(text):
             return faults.FUSED
@@ -222,14 +222,16 @@ class Grammar:
                 row.mend(spelling, written_until, match.start(2), gaps)
                 self._add(row, Cell(column, *match.span(2)))
                 written_until, position, gaps = match.end(2), match.end(), b""
+            elif text.startswith(b'""', position) and text[position + 2 : position + 3] in (self.separator, b""):
+                position += 2
             elif position < end and not text.startswith(self.separator, position):
                 raise _BrokenRowError(_complaint(column, text[position:end].partition(self.separator)[0]))
-            elif index == 0 or column in (METHOD, GPUTIME, CPUTIME):
+            if match is None and (index == 0 or column in (METHOD, GPUTIME, CPUTIME)):
                 raise _BrokenRowError(f"the row has no {column}")
             if position >= end and index >= self.columns.index(CPUTIME):
                 break
             position, gaps = position + 1, gaps + b","
-        if text[position:end].strip(self.separator):
+        if text[position:end].strip(self.separator + b'"'):
             raise _BrokenRowError("the row has more cells than the header has columns")
         # Empty cells at the end do no harm, as long as the header has columns for them.
         padding = text[written_until:]

@@ -66,7 +66,7 @@ def header_line(text: bytes) -> HeaderLine | None:
 def _tag_line(text: bytes, match: re.Match[bytes]) -> HeaderLine | None:
     tag = decode(match["tag"] or match["bare"])
     given = match["value"].replace(b"\xc2\xa0", b" ").rstrip(b" \r")
-    bare = given.rstrip(b",;\t").removesuffix(match["quote"] or b"")
+    bare = given.rstrip(b",;\t" + (match["quote"] or b""))
     value = decode(bare).strip()
     if tag != WARNING and not re.fullmatch(_VALUES[tag], value):
         return None

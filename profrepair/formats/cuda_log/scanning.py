@@ -153,7 +153,7 @@ def first_equals(text: Text, starts: Integers, lengths: Integers) -> Integers:
 
 
 def _equals(text: Text, starts: Integers, lengths: Integers) -> Integers:
-    count = words_in(int(lengths.max()))
+    count = words_in(int(lengths.max(initial=1)))
     words = text.words(starts, count)
     words &= _first_bytes(count)[8 * count - lengths].view(_WORD).reshape(-1, count)
     hashes = words @ _multipliers()[:count]
