@@ -142,11 +142,18 @@ class Grammar:
             begins_late = bool(keys) and not patterns.first_key.match(text) and keys[0].decode() in LEADING
             if len(set(keys)) < len(keys) or begins_late:
                 return faults.FUSED
-        elif (self.in_other_text and not re.search(rb"\d\.\d{3}|[0-9a-f]{16}", text)) or not (patterns.csv_times if self.layout == "key-value" else patterns.part_of_csv).search(text):
+        elif not self._is_part_of_a_csv_row(text):
             return faults.STRAY
         elif self._has_two_rows(text):
             return faults.FUSED
         return faults.unreadable(reason, may_be_whole=bool(patterns.times.search(text)))
+
+    def _is_part_of_a_csv_row(self, text: bytes) -> bool:
+        if self.in_other_text and not re.search(rb"\d\.\d{3}|[0-9a-f]{16}", text):
+            return False
+        return bool(
+            (self._patterns.csv_times if self.layout == "key-value" else self._patterns.part_of_csv).search(text)
+        )
 
     def _has_two_rows(self, text: bytes) -> bool:
         """Does a number run into another, or into a name with its times?"""
