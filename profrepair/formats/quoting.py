@@ -75,7 +75,7 @@ def is_quoted(before: bytes, named: bool) -> bool:
     if (
         re.match(_ECHO, before)
         or (before.count(b'"') - before.count(b'\\"')) % 2
-        or re.search(rb"(?:^|[(=, ])'[^']*$", before)
+        or re.search(rb"(?:^|[(\[=, ])[bfru]?'[^']*$", before)
     ):
         return True
     if named:

@@ -13,7 +13,7 @@ from profrepair.text import decode
 KEYS = (b" DDT", b"Offline log written to: ")
 _LINE = (
     rb"(?:Arm|Allinea|Linaro) Forge (?P<version>\d[\w.-]*) - (?:Arm|Allinea|Linaro) DDT\s*$"
-    rb"|Offline log written to: '(?P<report_path>[^']+)'"
+    rb"|Offline log written to: '(?P<report_path>[^']+)'\s*$"
 )
 
 

@@ -27,7 +27,7 @@ class PtxFormat(FileFormat):
             from profrepair.model import Ptx
 
             for block in blocks(source.stream):
-                code = re.sub(rb"//[^\n]*", b"", block.data)
+                code = re.sub(rb"//[^\r\n]*", b"", block.data)
                 header.kernels += map(decode, re.findall(rb"\.entry\s+([\w$]+)", code))
                 header.has_line_information |= re.search(rb"\.loc\s+\d", code) is not None
             reading.builder.extras["companion"] = Ptx(**asdict(header))

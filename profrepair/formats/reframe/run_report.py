@@ -28,7 +28,7 @@ def read_run_report(content: bytes, reading: Reading) -> Session:
         # Unlike other parsers, this one reads the NaN that ReFrame writes.
         report = json.loads(text, strict=False)
     except json.JSONDecodeError as error:
-        if "\n" in text[error.pos :].strip():
+        if not error.msg.startswith("Unterminated") and re.search(r"[,\]}]", text[error.pos :]):
             raise ProfrepairError(
                 f"this ReFrame report is not valid JSON at line {error.lineno}: {error.msg}"
             ) from None

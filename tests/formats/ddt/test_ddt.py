@@ -70,6 +70,7 @@ def test_every_cut_is_reported_and_invents_no_row(name, end, tmp_path):
 def test_another_logbook_is_not_ddts(tmp_path):
     (tmp_path / "a.html").write_text("<html><head><title>My logbook</title></head><body>Day 1</body></html>")
     (tmp_path / "a.txt").write_text("My logbook\n\nDebugging all day\nSprayed DDT\n")
+    (tmp_path / "strings").write_text("[b'Offline log written to: ', b' DDT']\n")
     assert not profrepair.check(tmp_path).profiles
 
 

@@ -133,8 +133,9 @@ def test_a_line_that_nearly_matches_again_and_again_does_not_hang(tmp_path):
     assert load(tmp_path).companion.tests[0].metrics == []
 
 
-def test_broken_json_gets_a_message(tmp_path):
-    (tmp_path / "report.json").write_text('{"session_info": {"data_version": "4.1",\n oops\n}}\n')
+@pytest.mark.parametrize("end", [" oops\n}}\n", "}}"])
+def test_broken_json_gets_a_message_and_is_not_taken_for_a_cut(end, tmp_path):
+    (tmp_path / "report.json").write_text('{"session_info": {"data_version": "4.1",\n' + end)
     [problem] = profrepair.check(tmp_path).problems
     assert "not valid JSON at line 2" in problem.message
 
