@@ -67,7 +67,8 @@ def _installed_viewer(path: str, format: str, wanted: Viewer | None) -> tuple[Vi
     quoted = shlex.quote(path)
     raise ProfrepairError(
         f"{path}: {lack}. To prepare a copy for another machine: "
-        f"`profrepair fix {quoted} --for {candidates[0]} --unsafe --output DIR`. To see it here: `profrepair show {quoted}`"
+        f"`profrepair fix {quoted} --for {candidates[0]} --unsafe --output DIR`. "
+        f"To see it here: `profrepair show {quoted}`"
     )
 
 
