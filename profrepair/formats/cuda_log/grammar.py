@@ -142,11 +142,23 @@ class Grammar:
             begins_late = bool(keys) and not patterns.first_key.match(text) and keys[0].decode() in LEADING
             if len(set(keys)) < len(keys) or begins_late:
                 return faults.FUSED
+        elif (
+            self.columns is None
+            and not self.in_other_text
+            and re.search(rb"(?i)gpu[ _]?time\W?[,;]|[,;]\W?gputime", text)
+        ):
+            return faults.unreadable("the column names are not in the profiler's form", may_be_whole=True)
         elif not self._is_part_of_a_csv_row(text):
             return faults.STRAY
         elif self._has_two_rows(text):
             return faults.FUSED
-        return faults.unreadable(reason, may_be_whole=bool(patterns.times.search(text)))
+        return faults.unreadable(reason, may_be_whole=self._may_be_whole(text))
+
+    def _may_be_whole(self, text: bytes) -> bool:
+        """Without column names, nothing says what a whole CSV row is."""
+        if self._patterns.times.search(text):
+            return True
+        return b"=[" not in text and (self.columns is None or len(re.findall(rb"\d\.\d", text)) > 1)
 
     def _is_part_of_a_csv_row(self, text: bytes) -> bool:
         if self.in_other_text and not re.search(rb"\d\.\d{3}|[0-9a-f]{16}", text):
@@ -159,7 +171,7 @@ class Grammar:
         """Does a number run into another, or into a name with its times?"""
         if self.is_respelt or self.columns is None:
             return False
-        names = re.findall(rb"(?:\A|,)[\d.]*+%b(?=,\d++\.)" % PLAIN_NAME, text)
+        names = re.findall(rb"(?:\A|,)[\d.]*+(?![eE][-+]?\d++,|N/?A,)%b(?=,\d++\.)" % PLAIN_NAME, text)
         has_late_name = self.columns[0] == METHOD and any(name.startswith(b",") for name in names)
         return has_late_name or len(names) > 1 or bool(re.search(rb"\.\d++\.\d{3},", text))
 
@@ -207,7 +219,7 @@ class Grammar:
             self._add(row, cell)
 
     def _check_keys(self, row: Row, keys: list[str]) -> None:
-        needed = [self.columns[0] if self.columns else METHOD, METHOD, GPUTIME]
+        needed = [self.columns[0] if self.columns and not self.in_other_text else METHOD, METHOD, GPUTIME]
         # The earliest drivers give no host time for a copy.
         if self.columns or row.texts().get(METHOD) != b"memcopy":
             needed.append(CPUTIME)
@@ -216,7 +228,8 @@ class Grammar:
                 raise _BrokenRowError(f"the row has no {key}")
         if len({cell.column for cell in row.cells}) < len(row.cells) or len(set(keys)) < len(keys):
             raise _BrokenRowError(KEY_FAULTS[0])
-        if self.columns and not self._keys.issuperset(map(str.lower, keys)):
+        # In other text, the rows may be from another log than the last header is.
+        if self.columns and not self.in_other_text and not self._keys.issuperset(map(str.lower, keys)):
             raise _BrokenRowError(KEY_FAULTS[1])
 
     def _read_cells(self, row: Row, position: int, end: int) -> None:

@@ -33,8 +33,8 @@ _TAG = MARGIN + (
     % (BLANK, "|".join([VERSION, DEVICE, CONTEXT, CSV]).encode(), FACTOR.encode(), WARNING.encode(), BLANK)
 )
 _COLUMNS = MARGIN + (
-    rb'(?P<body>(?:"?(?:gpustart|gpuend)?timestamp"?[,;\t] ?){0,3}"?method"?(?P<separator>[,;\t]) ?"?gputime"?'
-    rb'(?:(?P=separator) ?"?[A-Za-z_][\w.:]*+"?){1,500}+)(?P<padding>[,;\t]*+)%b*+' % BLANK
+    rb'(?P<body>(?:"?(?:gpustart|gpuend)?timestamp"? *+[,;\t] *+){0,3}"?method"? *+(?P<separator>[,;\t]) *+"?gputime"?'
+    rb'(?: *+(?P=separator) *+"?[A-Za-z_][\w.:]*+"?){1,500}+)(?P<padding>[,;\t]*+)%b*+' % BLANK
 )
 
 

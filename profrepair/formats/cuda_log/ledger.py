@@ -1,6 +1,6 @@
 """Counts the faults of a file's lines, so that a fault in every row costs little more than one."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from profrepair.findings import Safety, Severity, Viewer
@@ -44,8 +44,8 @@ class Ledger:
         self.unsafe: set[Fault] = set()
         """Where the rest of the file makes a repair unsafe."""
 
-    def __contains__(self, fault: Fault) -> bool:
-        return fault in self._entries
+    def __iter__(self) -> Iterator[Fault]:
+        return iter(self._entries)
 
     def add(self, fault: Fault, line: int, text: bytes, edits: Iterable[Edit] = ()) -> None:
         self.add_many(fault, [line], lambda _: text, edits)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from profrepair.errors import ProfrepairError
 from profrepair.findings import Severity
 from profrepair.formats.base import Hit
+from profrepair.formats.common_rules import CUT_SHORT, UNREADABLE_ROW
 from profrepair.formats.cuda_log import faults, header, nvvp
 from profrepair.formats.cuda_log.bulk import BulkReader
 from profrepair.formats.cuda_log.careful import CarefulReader
@@ -82,7 +83,7 @@ class Reader:
         if self._is_empty:
             ledger.add(faults.EMPTY, 1, b"", [Edit(0, 0, LEAST_COLUMNS + b"\n")])
         if not has_rows:
-            ledger.unsafe |= {faults.CUT_ROW, faults.CUT_HEADER}
+            ledger.unsafe |= {fault for fault in ledger if fault.rule in (CUT_SHORT, UNREADABLE_ROW)}
         if not self._owns_file:
             ledger.severities[faults.PASTED] = Severity.NOTE
         if nvvp.obstacles(logs):

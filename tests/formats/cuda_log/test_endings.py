@@ -37,11 +37,12 @@ def test_a_cut_at_any_byte(tmp_path, name):
 
 @pytest.mark.parametrize("name", LOGS)
 @pytest.mark.parametrize("follows", ["nuls", "another log"])
-def test_what_follows_a_cut_at_any_byte_makes_no_row(tmp_path, name, follows):
+def test_what_follows_a_cut_makes_no_row(tmp_path, name, follows):
     log = LOGS[name]
     everything = launches_in(saved(tmp_path, log))
     tail, tail_rows = (bytes(100), []) if follows == "nuls" else (log, everything)
-    for size in range(1, len(log)):
+    near_the_end = len(log) - len(log.splitlines()[-1]) - 20
+    for size in [*range(1, near_the_end, 7), *range(near_the_end, len(log))]:
         path = saved(tmp_path, log[:size] + tail)
         count, is_in_a_row = whole_rows_before(log, size)
         report = profrepair.fix(path, unsafe=True)

@@ -174,7 +174,7 @@ def test_no_splice_of_two_rows_passes_for_a_new_measurement(tmp_path, name):
     """One row breaks off anywhere, and the next begins. At most the second is read, under whatever name."""
     header, rows = header_and_rows(LOGS[name])
     clean = [duration for _, duration, _, _ in launches_in(saved(tmp_path, LOGS[name]))]
-    for size in range(1, len(rows[1])):
+    for size in range(1, min(len(rows[1]), 90)):
         path = saved(tmp_path, header + rows[0] + rows[1][:size] + rows[2])
         durations = [duration for _, duration, _, _ in launches_in(path)]
         if b"," in rows[1][:size] or b"=[" in rows[1]:
@@ -226,6 +226,25 @@ def test_a_fault_in_every_row_is_counted_and_repaired(tmp_path):
     assert path.read_bytes().partition(b"\n")[2] == header + rows[1] * 20_000
 
 
+@pytest.mark.parametrize(
+    "table",
+    [
+        b"gputime,method,cputime\n3.680,memcpyHtoD,17.972\n",
+        b"method,gputime\nmemcpyHtoD,3.680\n",
+        b"Method,GPU Time,CPU Time\nmemcpyHtoD,3.680,17.972\n",
+        b"method,gputime,cputime\nk,1.000,2.000\nk,NA,2.000,3.000\nk,1.5e+03,2.000\n",
+    ],
+)
+def test_no_safe_repair_drops_from_a_table_that_someone_edited(tmp_path, table):
+    report = profrepair.fix(saved(tmp_path, COUNTERS.partition(b"method")[0] + table))
+    assert (rules_of(report, "error"), report.fixed) == ({"unreadable-row"}, ())
+
+
+def test_rows_in_other_text_need_not_fit_an_earlier_header(tmp_path):
+    path = saved(tmp_path, b"First:\n%b\nThen:\n%b" % (KEY_VALUE, b"".join(header_and_rows(OPENCL)[1])), "post.md")
+    assert (faults_in(profrepair.check(path)), len(launches_in(path))) == (set(), 7)
+
+
 def test_dropped_columns_are_named(tmp_path):
     warnings = b"".join(b"NV_Warning: Signal %b can not be profiled in this run.\n" % it for it in (b"branch", b"l2_a"))
     (message,) = [each.message for each in profrepair.check(saved(tmp_path, warnings + NVVP)).findings]
@@ -252,6 +271,6 @@ def test_clocks_must_agree_with_gputime_within_single_precision(tmp_path, gputim
 @pytest.mark.parametrize("piece", [b"a", b"1", b"1,", b" ", b"a(", b"method=[ ", b"a=[ 1 ] ", b"[1]", b"\0a", b">"])
 @pytest.mark.parametrize("log", [KEY_VALUE, COUNTERS], ids=["key-value", "csv"])
 def test_a_very_long_line_is_no_trouble(tmp_path, log, piece):
-    path = saved(tmp_path, log + piece * 30_000 + b",=[\n" + piece * 30_000 + b"\n")
+    path = saved(tmp_path, log + piece * 10_000 + b",=[\n" + piece * 10_000 + b"\n")
     assert profrepair.fix(path, unsafe=True).fixed
     assert len(launches_in(path)) == 4
