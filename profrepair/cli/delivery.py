@@ -60,7 +60,8 @@ def deliver(report: Report, context: Context, shown: ReportFormat, files: Mappin
                 file.write(content)
         except OSError as error:
             unwritten.append(Problem(path=path, message=f"the report could not be written: {cause_of(error)}"))
-    console.complain_of([*unwritten, *report.problems])
+    problems = [*unwritten, *report.problems]
+    console.complain_of(map(_disarmed, problems) if shown is ReportFormat.GITHUB else problems)
     if shown is ReportFormat.TEXT:
         if isinstance(report, FixReport) and report.diff:
             with console.standard_output() as stream:
@@ -70,3 +71,8 @@ def deliver(report: Report, context: Context, shown: ReportFormat, files: Mappin
         with console.standard_output() as stream:
             stream.write(render(report, shown, context))
     return 2 if unwritten else report.exit_status
+
+
+def _disarmed(problem: Problem) -> Problem:
+    """GitHub's runner obeys `##[command]` anywhere in a line of standard error."""
+    return Problem(path=problem.path.replace("##[", "## ["), message=problem.message.replace("##[", "## ["))

@@ -130,6 +130,13 @@ def _nothing_recognised(
         yield Problem(path=path, message=f"not a profile: it is {what}. {advice}".rstrip(" ."))
     troubled = {above for problem in inventory.problems + harvest.problems for above in paths.lineage(problem.path)}
     for root in dict.fromkeys(inventory.roots):
+        is_unread = root not in inventory.walked and root not in harvest.results and root not in troubled
+        if (
+            is_unread
+            and root not in harvest.unrecognised
+            and any(map(os.path.isfile, paths.lineage(paths.parent(root))))
+        ):
+            yield Problem(path=root, message="no archive holds a profile or a folder of this name")
         if root in inventory.walked and root not in troubled and not formats_under[os.path.realpath(root)]:
             is_empty = not inventory.folders[root].files and not inventory.folders[root].folders
             kind = "archive" if root in harvest.archives else "folder"

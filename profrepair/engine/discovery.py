@@ -31,6 +31,8 @@ class Input(NamedTuple):
     named: bool = False
     is_stream: bool = False
     """Standard input or a pipe, which only this process can read."""
+    members: tuple[str, ...] = ()
+    """The paths in this archive that were named, if it was not named whole."""
 
 
 class Folders(dict[str, Folder]):
@@ -87,7 +89,11 @@ def discover(
         try:
             status = os.stat(path)
         except OSError as error:
-            walk.inventory.problems.append(Problem(path=path, message=_cause_at(path, error)))
+            if archive := next(filter(os.path.isfile, paths.lineage(path)), None):
+                walk.inventory.roots.append(path)
+                files.append(Input(archive, os.path.getsize(archive), named=True, members=(path,)))
+            else:
+                walk.inventory.problems.append(Problem(path=path, message=_cause_at(path, error)))
             continue
         walk.inventory.roots.append(path)
         if stat.S_ISDIR(status.st_mode):
@@ -151,7 +157,12 @@ class _Walk:
             if folder not in spellings:
                 spellings[folder] = self._spellings.setdefault(os.path.realpath(folder), folder)
             path = file.path if file.is_stream else paths.join(spellings[folder], paths.base_name(file.path))
-            named[path] = file._replace(path=path)
+            earlier = named.get(path)
+            members = earlier.members + file.members if earlier else file.members
+            is_whole = (
+                not file.members or (earlier and not earlier.members) or spellings[folder] in self.inventory.walked
+            )
+            named[path] = file._replace(path=path, members=() if is_whole else members)
         walked = [file for file in self.inventory.inputs if file.path not in named]
         self.inventory.inputs = sorted([*walked, *named.values()], key=lambda file: paths.natural_order(file.path))
 

@@ -84,7 +84,7 @@ def _named_groups(runs: list[Run], inventory: Inventory) -> Iterator[tuple[str, 
                 under[above].append(run)
     for root in dict.fromkeys(root for root in inventory.roots if root in inventory.walked):
         yield root, "in it", under[root]
-    named = [file.path for file in inventory.inputs if file.named and file.path not in inventory.walked]
+    named = [root for root in inventory.roots if root not in inventory.walked]
     if named:
         files = set(named)
         found = [

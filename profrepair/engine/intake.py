@@ -1,5 +1,6 @@
 """Reads one input: unpacks it, tells its format, and hands it to that format's reader."""
 
+import functools
 import hashlib
 import io
 import itertools
@@ -58,6 +59,11 @@ class Intake:
         harvest.absorb(self._read_leaf(path, unwrap(source, expansion, 0), origin))
 
     def _read_file(self, file: Input) -> Harvest:
+        if file.members:
+            exclusions = functools.reduce(Exclusions.within, file.members, self.exclusions)
+            narrowed = replace(self, exclusions=replace(exclusions, all_but=file.members))
+            harvest = narrowed._read_file(file._replace(members=()))
+            return harvest if harvest.archives else Harvest()
         is_standard_input = file.is_stream and file.path == STANDARD_INPUT
         with open(0 if is_standard_input else file.path, "rb", closefd=not is_standard_input) as stream:
             origin = Origin(None if file.is_stream else Stamp.of(os.fstat(stream.fileno())))

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -44,13 +44,21 @@ class Exclusions:
     """What a walk passes over, in folders and in archives alike."""
 
     patterns: tuple[Patterns, ...] = ()
+    all_but: tuple[str, ...] = ()
+    """Where only some paths in an archive were named."""
 
     def cover(self, path: str, is_folder: bool = False) -> bool:
+        if self.all_but and not any(_is_in_line(path, named) for named in self.all_but):
+            return True
         return any(each.match(path, is_folder) for each in self.patterns)
 
     def within(self, root: str) -> "Exclusions":
         """What the user names is checked, even where it is excluded."""
-        return Exclusions(tuple(each for each in self.patterns if not each.match(root, is_folder=True)))
+        return replace(self, patterns=tuple(each for each in self.patterns if not each.match(root, is_folder=True)))
+
+
+def _is_in_line(one: str, other: str) -> bool:
+    return f"{one}/".startswith(f"{other}/") or other.startswith(f"{one}/")
 
 
 @cache

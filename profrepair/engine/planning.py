@@ -143,7 +143,9 @@ class Plan:
                 unwrapped = PlannedFile(None, None, self.draft_of(path), [*result.marks, *file.pending_marks])
                 del self.files[path]
                 self._listing(paths.parent(path)).files.discard(paths.base_name(path))
-                self._add(self._free_path(without_suffix(path)), unwrapped)
+                # `gzip -k` leaves the original beside it, which is in the way only if it is written too.
+                plain = without_suffix(path)
+                self._add(self._free_path(plain) if plain in self._survey.harvest.results else plain, unwrapped)
 
     def _extract(self) -> None:
         """Take a profile out of the text that it stands in."""

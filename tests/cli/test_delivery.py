@@ -65,3 +65,8 @@ def test_an_earlier_report_in_the_folder_is_not_taken_for_a_job_log(tmp_path):
     reports = [f"--report={each}=report.{each}" for each in ReportFormat]
     first, second = (run_cli("check", ".", *reports, cwd=tmp_path) for _ in range(2))
     assert (second.stdout, second.stderr) == (first.stdout, "")
+
+
+def test_a_complaint_holds_no_command_for_github():
+    done = run_cli("check", "a##[stop-commands]b", "--format", "github")
+    assert done.stderr.startswith("profrepair: a## [stop-commands]b: ")

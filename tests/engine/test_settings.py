@@ -83,6 +83,12 @@ def test_fail_on(project):
     assert check(project, settings, path, fail_on="error").exit_status == 0
 
 
+def test_for(project):
+    assert check(project, "", RECORDED / "merged").exit_status == 0
+    assert check(project, 'for = "pprof"', RECORDED / "merged").exit_status == 1
+    assert check(project, 'for = "pprof"', RECORDED / "merged", viewer="paraprof").exit_status == 0
+
+
 def test_source_is_relative_to_the_file(project, monkeypatch):
     writable_copy(FIXTURES / "pgi/constructed/src", project)
     run = writable_copy(FIXTURES / "pgi/constructed/pgprof-15.1", project / "new")

@@ -251,3 +251,18 @@ def test_a_gzipped_profile_is_no_archive(tmp_path):
     report = profrepair.check([packed, saved(tmp_path / "tauprofile.xml.gz", merged)])
     assert len(report.profiles) == 2
     assert {finding.archive for finding in report.findings} == {None}
+
+
+def test_a_path_in_an_archive_can_be_named_as_reports_spell_it(tmp_path):
+    archive = saved(tmp_path / "a.zip", zip_of([("b.tar", tar_of(members_of(RECORDED))), ("notes", b"text")]))
+    top = archive / "b.tar"
+    for names in (["stale"], ["flat", "multi"], ["merged/tauprofile.xml"], ["full-disk-rows/profile.1.0.0"]):
+        expected = outcome(profrepair.check([RECORDED / name for name in names]), RECORDED)
+        assert outcome(profrepair.check([top / name for name in names]), top) == expected
+    assert profrepair.check([top / "flat", archive]).profiles == profrepair.check(archive).profiles
+    assert list(load(top / "gpu").rows()) == list(load(RECORDED / "gpu").rows())
+    profrepair.fix(top / "flat", output=tmp_path / "out")
+    assert sorted(path.name for path in (tmp_path / "out").iterdir()) == [f"profile.{n}.0.0" for n in range(4)]
+    for wrong in (top / "absent", archive / "notes", RECORDED / "flat/profile.0.0.0/x"):
+        report = profrepair.check(wrong)
+        assert (report.profiles, [problem.path for problem in report.problems]) == ((), [str(wrong)])

@@ -91,3 +91,10 @@ def test_a_zip_that_lacks_only_its_directory_has_lost_nothing(tmp_path):
     report = profrepair.fix(saved(tmp_path / "a.zip", zip_of(FLAT)[:-30]), output=tmp_path / "out")
     assert rules_of(report) == {"damaged-archive"}
     assert tree_of(tmp_path / "out/run") == tree_of(RECORDED / "flat")
+
+
+def test_a_compressed_file_keeps_its_name_beside_an_original_that_was_not_named(tmp_path):
+    packed = writable_copy(RECORDED / "packed/callpath.ppk", tmp_path)
+    profrepair.fix(saved(tmp_path / "callpath.ppk.xz", lzma.compress(packed.read_bytes())), output=tmp_path / "out")
+    assert list(tree_of(tmp_path / "out")) == ["callpath.ppk"]
+    assert gzip.decompress((tmp_path / "out/callpath.ppk").read_bytes()) == gzip.decompress(packed.read_bytes())
