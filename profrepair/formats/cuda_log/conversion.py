@@ -9,6 +9,7 @@ import numpy as np
 from profrepair.formats.builder import ProfileBuilder
 from profrepair.formats.cuda_log import faults, header, log
 from profrepair.formats.cuda_log.columns import CPUTIME, GPU_END, GPU_START, STREAM, TIMESTAMP
+from profrepair.formats.cuda_log.nvvp import DEVICE_COPY, PEER_COPY
 from profrepair.formats.cuda_log.reader import Reader
 from profrepair.formats.cuda_log.writer import log_pieces
 from profrepair.formats.lines import blocks
@@ -41,7 +42,7 @@ def convert(name: str, stream: BinaryIO) -> Iterator[tuple[str, Iterable[bytes]]
     assert reader is not None
     reader.finish()
     profile = builder.build(name, "")
-    names = [symbol.name.replace(",", ";") for symbol in profile.symbols]
+    names = [_nvvp_name(symbol.name) for symbol in profile.symbols]
     threads = {(thread.context, thread.thread): thread for thread in profile.threads}
     losses = [mark for mark in reading.marks if mark.kind is MarkKind.LOST] + reader.ledger.marks()
     logs = [each for each in reader.contents.logs if each.row_count]
@@ -84,6 +85,12 @@ def _for_nvvp(thread: "Thread") -> tuple["Thread", list[bytes]]:
     if log.DEVICE_NUMBER not in thread.metadata:
         remarks.append(header.mark_line(header.MADE_UP_DEVICE))
     return thread.model_copy(update={"launches": launches.model_copy(update=changes), "metadata": metadata}), remarks
+
+
+def _nvvp_name(name: str) -> str:
+    if name.removesuffix("async") == PEER_COPY:
+        return name.replace(PEER_COPY, DEVICE_COPY)
+    return name.replace(",", ";")
 
 
 def _cuda_column(column: str) -> str:

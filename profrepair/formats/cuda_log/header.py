@@ -27,7 +27,13 @@ OWN_WARNING = "profrepair: "
 MADE_UP_STARTS = Mark(MarkKind.ESTIMATED, "the start times are made up, back to back: gaps and overlap do not show")
 MADE_UP_DEVICE = Mark(MarkKind.ESTIMATED, "the device line is made up")
 
-_VALUES = {VERSION: r"\d+\.\d+", DEVICE: r"\d{1,9}(?: .*)?", CONTEXT: r"\d{1,9}", CSV: r"\d", FACTOR: r"[0-9a-fA-F]+"}
+_VALUES = {
+    VERSION: r"\d+(?:\.\d+)?",
+    DEVICE: r"\d{1,9}(?: .*)?",
+    CONTEXT: r"\d{1,9}",
+    CSV: r"\d",
+    FACTOR: r"[0-9a-fA-F]+",
+}
 _TAG = MARGIN + (
     rb'(?P<quote>")?(?P<hash>\\?#%b*+)?(?P<body>(?:(?P<api>CUDA|OPENCL)_(?P<tag>%b)|(?P<bare>%b|%b))%b++(?P<value>.*))'
     % (BLANK, "|".join([VERSION, DEVICE, CONTEXT, CSV]).encode(), FACTOR.encode(), WARNING.encode(), BLANK)

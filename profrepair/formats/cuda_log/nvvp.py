@@ -6,6 +6,9 @@ from profrepair.formats.cuda_log import header
 from profrepair.formats.cuda_log.columns import GPU_START, STREAM
 from profrepair.formats.cuda_log.log import Log
 
+PEER_COPY, DEVICE_COPY = "memcpyPtoP", "memcpyDtoD"
+"""nvvp refuses a log that has the first."""
+
 
 def obstacles(logs: Sequence[Log]) -> list[str]:
     return list(dict.fromkeys(obstacle for log in logs if log.row_count for obstacle in _obstacles(log)))
@@ -28,6 +31,8 @@ def _obstacles(log: Log) -> Iterator[str]:
         yield "key/value rows"
     elif any(b"," in name and log.names.latest_width(name) for name in log.names.numbers):
         yield "commas in names"
+    if any(log.names.latest_width(f"{PEER_COPY}{suffix}".encode()) for suffix in ("", "async")):
+        yield f"{PEER_COPY} rows"
     if header.DEVICE not in log.tags:
         yield "no device line"
     if GPU_START not in log.columns or not log.has_clocks:

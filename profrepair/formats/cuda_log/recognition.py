@@ -7,7 +7,7 @@ from profrepair.formats.cuda_log import faults, header
 from profrepair.formats.cuda_log.grammar import Grammar, Row, guessed_columns
 from profrepair.formats.lines import BYTE_ORDER_MARK
 
-_SIGNS = (b"gputime", b"_PROFILE_LOG_VERSION", b"NV_Warning", b"memcpy")
+_SIGNS = (b"gputime", b"CUDA_", b"OPENCL_", b"TIMESTAMPFACTOR", b"NV_Warning", b"memcpy")
 _MOST_HEADER_LINES = 200
 
 
@@ -20,25 +20,34 @@ def begins_as_a_log(name: str, head: bytes) -> bool:
     written = head.rstrip(b"\0")
     if has_usual_name(name) and (not head or (b"\n" not in written and header.begins_a_header_line(written))):
         return True
-    if not any(sign in head for sign in _SIGNS):
-        return False
-    grammar = Grammar(in_other_text=True)
+    return any(sign in head for sign in _SIGNS) and _has_the_first_lines(head, has_usual_name(name))
+
+
+def _has_the_first_lines(head: bytes, is_named_so: bool) -> bool:
+    """A version line settles it. Other header lines could be anyone's, so more must follow."""
+    grammar, is_damaged = Grammar(in_other_text=True), False
     tags: set[str] = set()
     for match in islice(re.finditer(rb"[^\r\n\0]+", head), _MOST_HEADER_LINES):
         text = match[0]
         if line := header.header_line(text):
-            if line.tag == header.VERSION or (line.tag == header.WARNING and header.OWN_WARNING in line.value):
+            is_own = line.tag == header.WARNING and header.OWN_WARNING in line.value
+            ends_a_header = line.tag == header.COLUMNS and bool(tags - {header.WARNING})
+            if is_named_so or is_own or ends_a_header or line.tag == header.VERSION:
                 return True
             if line.tag == header.COLUMNS:
-                if tags - {header.WARNING}:
-                    return True
-                grammar = Grammar(tuple(line.value.split(",")), None, line.separator, in_other_text=True)
+                is_respelt = line.fault is faults.SPREADSHEET
+                grammar = Grammar(tuple(line.value.split(",")), None, line.separator, is_respelt, in_other_text=True)
             tags.add(line.tag)
-        elif (verdict := grammar.read(text)) is not faults.BLANK:
-            if match.end() == len(written) and tags and header.begins_a_header_line(text):
-                return has_usual_name(name) or b"_PROFILE_" in text
-            return isinstance(verdict, Row) or _is_csv_without_header(text, head)
-    return header.COLUMNS in tags or (bool(tags) and has_usual_name(name))
+            continue
+        verdict = grammar.read(text)
+        if isinstance(verdict, Row) or (tags and guessed_columns(text)):
+            return True
+        if tags and verdict.lost:
+            is_damaged = True
+        elif verdict is not faults.BLANK:
+            is_cut_version_line = bool(tags) and b"_PROFILE_" in text and header.begins_a_header_line(text)
+            return is_cut_version_line or _is_csv_without_header(text, head)
+    return header.COLUMNS in tags and not is_damaged
 
 
 def _is_csv_without_header(first_line: bytes, head: bytes) -> bool:

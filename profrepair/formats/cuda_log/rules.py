@@ -21,7 +21,7 @@ PASTED_LOG = Rule(
     explanation="Lines are indented, quoted or numbered, header lines have lost their `#`, or a `>` stands inside "
     "brackets. The values are read all the same. The repair gives the lines the form that the profiler writes. For "
     "a log that stands in other text, this is a note.",
-    effect="Tools that expect the profiler's own form do not find the header or the values.",
+    effect="nvvp refuses the file. Scripts that expect the profiler's own form miss the header or the values.",
     remedy="Use the original log, if there is one.",
     fixes=(Safety.SAFE,),
     breaks=(Viewer.NVVP,),
@@ -33,7 +33,7 @@ SAVED_BY_SPREADSHEET = Rule(
     explanation="Lines are padded with separators, cells are quoted, the separator is a semicolon or a tab, or times "
     "have lost their trailing zeros. The repair restores the profiler's spelling; it cannot restore digits that were "
     "rounded away. It is unsafe only where it would complete a last number that may be cut.",
-    effect="nvvp may refuse the file. Long numbers may have been rounded.",
+    effect="Long numbers may have been rounded. nvvp shows the padding as part of the device's name.",
     remedy="Use the original log, if there is one.",
     fixes=(Safety.SAFE, Safety.UNSAFE),
     breaks=(Viewer.NVVP,),

@@ -79,9 +79,12 @@ def test_it_hides_no_damage_that_was_not_repaired(tmp_path_factory):
     assert "estimated-values" in rules_of(profrepair.check(path))
 
 
-def test_a_name_loses_its_commas(tmp_path):
-    (path,) = converted(tmp_path, NVVP.replace(b"_Z4stepPfi", b"step(float*, int)"))
-    assert launches_in(path)[1][0] == "step(float*; int)"
+@pytest.mark.parametrize(
+    ("name", "accepted"), [("step(float*, int)", "step(float*; int)"), ("memcpyPtoPasync", "memcpyDtoDasync")]
+)
+def test_a_name_that_nvvp_refuses_is_respelt(tmp_path, name, accepted):
+    (path,) = converted(tmp_path, NVVP.replace(b"memcpyHtoD", name.encode()))
+    assert launches_in(path)[0][0] == accepted
 
 
 @needs_corpus

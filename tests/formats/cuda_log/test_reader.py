@@ -144,6 +144,20 @@ def test_a_log_in_other_text_is_read_and_only_taken_out(tmp_path, name):
     assert (tmp_path / "out" / "post.cuda-log.txt").read_bytes() == LOGS[name]
 
 
+@pytest.mark.parametrize(
+    "log",
+    [
+        b"method;gputime;cputime\nk;1.5;2\n",
+        b"method,gputime,cputime\nj,1.000,2.0\nk,1.500,2.000\n",
+        b"# CUDA_DEVICE 0 Tesla K40c\nk,1.500,2.000\n",
+    ],
+)
+def test_what_is_taken_out_of_other_text_is_a_log_from_its_start(tmp_path, log):
+    path = saved(tmp_path, b"The columns are method,gputime and more:\n" + log, "post.md")
+    assert not profrepair.fix(path, output=tmp_path / "out").problems
+    assert [row[:2] for row in launches_in(tmp_path / "out" / "post.cuda-log.txt")] == [("k", "1.5")]
+
+
 def test_a_csv_log_in_other_text_goes_on_over_blocks(tmp_path):
     header, rows = header_and_rows(COUNTERS)
     path = saved(tmp_path, b"$ cat log\n" + header + b"".join(rows) * 30_000 + b"$ exit\n", "session.txt")

@@ -46,7 +46,8 @@ def outcome(path, screen):
     nvvp, home = Path(shutil.which("nvvp")), path.parent
     java = shutil.which("java", path=nvvp.parent) or shutil.which("java")
     # nvvp's start script splits its arguments at blanks, so the file is named from its folder.
-    command = [nvvp, "-vm", java, path.name, "-vmargs", f"-Duser.home={home}", "-XX:TieredStopAtLevel=1"]
+    command = [nvvp, "-vm", java, "-configuration", home / "settings", path.name]
+    command += ["-vmargs", f"-Duser.home={home}", "-XX:TieredStopAtLevel=1"]
     with running(command, env={**screen, "HOME": str(home)}, cwd=home, stdout=subprocess.DEVNULL):
         deadline = time.monotonic() + 180
         while time.monotonic() < deadline:
