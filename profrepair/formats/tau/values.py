@@ -77,22 +77,29 @@ class ThreadAudit:
             self._flag_impossible(rows)
             values = np.where(np.isfinite(values) & (values > 0), values, 0)
         traits = rows.traits()
-        is_flat = traits & (names.IS_PATH | names.OVERLAPS) == 0
+        repeats = traits & (names.IS_PATH | names.OVERLAPS)
+        is_flat = repeats == 0
+        # Column by column, since numpy is slow along rows of four.
+        calls, subcalls, exclusive, inclusive = values[:, :4].T.copy()
         with np.errstate(over="ignore"):
-            self._flat += is_flat @ values[:, :3]
-            self._paths_exclusive += (traits & (names.IS_PATH | names.OVERLAPS) == names.IS_PATH) @ values[:, 2]
-            self.facts.calls += float(values[:, 0].sum())
-        self._has_overlaps |= bool((traits & names.OVERLAPS).any())
+            self.facts.calls += float(calls.sum())
+            if not is_flat.all():
+                self._paths_exclusive += exclusive[repeats == names.IS_PATH].sum()
+                self._has_overlaps |= bool(repeats.max() >= names.OVERLAPS)
+                calls, subcalls, exclusive, inclusive = (
+                    each * is_flat for each in (calls, subcalls, exclusive, inclusive)
+                )
+            self._flat += (calls.sum(), subcalls.sum(), exclusive.sum())
         self.facts.timers += len(values)
-        longest = int((values[:, 3] * is_flat).argmax())
-        if is_flat[longest] and values[longest, 3] > self.facts.longest_time:
-            self.facts.longest_time = float(values[longest, 3])
+        longest = int(inclusive.argmax())
+        if inclusive[longest] > self.facts.longest_time:
+            self.facts.longest_time = float(inclusive[longest])
             self._root = (rows.name(longest), values[longest].tolist(), rows.line(longest))
         # APEX and trace converters count no subcalls, and their two times are not related in TAU's way.
         if (self._is_from_tau or self._flat[1]) and not self._is_compensated:
             self._flag_exclusive_above_inclusive(rows)
-        is_of_interest = is_flat if self.facts.device else is_flat & (traits & names.MAY_BE_GPU != 0)
-        self._note_gpu_work(rows, np.flatnonzero(is_of_interest))
+        is_of_interest = is_flat if self.facts.device else traits == names.MAY_BE_GPU
+        self._note_gpu_work(rows, is_of_interest.nonzero()[0])
 
     def add_events(self, rows: Rows) -> list[int]:
         """Gives the rows that are garbage. The caller flags those, since it knows how to drop one."""

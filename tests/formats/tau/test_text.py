@@ -147,15 +147,15 @@ ROWS = st.builds(
 )
 
 
-@given(st.lists(ROWS, min_size=1, max_size=6), st.booleans())
-def test_what_the_bulk_path_accepts_the_careful_path_reads_alike(texts, has_groups):
-    rows = parse_bulk("".join(texts).encode() + b"0 aggregates\n", 0, 0, 1, 5, has_groups)
+@given(st.lists(ROWS, min_size=1, max_size=6), st.booleans(), st.booleans())
+def test_what_the_bulk_path_accepts_the_careful_path_reads_alike(texts, has_groups, ends_in_zero):
+    rows = parse_bulk("".join(texts).encode() + b"0 aggregates\n", 0, 0, 1, 5, has_groups, ends_in_zero)
     for index in range(len(rows.ends) if rows else 0):
         text = texts[index].encode()
         careful = parse_row(text, 5)
         assert not careful.respellings
         assert rows.raw_name(index) == text[careful.name_start : careful.name_end]
-        assert rows.values[index].tolist() == careful.numbers
+        assert rows.values[index].tolist() + [0] * ends_in_zero == careful.numbers
         assert rows.traits()[index] == names.traits_of(rows.name(index))
 
 

@@ -20,6 +20,7 @@ class Cursor:
         self.line_number = 1
         self._blocks = blocks(stream)
         self._inspect = inspect
+        self._peeked: Line | None = None
 
     @property
     def offset(self) -> int:
@@ -28,7 +29,9 @@ class Cursor:
     def peek(self) -> Line | None:
         if self.position == len(self.data) and not self._read_more():
             return None
-        return self._line_at(self.position, self.line_number)
+        if self._peeked is None or self._peeked.offset != self.base + self.position:
+            self._peeked = self._line_at(self.position, self.line_number)
+        return self._peeked
 
     def ahead(self) -> Iterator[Line]:
         """The next line and those after it. All that is looked at stays in memory, so look only a little way."""

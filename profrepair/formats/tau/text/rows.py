@@ -1,7 +1,7 @@
 """The rows of a text profile: one at a time with care, or a sound stretch of them in bulk."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -99,39 +99,46 @@ class TextRows:
         ]
 
     def traits(self) -> NDArray[np.uint8]:
-        """`names.traits_of`, for all rows at once."""
-        traits = np.zeros(len(self.ends), np.uint8)
-        first, last = int(self.name_starts[0]), int(self.ends[-1])
+        """`names.traits_of`, for all rows at once. Two bytes of each word find its few candidates."""
         text = np.frombuffer(self.data, np.uint8)
-        arrows = np.flatnonzero(text[first:last] == ord(">")) + first
-        traits[self._named_at(arrows[text[arrows - 1] == ord("=")])] = names.IS_PATH
-        brackets = np.flatnonzero(text[first : last - 10] == ord("[")) + first
+        traits = _INITIALS_TRAITS[_windows(self.data, 2, ">u2")[self.name_starts]]
+        first = int(self.name_starts[0])
+        here, following = text[first : self.ends[-1] - 1], text[first + 1 : self.ends[-1]]
+        if len(arrows := _where((here == ord("=")) & (following == ord(">")), first)):
+            traits[self._rows_at(arrows, in_name=True)] |= names.IS_PATH
         # Most brackets open a source location.
-        brackets = brackets[text[brackets + 1] != ord("{")]
-        for tag in map(str.encode, names.SAMPLING_TAGS if len(brackets) else ()):
-            traits[self._named_at(brackets[_windows(self.data, len(tag))[brackets] == np.void(tag)])] |= names.OVERLAPS
-        initials = text[self.name_starts].astype(np.uint16) << 8 | text[self.name_starts + 1]
-        traits |= _INITIALS_TRAITS[initials]
+        if len(brackets := _where((here == ord("[")) & (following != ord("{")), first)):
+            for tag in names.SAMPLING_TAGS:
+                traits[self._rows_at(self._beginning(tag, brackets), in_name=True)] |= names.OVERLAPS
+        is_underscore = here == ord("_")
         for group, trait in ((names.PARAMETER_GROUP, names.OVERLAPS), (names.KERNEL_GROUP, names.MAY_BE_GPU)):
-            if found := list(_occurrences(self.data, group.encode(), first, last)):
-                rows = np.searchsorted(self.name_starts, found, "right") - 1
-                traits[rows[(found > self.name_ends[rows]) & (found < self.ends[rows])]] |= trait
+            if len(found := _where(is_underscore & (following == ord(group[4])), first - len("TAU"))):
+                traits[self._rows_at(self._beginning(group, found), in_name=False)] |= trait
         return traits
 
-    def _named_at(self, positions: Positions) -> Positions:
-        """The rows whose names hold these positions."""
+    def _beginning(self, word: str, positions: Positions) -> Positions:
+        """Those of the positions at which the word stands."""
+        positions = positions[(positions >= self.name_starts[0]) & (positions <= len(self.data) - len(word))]
+        if not len(positions):
+            return positions
+        return positions[_windows(self.data, len(word), f"S{len(word)}")[positions] == word.encode()]
+
+    def _rows_at(self, positions: Positions, in_name: bool) -> Positions:
+        """The rows that hold these positions in their names, or else after them."""
         rows = np.searchsorted(self.name_starts, positions, "right") - 1
-        return rows[positions < self.name_ends[rows]]
+        return rows[((positions < self.name_ends[rows]) == in_name) & (positions < self.ends[rows])]
 
 
 _INITIALS_TRAITS = np.zeros(1 << 16, np.uint8)
 _INITIALS_TRAITS[[int.from_bytes(initials.encode()) for initials in names.GPU_INITIALS]] = names.MAY_BE_GPU
+# A window on this is a mask that keeps any number of leading bytes.
+_KEEP_THEN_CLEAR = b"\xff" * _LONGEST_NUMBERS + bytes(_LONGEST_NUMBERS + 1)
 
 
-def _occurrences(data: bytes, word: bytes, start: int, end: int) -> Iterator[int]:
-    while (start := data.find(word, start, end)) >= 0:
-        yield start
-        start += len(word)
+def _where(mask: NDArray[np.bool_], offset: int) -> Positions:
+    positions = mask.nonzero()[0]
+    positions += offset
+    return positions
 
 
 def _windows(data: bytes, size: int, dtype: str | None = None) -> NDArray[Any]:
@@ -139,35 +146,46 @@ def _windows(data: bytes, size: int, dtype: str | None = None) -> NDArray[Any]:
     return np.ndarray((len(data) - size + 1,), dtype or f"V{size}", data, strides=(1,))
 
 
-def parse_bulk(data: bytes, base: int, start: int, first_line: int, width: int, has_groups: bool) -> TextRows | None:
-    """The rows from `start` up to the first that is not just as the runtime writes it. `parse_row` would agree."""
-    stop = data.find(b"\0", start) % (len(data) + 1)
-    text = np.frombuffer(data, np.uint8, stop)
-    ends = np.flatnonzero(text[start:] == _NEWLINE) + start
-    quotes: Positions = np.flatnonzero(text[start:] == _QUOTE) + start
-    per_row = 4 if has_groups else 2
-    count = min(len(ends), len(quotes) // per_row)
-    if not count or len(data) < 8:
+def parse_bulk(
+    data: bytes, base: int, start: int, first_line: int, width: int, has_groups: bool, ends_in_zero: bool = False
+) -> TextRows | None:
+    """The rows from `start` up to the first that is not just as the runtime writes it. `parse_row` would agree.
+
+    With `ends_in_zero`, the last number must be 0, and is left out.
+    """
+    text = np.frombuffer(data, np.uint8, data.find(b"\0", start) % (len(data) + 1))
+    marks = _where((text[start:] == _QUOTE) | (text[start:] == _NEWLINE), start)
+    pattern = b'""""\n' if has_groups else b'""\n'
+    count = _leading(text[marks] == np.frombuffer(pattern * (len(marks) // len(pattern) + 1), np.uint8, len(marks)))
+    if count < len(pattern) or len(data) < 8:
         return None
-    ends, quotes = ends[:count], quotes[: count * per_row].reshape(count, per_row).T
+    opening, closing, *group, ends = marks[: count - count % len(pattern)].reshape(-1, len(pattern)).T.copy()
     last = ends - 1 - (text[ends - 1] == _RETURN)
     last -= text[last] == _BLANK
-    is_sound = (quotes[1] > quotes[0] + 1) & (text[np.minimum(quotes[1] + 1, ends)] == _BLANK)
-    is_sound[0] &= quotes[0, 0] == start
-    is_sound[1:] &= quotes[0, 1:] == ends[:-1] + 1
+    is_sound = (closing > opening + 1) & (text[closing + 1] == _BLANK)
+    is_sound[0] &= opening[0] == start
+    is_sound[1:] &= opening[1:] == ends[:-1] + 1
     if has_groups:
-        numbers_ends = quotes[2] - 7
-        is_sound &= (quotes[3] == last) & (_windows(data, 8, ">u8")[numbers_ends] == int.from_bytes(b' GROUP="'))
+        numbers_ends = group[0] - len(b" GROUP=")
+        is_sound &= (group[1] == last) & (_windows(data, 8, ">u8")[numbers_ends] == int.from_bytes(b' GROUP="'))
     else:
         numbers_ends = last + 1
-    lengths = numbers_ends - quotes[1] - 2
-    is_sound &= (lengths > 0) & (lengths < _LONGEST_NUMBERS)
-    count = count if is_sound.all() else int(is_sound.argmin())
-    values = _numbers_at(data, quotes[1, :count] + 2, lengths[:count], width) if count else None
+    if ends_in_zero:
+        numbers_ends -= 2
+        is_sound &= _windows(data, 2, ">u2")[numbers_ends] == int.from_bytes(b" 0")
+    lengths = numbers_ends - closing - 2
+    count = _leading(is_sound & (lengths > 0) & (lengths < _LONGEST_NUMBERS))
+    values = _numbers_at(data, closing[:count] + 2, lengths[:count], width - ends_in_zero) if count else None
     if values is None:
         return None
     lines = np.arange(first_line, first_line + count)
-    return TextRows(data, base, quotes[0, :count] + 1, quotes[1, :count], ends[:count] + 1, lines, values)
+    return TextRows(data, base, opening[:count] + 1, closing[:count], ends[:count] + 1, lines, values)
+
+
+def _leading(mask: NDArray[np.bool_]) -> int:
+    """How many are true before the first that is not."""
+    first = int(mask.argmin()) if len(mask) else 0
+    return len(mask) if len(mask) and mask[first] else first
 
 
 def _numbers_at(data: bytes, starts: Positions, lengths: Positions, width: int) -> Floats | None:
@@ -175,11 +193,11 @@ def _numbers_at(data: bytes, starts: Positions, lengths: Positions, width: int) 
     size = int(lengths.max()) + 1
     if starts[-1] + size > len(data):
         data += bytes(size)
-    table = _windows(data, size)[starts].view(np.uint8).reshape(-1, size)
-    table *= np.arange(size, dtype=np.uint8) < lengths.astype(np.uint8)[:, None]
-    row_ends = np.arange(0, table.size, size) + lengths
-    table.ravel()[row_ends] = _BLANK
-    blanks = np.flatnonzero(table == _BLANK)
+    table = _windows(data, size)[starts].view(np.uint8)
+    table &= _windows(_KEEP_THEN_CLEAR, size)[_LONGEST_NUMBERS - lengths].view(np.uint8)
+    row_ends = np.arange(0, len(table), size) + lengths
+    table[row_ends] = _BLANK
+    blanks = (table == _BLANK).nonzero()[0]
     if len(blanks) != width * len(starts) or (blanks[width - 1 :: width] != row_ends).any():
         return None
     values = numbers.parse_many(table.tobytes())

@@ -94,9 +94,8 @@ class Table:
         if line.number < self._careful_until_line or (self.declared or 0) - self.whole < _LEAST_ROWS_FOR_BULK:
             return False
         has_groups = self.is_timers and b' GROUP="' in line.text
-        rows = parse_bulk(cursor.data, cursor.base, cursor.position, line.number, self._width, has_groups)
-        if rows is not None and self.is_timers and self.header.has_profile_calls and rows.values[:, -1].any():
-            rows = None
+        ends_in_zero = self.is_timers and self.header.has_profile_calls
+        rows = parse_bulk(cursor.data, cursor.base, cursor.position, line.number, self._width, has_groups, ends_in_zero)
         # An attempt looks at the whole buffer, so after a poor one it is not tried again at the next row.
         count = 0 if rows is None else len(rows.ends)
         self._careful_until_line = line.number + count + (1 if count > 200 else 1000)
