@@ -119,7 +119,9 @@ class Digest:
         share = figures.percent(figures.ratio(value, self.total(side)))
         remark = self._remark(side, self.profile.symbols[row.symbol])
         whole = "the total" if side is Side.HOST and Side.DEVICE not in self.metrics else _WHOLES[side]
-        return Highlight(label, side, row.symbol, f"{size}{calls}, {share} of {whole}", remark)
+        # Negative values in a damaged file can make a total smaller than its parts.
+        portion = f", {share} of {whole}" if value <= self.total(side) * 1.001 else ""
+        return Highlight(label, side, row.symbol, size + calls + portion, remark)
 
     def _remark(self, side: Side, symbol: Symbol) -> str:
         name = title_of(symbol)

@@ -1,0 +1,158 @@
+import re
+import shutil
+import subprocess
+
+import pytest
+from rich.cells import cell_len
+
+from profrepair.text import duration
+from tests.exports.making import PGI, REAL_LOG, REAL_PGPROF, RECORDED, saved, tau_profile
+from tests.support import FIXTURES, needs_corpus, run_cli, writable_copy
+
+
+def show(*arguments, **options):
+    done = run_cli("show", *arguments, **options)
+    assert (done.returncode, done.stderr) == (0, "")
+    # A command to copy is never cut.
+    assert all(cell_len(line) <= 80 for line in done.stdout.splitlines() if "profrepair check" not in line)
+    return done.stdout
+
+
+def table(text, title):
+    """The rows under a heading, as lists of cells without their bars."""
+    block = next(block for block in text.split("\n\n") if block.startswith(title))
+    return [re.split(r" {2,}", re.sub("[▀-▟]", "", line).strip()) for line in block.splitlines()[1:]]
+
+
+@pytest.mark.parametrize(
+    ("path", "name", "figures"),
+    [
+        (RECORDED / "gpu", "void sub_19_gpu<float>(float*, long)", "246.6 ms in 1,000 calls"),
+        (RECORDED / "gpu-callpath", "void sub_19_gpu<float>(float*, long)", "246.6 ms in 1,000 calls"),
+        (RECORDED / "sampled", "UNRESOLVED UNKNOWN", "2.312 s in 60 samples"),
+        (RECORDED / "threads", "worker", "in 2 calls"),
+        (RECORDED / "summary", "MPI_Init()", "calls"),
+        (FIXTURES / "saved" / "cuda-log-v1.json", "sub_19_gpu", "14.25 ms in 4 calls"),
+        pytest.param(REAL_PGPROF, "MandelBulbDistanceEstimator(", "19.81 s in 17,821,957 calls", marks=needs_corpus),
+        pytest.param(REAL_LOG, "pole_test_kernel(float*)", "2.072 s in 4 calls", marks=needs_corpus),
+    ],
+    ids=lambda value: getattr(value, "name", ""),
+)
+def test_the_hot_spot(path, name, figures):
+    assert re.search(f"^Hot spot +{re.escape(name)}.*\n.*{figures}", show(path), re.MULTILINE)
+
+
+@pytest.mark.parametrize("run", ["gpu", "sampled", "callpath"])
+def test_the_figures_are_those_of_pprof(run):
+    pprof = shutil.which("pprof") or pytest.skip("TAU's pprof is not installed")
+    report = subprocess.run([pprof, "-s"], cwd=RECORDED / run, capture_output=True, text=True, timeout=30).stdout
+    if "FUNCTION SUMMARY" not in report:
+        pytest.skip("this pprof is not TAU's")
+    rows = [line.split(None, 6) for line in report.split("(mean)")[0].splitlines() if re.match(r" *\d+\.\d ", line)]
+    theirs = {row[6].strip(): row for row in rows}
+    text = show(RECORDED / run, "--top", 0)
+    ours = [row for title in ("Device:", "Host:") if title in text for row in table(text, title) if len(row) > 4]
+    sizes = {"ns": 1e-3, "µs": 1, "ms": 1e3, "s": 1e6}
+    assert len(ours) == len([name for name in theirs if not re.search(r"=>|\[SAMPLE|\[CONTEXT", name)])
+    # pprof adds the GPU's idle time to the host's root timer.
+    for name, own, *_, calls, mean in (row for row in ours if (run, row[0]) != ("gpu", ".TAU application")):
+        own, mean = (float(number) * sizes[unit] for number, unit in (own.split(), mean.split()))
+        milliseconds = float(theirs[name][1].replace(",", ""))
+        assert own / 1000 == pytest.approx(milliseconds, rel=3e-3, abs=1 if milliseconds >= 1 else 0)
+        assert calls.replace(",", "") == theirs[name][3]
+        assert mean == pytest.approx(float(theirs[name][5]), rel=1e-3, abs=0.5)
+
+
+@pytest.mark.parametrize(("run", "total"), [("callpath", 1858587), ("sampled", 3515700)])
+def test_callpaths_and_samples_are_not_in_the_total(run, total):
+    assert table(show(RECORDED / run), "Host:")[-2][0].endswith(f"{duration(total)} in all")
+
+
+def test_host_against_device():
+    rows = table(show(RECORDED / "gpu"), "Host against device")
+    assert ["device", "kernels", "246.7 ms"] in rows
+    assert ["device", "idle", "173.2 ms"] in rows
+    assert ["host", "GPU calls", "506.2 ms"] in rows
+
+
+def test_imbalance_names_the_slow_rank_and_passes_over_an_empty_one(tmp_path):
+    ranks = [{"even": 900, "uneven": 100}, {"even": 900, "uneven": 500}, {}, {"even": 900}]
+    rows = table(show(saved(tau_profile(*ranks), tmp_path / "run.json")), "Imbalance: 3 ranks")
+    assert rows == [["uneven", "200 µs", "500 µs", "2.50", "1"]]
+
+
+def test_options_pick_thread_order_and_rows():
+    rows = table(show(RECORDED / "callpath", "--thread", "0", "--sort", "total", "--top", "2"), "Host:")
+    assert [row[:2] for row in rows[:2]] == [[".TAU application", "443 µs"], ["taupreload_main", "274 µs"]]
+    assert rows[2][0].startswith("12 more")
+
+
+def test_a_metric_is_picked_by_name():
+    assert "Device: cputime" in show(PGI / "kernel-time-right" / "cuda_profile_0.log", "--metric", "CPUTIME")
+
+
+@pytest.mark.parametrize(("run", "verdict"), [("flat", "yes"), ("full-disk-rows", "no; 1 error: cut-short")])
+def test_trust_is_one_line(run, verdict):
+    assert re.search(f"^Trusted +{verdict}.*\nHot spot", show(RECORDED / run), re.MULTILINE)
+
+
+def test_a_rank_that_is_no_profile_any_more_costs_the_trust(tmp_path):
+    run = writable_copy(RECORDED / "flat", tmp_path)
+    (run / "profile.3.0.0").write_text("version https://git-lfs.github.com/spec/v1\n")
+    assert re.search("^Trusted +no", show(run), re.MULTILINE)
+
+
+def test_the_routine_that_pgprof_cannot_open():
+    text = show(PGI / "pgprof-15.1", "--routine", "sub", "--source", PGI / "src")
+    assert re.search(r"sub:18\n +count=1000\n +sub_19_gpu\n +count=1000  time=3611564", text)
+    assert re.search(r"19 +values = values \* 0.9995", text)
+
+
+def test_raw_fields_keep_their_names():
+    assert "count=1000  time=3611564" in show(PGI / "pgprof-13.10")
+
+
+@needs_corpus
+def test_the_lines_of_a_real_routine():
+    rows = table(show(REAL_PGPROF, "--routine", "raymarch"), "Inside it")
+    assert rows[2] == ["line 46", "1.152 s", "52.1%", "20.81 s", "16,419,073", "1.268 µs"]
+
+
+def test_callers_and_callees():
+    text = show(RECORDED / "callpath2", "--routine", "step")
+    assert [row[0] for row in table(text, "Called by")] == ["taupreload_main"]
+    assert {row[0] for row in table(text, "Calls")} == {"relax", "halo", "MPI_Allreduce()"}
+
+
+def test_a_misspelt_routine_gets_a_hint():
+    done = run_cli("show", RECORDED / "flat", "--routine", "relaxx")
+    assert (done.returncode, done.stdout) == (2, "")
+    assert "the closest: relax" in done.stderr
+
+
+def test_a_job_shows_each_profile_and_what_its_log_says(tmp_path):
+    job = writable_copy(PGI / "kernel-time-wrong", tmp_path)
+    writable_copy(RECORDED / "flat", job)
+    (job / "slurm-1.out").write_text("slurmstepd: error: *** JOB 1 ON n1 CANCELLED AT 2024-01-01T00:00:00 DUE TO TIME LIMIT ***\n")
+    text = show(job)
+    assert text.count("Hot spot") == 3
+    assert re.search("^Trusted +no.*kernel-time-mismatch", text, re.MULTILINE)
+    assert "slurm-1.out:1" in text
+    assert show(job, "--from", "tau").count("Hot spot") == 1
+
+
+def test_many_profiles_are_listed():
+    assert re.search(r"recorded/gpu  tau\n  void sub_19_gpu.*246.6 ms", show(RECORDED))
+
+
+def test_names_stay_text(tmp_path):
+    names = {"[bold red]x[/] \x1b]0;title\x07": 3, "漢字" * 60: 2, "a\nHot spot": 1}
+    text = show(saved(tau_profile(names), tmp_path / "run.json"))
+    assert "[bold red]x[/] \\x1b]0;title\\x07" in text
+    assert "\nHot spot" not in text.partition("Host:")[2]
+
+
+def test_a_terminal_without_unicode_gets_ascii():
+    text = show(RECORDED / "gpu", env={"PYTHONIOENCODING": "ascii"})
+    assert "######" in text
+    assert "\\" not in text

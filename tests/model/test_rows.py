@@ -1,0 +1,31 @@
+import sys
+
+import pytest
+
+import profrepair
+from profrepair.model import Row
+from tests.exports.making import PGI, RECORDED, tau_profile
+from tests.support import load
+
+
+@pytest.mark.parametrize(
+    "path",
+    [RECORDED / "multi", RECORDED / "nan", PGI / "pgprof-13.10", PGI / "kernel-time-right" / "job.out"],
+    ids=lambda path: path.name,
+)
+def test_the_frame_holds_the_typed_rows(path):
+    profile = load(path)
+    frame = profile.to_pandas()
+    assert frame.exclusive.dtype == "float64"
+    assert frame.astype(object).where(frame.notna(), None).to_dict("records") == [dict(row) for row in profile.rows()]
+
+
+def test_a_profile_with_no_threads_gives_the_columns():
+    frame = tau_profile().to_pandas()
+    assert (len(frame), list(frame)) == (0, list(Row.model_fields))
+
+
+def test_without_pandas_the_message_says_so(monkeypatch):
+    monkeypatch.setitem(sys.modules, "pandas", None)
+    with pytest.raises(profrepair.ProfrepairError, match="pip install pandas"):
+        tau_profile().to_pandas()
