@@ -52,7 +52,9 @@ def convert(
     from profrepair.engine.loading import load_for_command
     from profrepair.engine.options import Options
     from profrepair.exports import targets
+    from profrepair.exports.analysis.totals import allow_any_values
 
+    allow_any_values()
     _check_request(path, target, output, samples)
     with console.progress("Reading") as progress:
         holdings = load_for_command(path, Options(progress=progress), source_format, takes_several=False)

@@ -43,9 +43,11 @@ def show(
     from profrepair.engine.loading import load_for_command
     from profrepair.engine.options import Options
     from profrepair.engine.sources import Sources
+    from profrepair.exports.analysis.totals import allow_any_values
     from profrepair.exports.showing import Showing
     from profrepair.exports.terminal import layout, screen
 
+    allow_any_values()
     if html is not None:
         if routine is not None:
             raise ProfrepairError("--routine is for the terminal: the page can look inside every routine")

@@ -86,7 +86,9 @@ def test_a_refusal_names_its_cause_and_leaves_nothing(arguments, words, tmp_path
     assert words in done.stderr
 
 
-@pytest.mark.parametrize("command", [["convert", "--to", "csv", "-o"], ["convert", "--to", "tau", "-o"], ["show", "--html"]])
+@pytest.mark.parametrize(
+    "command", [["convert", "--to", "csv", "-o"], ["convert", "--to", "tau", "-o"], ["show", "--html"]]
+)
 @pytest.mark.parametrize(
     ("source", "destination"),
     [("flat", "flat/profile.1.0.0"), ("flat", "link"), ("flat", "job.out"), ("saved.json", "./saved.json")],
@@ -100,7 +102,9 @@ def test_no_profile_is_written_over(command, source, destination, tmp_path):
     assert tree_of(tmp_path) == before
 
 
-@pytest.mark.parametrize("command", [["convert", "--to", "json", "-o"], ["convert", "--to", "csv", "-o"], ["show", "--html"]])
+@pytest.mark.parametrize(
+    "command", [["convert", "--to", "json", "-o"], ["convert", "--to", "csv", "-o"], ["show", "--html"]]
+)
 def test_an_output_beside_its_input_can_be_replaced_and_is_no_profile(command, tmp_path):
     (tmp_path / "job.out").write_text("libcupti.so not found\n" + (JOB / "job.out").read_text())
     before = profrepair.check(tmp_path)

@@ -1,5 +1,4 @@
 import re
-import shutil
 import subprocess
 
 import pytest
@@ -8,6 +7,7 @@ from rich.cells import cell_len
 from profrepair.text import duration
 from tests.exports.making import PGI, REAL_LOG, REAL_PGPROF, RECORDED, saved, tau_profile
 from tests.support import FIXTURES, needs_corpus, run_cli, writable_copy
+from tests.viewers.real_viewers import is_plain, needs_pprof
 
 
 def show(*arguments, **options):
@@ -42,18 +42,16 @@ def test_the_hot_spot(path, name, figures):
     assert re.search(f"^Hot spot +{re.escape(name)}.*\n.*{figures}", show(path), re.MULTILINE)
 
 
+@needs_pprof
 @pytest.mark.parametrize("run", ["gpu", "sampled", "callpath"])
 def test_the_figures_are_those_of_pprof(run):
-    pprof = shutil.which("pprof") or pytest.skip("TAU's pprof is not installed")
-    report = subprocess.run([pprof, "-s"], cwd=RECORDED / run, capture_output=True, text=True, timeout=30).stdout
-    if "FUNCTION SUMMARY" not in report:
-        pytest.skip("this pprof is not TAU's")
+    report = subprocess.run(["pprof", "-s"], cwd=RECORDED / run, capture_output=True, text=True, timeout=30).stdout
     rows = [line.split(None, 6) for line in report.split("(mean)")[0].splitlines() if re.match(r" *\d+\.\d ", line)]
     theirs = {row[6].strip(): row for row in rows}
     text = show(RECORDED / run, "--top", 0)
     ours = [row for title in ("Device:", "Host:") if title in text for row in table(text, title) if len(row) > 4]
     sizes = {"ns": 1e-3, "µs": 1, "ms": 1e3, "s": 1e6}
-    assert len(ours) == len([name for name in theirs if not re.search(r"=>|\[SAMPLE|\[CONTEXT", name)])
+    assert len(ours) == len([name for name in theirs if is_plain(name)])
     # pprof adds the GPU's idle time to the host's root timer.
     for name, own, *_, calls, mean in (row for row in ours if (run, row[0]) != ("gpu", ".TAU application")):
         own, mean = (float(number) * sizes[unit] for number, unit in (own.split(), mean.split()))
@@ -133,7 +131,9 @@ def test_a_misspelt_routine_gets_a_hint():
 def test_a_job_shows_each_profile_and_what_its_log_says(tmp_path):
     job = writable_copy(PGI / "kernel-time-wrong", tmp_path)
     writable_copy(RECORDED / "flat", job)
-    (job / "slurm-1.out").write_text("slurmstepd: error: *** JOB 1 ON n1 CANCELLED AT 2024-01-01T00:00:00 DUE TO TIME LIMIT ***\n")
+    (job / "slurm-1.out").write_text(
+        "slurmstepd: error: *** JOB 1 ON n1 CANCELLED AT 2024-01-01T00:00:00 DUE TO TIME LIMIT ***\n"
+    )
     text = show(job)
     assert text.count("Hot spot") == 3
     assert re.search("^Trusted +no.*kernel-time-mismatch", text, re.MULTILINE)

@@ -23,7 +23,9 @@ def tau_profile(*ranks):
         tables = builder.thread(rank, 0, 0).tables
         for name, time in rows.items():
             kind = Kind.CALLPATH if "=>" in name else Kind.SAMPLE if name.startswith("[SAMPLE]") else Kind.ROUTINE
-            tables.add_timers([builder.symbol(name, kind, repeats=kind is not Kind.ROUTINE)], [metric], [1, 0, time, time])
+            tables.add_timers(
+                [builder.symbol(name, kind, repeats=kind is not Kind.ROUTINE)], [metric], [1, 0, time, time]
+            )
     return builder.build("run", "tau")
 
 
@@ -35,7 +37,9 @@ def trace_profile(launches, **fields):
     symbols = [builder.symbol(name, Kind.KERNEL) for name in names]
     thread.device = "Tesla"
     thread.tables.add_timers(symbols, [metric], [(1, math.nan, each, each) for each in durations])
-    thread.launches = Launches(symbol=symbols, duration=durations, start=starts, columns={"streamid": streams}, **fields)
+    thread.launches = Launches(
+        symbol=symbols, duration=durations, start=starts, columns={"streamid": streams}, **fields
+    )
     return builder.build("trace.log", "cuda-log")
 
 

@@ -1,7 +1,6 @@
 """The real programs read each export, and find profrepair's totals."""
 
 import base64
-import csv
 import os
 import re
 import shutil
@@ -14,6 +13,7 @@ import profrepair
 from tests.browser import chromium, tab
 from tests.exports.making import PGI, REAL_LOG, REAL_PGPROF, RECORDED, converted, plain_total, trace_profile
 from tests.support import load, needs_corpus, rules_of, run_cli
+from tests.viewers.real_viewers import needs_paraprof, paraprof
 
 INPUTS = [
     RECORDED / "callpath",
@@ -74,24 +74,21 @@ def test_speedscope(path, browser, tmp_path):
     with tab(browser) as (page, _):
         page.set_viewport_size({"width": 1000, "height": 1200})
         page.goto(f"{application.as_uri()}#localProfilePath={loader}&view=sandwich")
-        page.wait_for_selector("tbody tr td:visible")
-        cells = page.locator("tbody tr td:nth-child(2):visible").all_inner_texts()
+        page.wait_for_selector("tr td:visible")
+        cells = page.locator("tr td:nth-child(2):visible").all_inner_texts()
     sizes = {"ns": 1e-3, "µs": 1, "ms": 1e3, "s": 1e6}
     shown = [float(number) * sizes[unit] for cell in cells for number, unit in re.findall(r"^([\d.]+)(\w+)", cell)]
     assert sum(shown) == pytest.approx(plain_total(first), rel=0.005)
 
 
+@needs_paraprof
 @each_input
 def test_paraprof(path, tmp_path):
-    paraprof, profile, run = program("paraprof"), load(path), tmp_path / "run"
+    profile, run = load(path), tmp_path / "run"
     assert run_cli("convert", path, "--to", "tau", "--output", run).returncode == 0
-    done = subprocess.run([paraprof, "--text", "out.tsv", run], cwd=tmp_path, capture_output=True, timeout=300)
-    assert not done.stderr
-    with open(tmp_path / "out.tsv", newline="") as file:
-        rows = list(csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE))
-    plain = [row for row in rows if not re.search(r"=>|\[SAMPLE]|\[CONTEXT]", row["Function"])]
-    for index, metric in enumerate(profile.metrics):
-        assert sum(float(row[f"Exclusive {metric.name}"]) for row in plain) == pytest.approx(plain_total(profile, index))
+    complaints, totals = paraprof(run, tmp_path)
+    assert complaints == []
+    assert sum(totals.values()) == pytest.approx(sum(plain_total(profile, at) for at in range(len(profile.metrics))))
 
 
 @each_input

@@ -89,12 +89,12 @@ def test_a_loss_stands_above_all_else(opened, tmp_path):
     run_cli("fix", "--unsafe", run)
     page = opened(run)
     assert "data-lost" in page.inner_text("main > section:first-of-type")
-    assert "Do not trust" in page.inner_text("#findings h2")
+    assert "errors before you trust" in page.inner_text("#findings h2")
 
 
 def test_cut_callpaths_are_labelled(opened):
     page = opened(RECORDED / "callpath2")
-    page.click("text=Flame graph")
+    page.click("#tabs >> text=Flame graph")
     assert "TAU_CALLPATH_DEPTH=2" in page.inner_text(".caution")
     assert page.inner_text("#flame .gap") == "[callers not recorded]"
 
@@ -134,18 +134,18 @@ def test_names_stay_text_in_tables_and_the_heat_map(opened, tmp_path):
     rows = {name: 9 - at for at, name in enumerate(MARKUP)}
     page = opened(saved(tau_profile(*[{**rows, f"{MARKUP[1]} => {MARKUP[0]}": 9}] * 2), tmp_path / "run.json"))
     assert names(page) == MARKUP
-    page.click("text=Flame graph")
+    page.click("#tabs >> text=Flame graph")
     assert set(MARKUP) < set(page.locator("#flame button").all_inner_texts())
-    page.click("text=Heat map")
+    page.click("#tabs >> text=Heat map")
     page.wait_for_selector("#heat image")
-    assert [text.strip() for text in page.locator("#heat .ytick").all_text_contents()] == MARKUP
+    assert [text.rsplit(maxsplit=1)[0] for text in page.locator("#heat .ytick").all_text_contents()] == MARKUP
     assert page.title().startswith(str(tmp_path))
 
 
 def test_the_timeline_draws_and_zooms(opened, tmp_path):
     launches = [(MARKUP[2], 100, 50, 1), ("copy", 120, 80, 2)]
     page = opened(saved(trace_profile(launches), tmp_path / "trace.json"))
-    page.click("text=Timeline")
+    page.click("#tabs >> text=Timeline")
     page.wait_for_selector(".legendtext")
     assert page.locator(".legendtext").all_text_contents() == ["copy", MARKUP[2]]
     page.click("text=Zoom in")

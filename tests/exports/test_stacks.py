@@ -19,7 +19,9 @@ def folded(profile, of_samples=False):
     return dict(found)
 
 
-@pytest.mark.parametrize("run", ["flat", "callpath", "callpath2", "gpu-callpath", "sampled", "threads", "full-disk-rows"])
+@pytest.mark.parametrize(
+    "run", ["flat", "callpath", "callpath2", "gpu-callpath", "sampled", "threads", "full-disk-rows"]
+)
 def test_nothing_counts_twice(run):
     profile = load(RECORDED / run)
     assert sum(folded(profile).values()) == pytest.approx(plain_total(profile), rel=1e-12)
@@ -48,7 +50,9 @@ def test_a_throttled_timer_keeps_its_callpaths():
 
 
 def test_plain_rows_decide_where_callpaths_disagree():
-    profile = tau_profile({ROOT: 1, "less": 5, "more": 5, f"{ROOT} => less": 3, f"{ROOT} => more": 9, f"{ROOT} => x": 2})
+    profile = tau_profile(
+        {ROOT: 1, "less": 5, "more": 5, f"{ROOT} => less": 3, f"{ROOT} => more": 9, f"{ROOT} => x": 2}
+    )
     assert folded(profile) == {(ROOT,): 1, (ROOT, "less"): 3, (GAP, "less"): 2, (GAP, "more"): 5}
 
 
@@ -60,7 +64,9 @@ def test_samples_are_a_set_of_their_own():
     }
 
 
-NAMES = st.lists(st.sampled_from([ROOT, "a", "b", "[SAMPLE] s", "[CONTEXT] a"]), min_size=1, max_size=3).map(" => ".join)
+NAMES = st.lists(st.sampled_from([ROOT, "a", "b", "[SAMPLE] s", "[CONTEXT] a"]), min_size=1, max_size=3).map(
+    " => ".join
+)
 
 
 @given(st.lists(st.dictionaries(NAMES, st.integers(0, 100), min_size=1), min_size=1, max_size=3))

@@ -35,7 +35,8 @@ def kind_of(profile: Profile) -> str:
 
 def what_ran(profile: Profile) -> str:
     """Such as `heat on node1 and node2, 2026-01-05 17:42, for 1.2 s`; empty where the file does not say."""
-    programs = listed(dict.fromkeys(map(base_name, _recorded(profile, "executable", "command"))), 2)
+    commands = (command.strip().partition(" ")[0] for command in _recorded(profile, "command"))
+    programs = listed(dict.fromkeys(map(base_name, [*_recorded(profile, "executable")] or commands)), 2)
     hosts = listed(dict.fromkeys(_recorded(profile, "hostname", "host")), 3)
     moment = _MOMENT.match(next(_recorded(profile, "local time"), ""))
     length = _length(profile)

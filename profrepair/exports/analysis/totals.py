@@ -83,6 +83,11 @@ class Cells:
         return add_up(places, values[wanted], len(symbols) * width).reshape(len(symbols), width)
 
 
+def allow_any_values() -> None:
+    """For a command. Sums of a damaged file's values can overflow: the findings say so better than numpy's warnings."""
+    np.seterr(all="ignore")
+
+
 def add_up(places: NDArray[np.integer], values: Floats, size: int = 0) -> Floats:
     """The sum of the finite values at each place, or NaN where there is none."""
     if not (finite := np.isfinite(values)).all():

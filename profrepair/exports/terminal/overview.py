@@ -77,7 +77,7 @@ def findings_in_brief(findings: Sequence[Finding], view: View) -> Iterator[Line]
     entries = [entry.first for entries in fold(findings).values() for entry in entries]
     for finding in entries[:_MOST_FINDINGS]:
         severity = f"{finding.severity}: "
-        place = clipped(printable(f"{place_of(finding)} ({finding.rule})"), view.width - len(severity))
+        place = _end_of(f"{place_of(finding)} ({finding.rule})", view.width - len(severity))
         yield Line((severity, f"bold {_STYLES[finding.severity]}"), place, wraps=False)
         yield from layout.wrapped(finding.message, view, indent=2)
     if len(entries) > _MOST_FINDINGS:

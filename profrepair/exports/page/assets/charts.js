@@ -77,7 +77,8 @@ function heatView() {
   const gap = peers.labels.length > 128 ? 0 : 2;
   const trace = { type: "heatmap", xgap: gap, ygap: 2, hoverinfo: "none", ...heatColours(spreads) };
   const tickfont = { family: colour("mono"), color: colour("ink") };
-  const ticktext = rows.map((row) => `${escaped(innerWidth > 900 ? (row.short ?? row.name) : cut(row.short ?? row.name, 20))}  `);
+  const shareOf = (row) => percent(figuresOf(row).self / currentSide().wholes[currentMetric()]).padStart(6, "\u00a0");
+  const ticktext = rows.map((row) => escaped(`${cut(row.short ?? row.name, innerWidth > 900 ? 60 : 16)} ${shareOf(row)}\u00a0`));
   const yaxis = { tickvals: [...rows.keys()], ticktext, tickfont, autorange: "reversed", fixedrange: true, showgrid: false, ticks: "" };
   const readout = element("p.readout.code", { "aria-live": "polite" });
   const map = chart("Heat map", Math.max(rows.length * 22 + 50, 170), [trace], { xaxis: { ...peerAxis(peers, 16), ticks: "" }, yaxis }, {
@@ -106,7 +107,7 @@ function heatView() {
     element("div.row", null, sideChooser(heatSides()), segments("scale", scales, heatScale, rescale)),
     rows.length > 0 && element("div", { id: "heat", tabindex: 0, role: "application", "aria-label": "Heat map", onkeydown: steer }, map),
     readout,
-    element("p.caption", null, `The hottest ${count(rows.length)} of ${plural(currentSide().count, "name")}, by ${peers.noun}. Point at a cell, or use the arrow keys; a click or Enter opens the routine.`),
+    element("p.caption", null, `The hottest ${count(rows.length)} of ${plural(currentSide().count, "name")}, with their shares, by ${peers.noun}. Point at a cell, or use the arrow keys; a click or Enter opens the routine.`),
   );
 }
 

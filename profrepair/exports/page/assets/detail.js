@@ -11,7 +11,7 @@ function drawDetail(panel) {
     ["Self", amount(own.self)],
     ["Total", own.total === own.self ? MISSING : amount(own.total)],
     [isSampled ? "Samples" : "Calls", count(own.calls)],
-    ["Mean", isSampled ? MISSING : amount(own.mean)],
+    ["Mean per call", isSampled ? MISSING : amount(own.mean)],
   ];
   return fill(
     panel,
@@ -34,7 +34,7 @@ function relatedTable(title, { rows, more, isNested }) {
     const target = title.startsWith("Call") && currentSide().rows.find((row) => row.name === each.name);
     const name = target ? element("button.plain", { onclick: () => openRow(state.side, target) }, each.name) : each.name;
     const indent = `padding-left: ${7 + 14 * Math.min(each.row.depth, 6)}px`;
-    const fields = Object.entries(each.row.fields).map(([key, value]) => `${key}=${value}`).join("  ");
+    const fields = fieldsText(each.row);
     return [
       element("tr", null, element("td.code", { title: each.name, style: indent }, name), columns.map((column) => column[3](each))),
       fields && element("tr", null, element("td.quiet.wide", { colspan: heads.length, style: indent }, fields)),

@@ -53,7 +53,7 @@ function drawFlame(graph, focus, describe, readout) {
     const hue = HUES[state.side] + ([...node.name].reduce((hash, char) => (hash * 31 + char.codePointAt(0)) % 997, 7) % 40);
     const tell = () => fill(readout, describe(node));
     const button = element(
-      `button.${node.isGap ? "gap" : isAbove || !node.parent ? "above" : ""}`,
+      `button.${node.isGap ? "gap" : isAbove || !node.parent ? "above" : ""}.${width < 0.004 ? "thin" : ""}`,
       {
         style: `top: ${depth * FRAME_HEIGHT}px; left: ${left * 100}%; width: ${width * 100}%; --hue: ${hue}`,
         tabindex: node === focus ? 0 : -1,

@@ -1,7 +1,7 @@
 // The frame of the page: findings first, then the summary, then the views.
 
 const SEVERITIES = ["error", "warning", "note"];
-const VERDICTS = { error: "Do not trust these figures as they stand", warning: "Use these figures with care", sound: "No damage found" };
+const VERDICTS = { error: "Read these errors before you trust the figures", warning: "Use these figures with care", sound: "No damage found" };
 const OPEN_FINDINGS = 2;
 const FINDINGS_AT_FIRST = 6;
 const MOST_PROFILE_BUTTONS = 6;

@@ -26,6 +26,8 @@ function routinesView() {
   return element(`div.split.${state.side}`, null, element("div.card", null, controls, list), detail);
 }
 
+const fieldsText = (row) => Object.entries(row.fields ?? {}).map(([key, value]) => `${key}=${value}`).join("  ");
+
 function passesFilter(row) {
   const text = `${row.name} ${row.place ?? ""} ${row.group ?? ""}`.toLowerCase();
   return state.filter.toLowerCase().split(/\s+/).every((word) => text.includes(word));
@@ -74,6 +76,9 @@ function drawTable(list, most = ROWS_AT_FIRST) {
   const [side, rows, metric] = [currentSide(), listedRows(), currentMetric()];
   const whole = state.thread === null ? side.wholes[metric] : side.threadWholes[metric]?.[state.thread];
   const columns = columnsFor(rows, whole, state.side === "samples");
+  if (!columns.length && rows.some(({ row }) => row.fields)) {
+    columns.push([null, "Raw fields", null, ({ row }) => element("td.code", null, fieldsText(row))]);
+  }
   const heads = [["name", "Name"], ...columns].map((column) => tableHead(column, list));
   const shown = rows.slice(0, Math.max(most, rows.findIndex(({ row }) => row === state.row) + 1));
   const tabStop = shown.find(({ row }) => row === state.row) ?? shown[0];
