@@ -8,18 +8,19 @@ from typing import NamedTuple
 import numpy as np
 
 from profrepair import limits
-from profrepair.exports.analysis.figures import count
+from profrepair.exports.analysis.figures import amount
 from profrepair.exports.analysis.names import CONTEXT, SAMPLE, location_of, readable
 from profrepair.exports.analysis.stacks import key_of, path_of
 from profrepair.exports.analysis.totals import Floats, Sum, Totals, is_sample
 from profrepair.formats.reading import SourceFinder
-from profrepair.model import Kind
-from profrepair.text import decode, duration, listed
+from profrepair.model import Kind, Metric
+from profrepair.text import decode, listed
 
 INSIDE, PART_OF, SAMPLED_LINES = "Inside it", "Part of", "Sampled lines"
 NESTED = (INSIDE, PART_OF)
 """The tables whose rows have an order of their own."""
 
+_TIME = Metric(name="time", unit="us")
 _MOST_SOURCE_LINES = 400
 _LINES_WITHOUT_A_COUNT = 20
 
@@ -60,8 +61,8 @@ class Details:
         """Raw fields under the file's own names, and the range of each number that single launches have."""
         fields = {name: listed(values, 6) for name, values in self._raw_fields.get(symbol, {}).items()}
         for name, extremes in self._launch_ranges.get(-1 if symbol is None else symbol, {}).items():
-            written = duration if name in ("duration", "cputime") else count
-            fields[name] = " to ".join(dict.fromkeys(map(written, extremes)))
+            metric = _TIME if name in ("duration", "cputime") else None
+            fields[name] = " to ".join(dict.fromkeys(amount(value, metric) for value in extremes))
         return fields
 
     def excerpt(self, symbol: int) -> Excerpt | None:

@@ -33,6 +33,11 @@ class Spread(NamedTuple):
     slowest: str
 
     @property
+    def ratio(self) -> float | None:
+        """None where negative values make it meaningless."""
+        return round(float(self.maximum / self.mean), 3) if self.mean > 0 and self.values.min() >= 0 else None
+
+    @property
     def excess(self) -> float:
         return self.maximum - self.mean
 

@@ -128,8 +128,7 @@ def _side(views: list[Digest], details: Details, side: Side, room: float) -> Jso
         by_symbol = dict(zip(symbols, rows, strict=True))
         for metric in metrics:
             for spread in spreads(cells, peers, symbols, metric):
-                ratio = round(float(spread.maximum / spread.mean), 3) if spread.mean > 0 else None
-                by_symbol[spread.symbol].setdefault("ratio", [None] * len(metrics))[metric] = ratio
+                by_symbol[spread.symbol].setdefault("ratio", [None] * len(metrics))[metric] = spread.ratio
     if thread_count > 1:
         hottest = symbols[: max(int(_THREAD_VALUES * room) // (thread_count * (1 + 2 * len(metrics))), 1)]
         threads = np.arange(thread_count, dtype=np.int32)

@@ -53,7 +53,7 @@ def bar(share: float, width: int) -> str:
 def sparkline(values: Floats, width: int) -> str:
     """Where there are more values than columns, each column shows the greatest of its own."""
     peaks = np.array([part.max() for part in np.array_split(np.nan_to_num(values), min(width, len(values)))])
-    heights = np.clip(peaks / (peaks.max() or 1), 0, 1) * (len(_HEIGHTS) - 1)
+    heights = np.clip(peaks / (peaks.max() if peaks.max() > 0 else 1), 0, 1) * (len(_HEIGHTS) - 1)
     return "".join(_HEIGHTS[round(height)] for height in heights).ljust(min(width, len(values)))
 
 

@@ -165,7 +165,7 @@ def spread_table(
             [
                 figures.amount(spread.mean, measure.metric),
                 figures.amount(spread.maximum, measure.metric),
-                f"{spread.maximum / spread.mean:.2f}" if spread.mean > 0 else figures.MISSING,
+                f"{spread.ratio:.2f}" if spread.ratio else figures.MISSING,
                 spread.slowest,
                 (layout.sparkline(spread.values, 12 if view.width < 100 else 32), layout.COLOURS[measure.side]),
             ],
