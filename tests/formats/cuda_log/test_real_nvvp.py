@@ -18,6 +18,7 @@ MISSING = [program for program in ("nvvp", "Xvfb", "openbox", "xdotool", "import
 pytestmark = pytest.mark.skipif(bool(MISSING), reason=f"not installed: {', '.join(MISSING)}")
 
 PASSING_WINDOWS = {"Nvvp", "Workspace Launcher", "NVIDIA Visual Profiler", "Progress Information"}
+"""While it starts, its main window also has a title that begins with `%`."""
 
 
 @contextlib.contextmanager
@@ -53,7 +54,7 @@ def outcome(path, screen):
         while time.monotonic() < deadline:
             time.sleep(1)
             titles = output_of("xdotool", "search", "--onlyvisible", "--name", ".", "getwindowname", "%@").decode()
-            windows = {title.strip() for title in titles.splitlines()} - {"Openbox", ""}
+            windows = {title.strip() for title in titles.splitlines() if not title.startswith("%")} - {"Openbox", ""}
             if dialogs := windows - PASSING_WINDOWS:
                 return dialogs.pop()
             if "Workspace Launcher" in windows:
