@@ -1,5 +1,6 @@
 """The command line: arguments in, exit status out."""
 
+import gc
 import os
 import sys
 
@@ -10,6 +11,8 @@ from profrepair.text import printable
 def main() -> None:
     # numpy would start a thread for each core of a shared login node, and nothing here needs one.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Imports and readers make many objects and hardly any cycles. Looking for those took a tenth of a short check.
+    gc.set_threshold(200_000)
     try:
         from profrepair.cli.app import app
 
@@ -20,6 +23,9 @@ def main() -> None:
         _give_up(str(error))
     except Exception as error:
         _give_up(describe_fault(error))
+    finally:
+        # So does the search for them at exit.
+        gc.freeze()
 
 
 def _give_up(cause: str) -> None:

@@ -13,7 +13,6 @@ from profrepair.formats.tau import processes, rules
 from profrepair.formats.tau.facts import threads_of
 from profrepair.formats.tau.numbering import check_numbering
 from profrepair.formats.tau.stale import check_stale
-from profrepair.formats.tau.writer import text_run
 from profrepair.repairs import Convert, for_viewer, safe
 
 
@@ -48,6 +47,8 @@ class TauContainer(FileFormat):
 
 
 def _as_text(format: FileFormat, name: str, stream: BinaryIO) -> Iterator[tuple[str, Iterable[bytes]]]:
+    from profrepair.formats.tau.writer import text_run
+
     builder = ProfileBuilder()
     format.read(Source(name, b"", stream), Reading(name, builder=builder))
     for path, content in text_run(builder.build("", format.name)):

@@ -8,8 +8,7 @@ import numpy as np
 from profrepair.formats.tau import metadata, names
 from profrepair.formats.tau.facts import Place
 from profrepair.formats.tau.numbers import spell
-from profrepair.formats.tau.text.header import HEADING
-from profrepair.formats.tau.text.reader import AGGREGATES_LINE, EVENTS_HEADING_LINE
+from profrepair.formats.tau.text.grammar import AGGREGATES_LINE, EVENTS_HEADING_LINE, HEADING
 from profrepair.kinds import Kind
 from profrepair.repairs import Mark
 

@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 
 from profrepair import limits
 from profrepair.formats.tau import metadata
+from profrepair.formats.tau.packed.format import MAGIC
 from profrepair.repairs import Edit, Mark
 from profrepair.text import decode
 
-MAGIC = b"\0P\0P\0K"
 VERSION = 2
 _VERSION_OFFSET, _HEADER_LENGTH_OFFSET, HEADER_OFFSET = 6, 14, 18
 

@@ -21,12 +21,12 @@ from profrepair.formats import common_rules
 from profrepair.formats.reading import Reading, Source
 from profrepair.formats.tau import metadata, names, rules
 from profrepair.formats.tau.compression import check_compression
-from profrepair.formats.tau.containers import TauContainer
 from profrepair.formats.tau.definitions import Definitions, NumberedRows
 from profrepair.formats.tau.facts import FileFacts, Place, ThreadFacts
 from profrepair.formats.tau.names import Name
 from profrepair.formats.tau.packed import fields
 from profrepair.formats.tau.packed.fields import Count, EndOfDataError, Fields
+from profrepair.formats.tau.packed.format import MAGIC
 from profrepair.formats.tau.values import ThreadAudit, flag_garbage
 from profrepair.repairs import END_OF_FILE, Edit, MarkKind, safe, unsafe
 from profrepair.text import plural
@@ -36,17 +36,8 @@ _EVENT_ROW = np.dtype([("id", ">i4"), ("samples", ">i4"), ("values", ">f8", 4)])
 _LOADS_NOTHING = "ParaProf loads nothing from the file."
 
 
-class TauPacked(TauContainer):
-    def recognises(self, name: str, head: bytes) -> bool:
-        is_too_short = fields.MAGIC.startswith(head) or head in (b"\x1f", b"\x1f\x8b")
-        return head.startswith(fields.MAGIC) or (is_too_short and name.endswith(".ppk"))
-
-    def has_usual_name(self, name: str) -> bool:
-        return name.endswith(".ppk")
-
-    def read(self, source: Source, reading: Reading) -> None:
-        reading.layout = "packed"
-        _Reader(source, reading).read()
+def read_packed(source: Source, reading: Reading) -> None:
+    _Reader(source, reading).read()
 
 
 @dataclass
@@ -102,7 +93,7 @@ class _Reader:
 
     def _read_header(self) -> None:
         read = self._fields
-        read.exactly(len(fields.MAGIC))
+        read.exactly(len(MAGIC))
         version, lowest = read.integer(), read.integer()
         if lowest > fields.VERSION:
             raise ProfrepairError(

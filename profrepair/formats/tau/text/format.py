@@ -9,9 +9,7 @@ from profrepair.formats.reading import Reading, Source
 from profrepair.formats.tau import processes, rules
 from profrepair.formats.tau.facts import Place
 from profrepair.formats.tau.file_names import FINAL_PREFIX, run_folder, split_name
-from profrepair.formats.tau.text.header import FIRST_LINE, HEADING, MOST_LINES_ABOVE
-from profrepair.formats.tau.text.reader import read_text
-from profrepair.formats.tau.text.run_rules import TextRun
+from profrepair.formats.tau.text.grammar import FIRST_LINE, HEADING, MOST_LINES_ABOVE
 from profrepair.text import listed
 
 _USUAL_PREFIX = re.compile(r"profile|(?:sel_)?dump(?:__.*__)?")
@@ -58,11 +56,15 @@ class TauText(FileFormat):
         return numbered[1].node if numbered else None
 
     def read(self, source: Source, reading: Reading) -> None:
+        from profrepair.formats.tau.text.reader import read_text
+
         prefix, place = split_name(source.name) or ("", Place(0, 0, 0))
         reading.layout = "dump" if prefix.startswith(("dump", "sel_dump")) else "text"
         read_text(source, reading, place, is_final=prefix == FINAL_PREFIX)
 
     def check_run(self, run: Run, findings: Collector) -> None:
+        from profrepair.formats.tau.text.run_rules import TextRun
+
         super().check_run(run, findings)
         TextRun(run, findings).check()
 

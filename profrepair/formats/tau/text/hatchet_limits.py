@@ -9,7 +9,8 @@ from typing import NamedTuple
 from profrepair.formats.reading import Reading
 from profrepair.formats.tau import metadata, names, rules
 from profrepair.formats.tau.numbers import spell
-from profrepair.formats.tau.text.header import HEADING, Header
+from profrepair.formats.tau.text.grammar import HEADING
+from profrepair.formats.tau.text.header import Header
 from profrepair.formats.tau.text.rows import TextRows
 from profrepair.repairs import Edit, Repair, for_viewer, safe, unsafe
 from profrepair.text import plural

@@ -12,14 +12,10 @@ from profrepair.formats.reading import Reading
 from profrepair.formats.tau import encoding, metadata, rules
 from profrepair.formats.tau.text import pprof_limits
 from profrepair.formats.tau.text.cursor import Cursor, is_ended, is_hole
+from profrepair.formats.tau.text.grammar import FIRST_LINE, HEADING, MOST_LINES_ABOVE
 from profrepair.formats.tau.text.lint import NO_DATA, flag_stray, skip_hole
 from profrepair.repairs import Edit, safe
 from profrepair.text import decode
-
-FIRST_LINE = re.compile(rb"([ \t]*)(\d{1,12})[ \t]+(templated_functions[^\r\n\0]*?)[ \t]*\r?\n")
-HEADING = b"# Name Calls Subrs Excl Incl ProfileCalls"
-MOST_LINES_ABOVE = 20
-"""Room for a pasted prompt."""
 
 _HEADING = re.compile(rb"([ \t]*)# Name Calls Subrs Excl Incl( SumExclSqr)?( ProfileCalls)?")
 _BODY_LINE = re.compile(rb'[ \t]*(?:".*"[ \t]+[\d.]+[ \t]+[\d.]+[ \t]|\d+ aggregates)')

@@ -24,19 +24,25 @@ from profrepair.formats.tau import encoding, rules
 from profrepair.formats.tau.facts import FileFacts, Place, ThreadFacts
 from profrepair.formats.tau.text import pprof_limits
 from profrepair.formats.tau.text.cursor import Cursor, is_ended
+from profrepair.formats.tau.text.grammar import (
+    AGGREGATES,
+    AGGREGATES_LINE,
+    EVENTS_COUNT,
+    EVENTS_HEADING,
+    EVENTS_HEADING_LINE,
+    LIKE_A_ROW,
+    STRUCTURE,
+)
 from profrepair.formats.tau.text.hatchet_limits import HatchetCheck
 from profrepair.formats.tau.text.header import Header, flag_indent, read_header
 from profrepair.formats.tau.text.lint import DROPS_THE_REST, flag_stray, skip_hole
 from profrepair.formats.tau.text.loader import ThreadLoader
 from profrepair.formats.tau.text.rows import TextRows
-from profrepair.formats.tau.text.table import AGGREGATES, EVENTS_COUNT, EVENTS_HEADING, LIKE_A_ROW, STRUCTURE, Table
+from profrepair.formats.tau.text.table import Table
 from profrepair.formats.tau.text.tail import check_tail
 from profrepair.formats.tau.values import ThreadAudit, flag_garbage
 from profrepair.repairs import Edit, MarkKind, Repair, safe, unsafe
 from profrepair.text import plural
-
-AGGREGATES_LINE = b"0 aggregates"
-EVENTS_HEADING_LINE = b"# eventname numevents max min mean sumsqr"
 
 _START_OF_EVENTS_COUNT = re.compile(rb"\d{1,12}( u?s?e?r?e?v?e?n?t?s?)?\r?")
 _CUT_EFFECT = "ParaProf shows the rows before the cut as if they were all; pprof stops at this file."

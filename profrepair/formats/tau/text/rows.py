@@ -101,7 +101,7 @@ class TextRows:
     def traits(self) -> NDArray[np.uint8]:
         """`names.traits_of`, for all rows at once. Two bytes of each word find its few candidates."""
         text = np.frombuffer(self.data, np.uint8)
-        traits = _INITIALS_TRAITS[_windows(self.data, 2, ">u2")[self.name_starts]]
+        traits: NDArray[np.uint8] = _INITIALS_TRAITS[_windows(self.data, 2, ">u2")[self.name_starts]]
         first = int(self.name_starts[0])
         here, following = text[first : self.ends[-1] - 1], text[first + 1 : self.ends[-1]]
         if len(arrows := _where((here == ord("=")) & (following == ord(">")), first)):
@@ -119,14 +119,14 @@ class TextRows:
     def _beginning(self, word: str, positions: Positions) -> Positions:
         """Those of the positions at which the word stands."""
         positions = positions[(positions >= self.name_starts[0]) & (positions <= len(self.data) - len(word))]
-        if not len(positions):
-            return positions
-        return positions[_windows(self.data, len(word), f"S{len(word)}")[positions] == word.encode()]
+        if len(positions):
+            positions = positions[_windows(self.data, len(word), f"S{len(word)}")[positions] == word.encode()]
+        return positions
 
     def _rows_at(self, positions: Positions, in_name: bool) -> Positions:
         """The rows that hold these positions in their names, or else after them."""
         rows = np.searchsorted(self.name_starts, positions, "right") - 1
-        return rows[((positions < self.name_ends[rows]) == in_name) & (positions < self.ends[rows])]
+        return np.compress(((positions < self.name_ends[rows]) == in_name) & (positions < self.ends[rows]), rows)
 
 
 _INITIALS_TRAITS = np.zeros(1 << 16, np.uint8)

@@ -14,17 +14,12 @@ from profrepair.formats.reading import Reading
 from profrepair.formats.tau import rules
 from profrepair.formats.tau.numbers import PLAIN, Spelling
 from profrepair.formats.tau.text.cursor import Cursor, is_ended, is_hole
+from profrepair.formats.tau.text.grammar import LIKE_A_ROW, STRUCTURE
 from profrepair.formats.tau.text.header import Header, flag_indent
 from profrepair.formats.tau.text.lint import DROPS_THE_REST, flag_stray, skip_hole
 from profrepair.formats.tau.text.rows import Row, TextRows, parse_bulk, parse_row
 from profrepair.repairs import Edit, Repair, for_viewer, safe, unsafe
 from profrepair.text import plural
-
-AGGREGATES = re.compile(rb"([ \t]*)(\d{1,12}) aggregates\s*")
-EVENTS_COUNT = re.compile(rb"([ \t]*)(\d{1,12}) userevents\s*")
-EVENTS_HEADING = re.compile(rb"([ \t]*)# eventname numevents max min mean sumsqr\s*")
-STRUCTURE = re.compile(rb"[ \t]*(?:\d{1,12} (?:aggregates|userevents)|# eventname numevents max min mean sumsqr)\s*")
-LIKE_A_ROW = re.compile(rb'[ \t]*"|.*?(?:GROUP="|" +\d[\d.]* +\d)')
 
 _NAME_THEN_NUMBER = re.compile(rb'.+?" +\d[\d.]*(?: +\d|\s*$)')
 _ROW_AFTER_A_ROW = re.compile(rb' GROUP="[^"]*"[ \t]*(?=")')

@@ -6,10 +6,9 @@ from profrepair.formats.reading import Reading
 from profrepair.formats.tau import rules
 from profrepair.formats.tau.file_names import run_folder
 from profrepair.formats.tau.text.cursor import Cursor, is_ended
-from profrepair.formats.tau.text.header import FIRST_LINE
+from profrepair.formats.tau.text.grammar import FIRST_LINE, LIKE_A_ROW, STRUCTURE
 from profrepair.formats.tau.text.lint import flag_stray, skip_hole
 from profrepair.formats.tau.text.rows import parse_row
-from profrepair.formats.tau.text.table import LIKE_A_ROW, STRUCTURE
 from profrepair.repairs import SET_ASIDE_FOLDER, Create, Edit, safe, unsafe
 from profrepair.text import plural
 

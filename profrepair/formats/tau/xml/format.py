@@ -9,7 +9,6 @@ from profrepair.formats.reading import Reading, Source
 from profrepair.formats.tau.containers import TauContainer
 from profrepair.formats.tau.facts import Place
 from profrepair.formats.tau.file_names import split_name
-from profrepair.formats.tau.xml.reader import read_xml
 
 _OPENING = b"<profile_xml>"
 _FIRST_ELEMENT = re.compile(rb"<profile_xml>\s*<(?:definitions\s+thread|thread\s+id)=")
@@ -35,6 +34,8 @@ class TauXml(TauContainer):
         return RunKey(paths.parent(path), _SNAPSHOT) if _snapshot_place(name) else RunKey(path)
 
     def read(self, source: Source, reading: Reading) -> None:
+        from profrepair.formats.tau.xml.reader import read_xml
+
         place = _snapshot_place(source.name)
         reading.layout = _SNAPSHOT if place else "merged"
         read_xml(source, reading, place)
