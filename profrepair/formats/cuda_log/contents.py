@@ -160,11 +160,12 @@ class Contents:
         )
         for message, (line, names) in self._dropped.items():
             reading.flag(rules.DROPPED_COLUMNS, message.format(listed(names, most=12)), line=line)
+        # Where rows are lost, that explains why there are none, or none of a kernel.
+        is_explained = any(mark.kind is MarkKind.LOST for mark in (*reading.marks, *self._ledger.marks()))
         for log in logs:
-            self._check(log)
+            self._check(log, is_explained)
         if len(logs) > 1:
             reading.flag(rules.JOINED_LOGS, f"the file holds {len(logs):,} logs", line=logs[1].line)
-        is_explained = any(mark.kind is MarkKind.LOST for mark in (*reading.marks, *self._ledger.marks()))
         reading.summary = Summary(
             kernels=_added_up([kernel for log in logs for kernel in log.kernels()]),
             row_count=sum(log.row_count for log in logs),
@@ -211,7 +212,7 @@ class Contents:
         if not text.startswith((header.OWN_WARNING, "The legacy Command Line Profiler is deprecated")):
             self._ledger.add(Fault(rules.PROFILER_WARNING, "the profiler left a warning"), line.number, line.text)
 
-    def _check(self, log: Log) -> None:
+    def _check(self, log: Log, has_lost_rows: bool) -> None:
         if not log.row_count:
             return
         parts = {header.DEVICE: "device line", header.COLUMNS: "line of column names"}
@@ -219,7 +220,7 @@ class Contents:
             what = f"no {' and no '.join(missing)}" if log.tags else "no header, so they may be only part of a log"
             self._reading.flag(rules.MISSING_HEADER, f"the rows have {what}", line=log.line)
         counters = [shorten(column, 60) for column in log.columns if is_counter(column)]
-        if counters and not log.kernels():
+        if counters and not has_lost_rows and not log.kernels():
             message = f"no kernel was logged, so there is no value for {listed(counters)}"
             self._reading.flag(rules.NO_KERNEL_ROWS, message, line=log.line)
 
