@@ -14,7 +14,7 @@ from profrepair.formats.tau.names import SAMPLING_TAGS
 needs_paraprof = pytest.mark.skipif(not shutil.which("paraprof"), reason="TAU's paraprof is not installed")
 
 
-def _is_taus_pprof():
+def has_taus_pprof():
     """Google's tools have the same name."""
     if not shutil.which("pprof"):
         return False
@@ -22,7 +22,7 @@ def _is_taus_pprof():
     return "node numbers" in usage.stdout + usage.stderr
 
 
-needs_pprof = pytest.mark.skipif(not _is_taus_pprof(), reason="TAU's pprof is not installed")
+needs_pprof = pytest.mark.skipif(not has_taus_pprof(), reason="TAU's pprof is not installed")
 
 
 def is_plain(name):

@@ -97,7 +97,7 @@ def test_pprof_is_satisfied_inside_one_metrics_folder():
 def test_a_run_that_lost_its_gpu_thread_gets_the_likely_causes(tmp_path):
     run = writable_copy(RECORDED / "gpu", tmp_path)
     (run / "profile.0.0.4").unlink()
-    (finding,) = profrepair.check(run).findings
+    (finding,) = profrepair.check(run.glob("profile.*")).findings
     assert (finding.rule, finding.severity) == ("no-gpu-data", "warning")
     assert all(cause in finding.remedy for cause in ("cudaDeviceReset()", "cudaThreadExit()", "tau_exec"))
     assert [each.severity for each in profrepair.check(RECORDED / "gpu-nocupti").findings] == ["note"]

@@ -118,7 +118,9 @@ class TextRows:
 
     def _beginning(self, word: str, positions: Positions) -> Positions:
         """Those of the positions at which the word stands."""
-        positions = positions[(positions >= self.name_starts[0]) & (positions <= len(self.data) - len(word))]
+        positions = np.compress(
+            (positions >= self.name_starts[0]) & (positions <= len(self.data) - len(word)), positions
+        )
         if len(positions):
             positions = positions[_windows(self.data, len(word), f"S{len(word)}")[positions] == word.encode()]
         return positions
