@@ -57,7 +57,7 @@ def convert(
     allow_any_values()
     _check_request(path, target, output, samples)
     with console.progress("Reading") as progress:
-        holdings = load_for_command(path, Options(progress=progress), source_format, takes_several=False)
+        holdings = load_for_command(path, Options(jobs=None, progress=progress), source_format, takes_several=False)
     conversion = targets.prepare(holdings.profiles[0], target, threads or (), metric, samples)
     if holdings.passed_over:
         conversion.notes.append(f"also here, and not converted: {listed(holdings.passed_over)}")

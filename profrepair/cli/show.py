@@ -54,7 +54,7 @@ def show(
         destinations.check_file(html, [path])
     folders = tuple(source or ())
     with console.progress("Reading") as progress:
-        options = Options(source_folders=folders, progress=progress)
+        options = Options(source_folders=folders, jobs=None, progress=progress)
         holdings = load_for_command(path, options, source_format, takes_several=True)
     console.complain_of(holdings.problems)
     # A profile can name any file as its source, and a page is made to be passed on.

@@ -2,12 +2,12 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from profrepair import paths
 from profrepair.engine import expectations, explaining, runs, workers
-from profrepair.engine.discovery import Inventory, discover
+from profrepair.engine.discovery import Input, Inventory, discover
 from profrepair.engine.harvest import Harvest
 from profrepair.engine.intake import Intake
 from profrepair.engine.jobs import jobs_of
@@ -86,10 +86,19 @@ def check(named_paths: Iterable[str], options: Options) -> Report:
     return survey.report(survey.checked_runs())
 
 
-def take_survey(named_paths: Iterable[str], options: Options, intake: Intake, leave_out: Iterable[str] = ()) -> Survey:
+def take_survey(
+    named_paths: Iterable[str],
+    options: Options,
+    intake: Intake,
+    leave_out: Iterable[str] = (),
+    read: Callable[[Intake, Sequence[Input]], Harvest] | None = None,
+) -> Survey:
     inventory = discover(named_paths, [*leave_out, *options.own_files], options.exclusions)
     intake = replace(intake, exclusions=options.exclusions)
-    harvest = workers.read_all(intake.read_files, inventory.inputs, options, lambda file: file.is_stream)
+    if read:
+        harvest = read(intake, inventory.inputs)
+    else:
+        harvest = workers.read_all(intake.read_files, inventory.inputs, options, lambda file: file.is_stream)
     inventory.folders.update(harvest.folders)
     inventory.walked.update(harvest.folders)
     intake.sources.unpacked.update(harvest.sources)

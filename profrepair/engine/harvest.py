@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from profrepair import paths
 from profrepair.engine.foreign import Foreign
-from profrepair.formats.base import FileResult, Folder
+from profrepair.formats.base import FileResult, Folder, Format, RunKey
+from profrepair.formats.builder import Handover
 from profrepair.formats.collector import Diagnosis
 from profrepair.results import Problem
 
@@ -66,7 +67,11 @@ class Harvest:
         holders = [above for above in paths.lineage(path) if above in self.archives] if self.archives else []
         return holders[-1] if holders else None
 
+    handovers: list[tuple[int, tuple[type[Format], RunKey], Handover]] = field(default_factory=list)
+    """What workers have loaded, each with the worker's process id and its run."""
+
     def absorb(self, other: "Harvest") -> None:
+        self.handovers += other.handovers
         self.results.update(other.results)
         self.origins.update(other.origins)
         self.diagnoses += other.diagnoses

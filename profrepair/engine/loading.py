@@ -1,7 +1,8 @@
 """`load`: read profiles into the model, as far as they are whole."""
 
 from collections import defaultdict
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from functools import partial
 from typing import TYPE_CHECKING
 
 from profrepair import paths
@@ -9,12 +10,13 @@ from profrepair.engine import runs
 from profrepair.engine.checking import take_survey
 from profrepair.engine.intake import Intake
 from profrepair.engine.options import Options
+from profrepair.engine.rank_loading import Builders, read_inputs
 from profrepair.engine.runs import CheckedRun
 from profrepair.engine.saved import read_saved
 from profrepair.engine.sources import Sources
 from profrepair.errors import ProfrepairError
 from profrepair.findings import Finding
-from profrepair.formats.base import Format, Run, RunKey
+from profrepair.formats.base import Format, Run
 from profrepair.formats.builder import ProfileBuilder
 from profrepair.results import Problem
 from profrepair.text import listed
@@ -28,9 +30,9 @@ class Loaded:
 
     def __init__(self, path: str, options: Options, goes_on: bool = False) -> None:
         """With `goes_on`, a file that cannot be read is an error only where nothing else could be."""
-        self._builders: dict[tuple[type[Format], RunKey], ProfileBuilder] = defaultdict(ProfileBuilder)
+        self._builders: Builders = defaultdict(ProfileBuilder)
         intake = Intake(sources=Sources(options.source_folders), builder_for=self._builder_for)
-        self._survey = take_survey([path], replace(options, jobs=1), intake)
+        self._survey = take_survey([path], options, intake, read=partial(read_inputs, self._builders, options))
         self.runs = self._survey.checked_runs()
         self.report = self._survey.report(self.runs)
         if self.report.problems and not (goes_on and self.runs):

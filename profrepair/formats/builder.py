@@ -43,6 +43,15 @@ class Tables:
         """
         self._events.setdefault(copy, []).append(_batch(symbols, values, 5))
 
+    def renumber(self, symbols: NDArray[np.int32], metrics: Sequence[int]) -> None:
+        """Each argument gives the new index for each old one."""
+
+        def moved(batches: list[_Batch]) -> list[_Batch]:
+            return [batch._replace(symbols=symbols[batch.symbols]) for batch in batches]
+
+        self._timers = {tuple(metrics[at] for at in old): moved(batches) for old, batches in self._timers.items()}
+        self._events = {copy: moved(batches) for copy, batches in self._events.items()}
+
     def timers(self, metric_count: int) -> "model.Timers":
         from profrepair.model import Timers
 
@@ -95,6 +104,14 @@ class ThreadBuilder:
     """A symbol, a name and a value each."""
 
 
+class Handover(NamedTuple):
+    """What a builder in another process has gathered since it last handed over."""
+
+    metrics: dict[str, Literal["us", "count"]]
+    symbols: list[dict[str, Any]]
+    threads: dict[tuple[int, int, int], ThreadBuilder]
+
+
 class ProfileBuilder:
     """One for each run. The readers of all its files share it."""
 
@@ -109,6 +126,7 @@ class ProfileBuilder:
         self._symbols: list[dict[str, Any]] = []
         self._symbol_indexes: dict[Hashable, int] = {}
         self._threads: dict[tuple[int, int, int], ThreadBuilder] = {}
+        self._handed_over = 0
 
     def metric(self, name: str, unit: Literal["us", "count"]) -> int:
         self._metrics.setdefault(name, unit)
@@ -135,6 +153,22 @@ class ProfileBuilder:
 
     def thread(self, node: int, context: int, thread: int) -> ThreadBuilder:
         return self._threads.setdefault((node, context, thread), ThreadBuilder())
+
+    def hand_over(self) -> Handover:
+        handover = Handover(dict(self._metrics), self._symbols[self._handed_over :], self._threads)
+        self._handed_over, self._threads = len(self._symbols), {}
+        return handover
+
+    def take_over(self, handover: Handover, indexes: list[int]) -> None:
+        """Add new threads that have only tables, and symbols with no parents.
+
+        `indexes` holds the index here of each of that builder's symbols. It starts empty, and grows.
+        """
+        indexes += [self.symbol(**fields) for fields in handover.symbols]
+        symbols, metrics = np.array(indexes, np.int32), [self.metric(*metric) for metric in handover.metrics.items()]
+        for thread in handover.threads.values():
+            thread.tables.renumber(symbols, metrics)
+        self._threads.update(handover.threads)
 
     def build(
         self, path: str, format: str, layout: str | None = None, findings: Sequence[Finding] = ()
