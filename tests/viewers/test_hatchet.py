@@ -4,13 +4,18 @@ import numpy as np
 import pytest
 
 import profrepair
-from tests.support import FIXTURES, load, rules_of
+from tests.support import CORPUS, FIXTURES, index_rows, load, rules_of
 
 hatchet = pytest.importorskip("hatchet", reason="hatchet is not installed")
 pandas = pytest.importorskip("pandas")
 
 RECORDED = FIXTURES / "tau" / "recorded"
 CASES = sorted(case for case in (FIXTURES / "rules" / "not-for-hatchet").iterdir() if case.name != "side-file")
+REAL = [
+    CORPUS / row["path"]
+    for row in index_rows(CORPUS / "index.tsv")
+    if row["verdict"] == "healthy" and (CORPUS / row["path"] / "profile.0.0.0").exists()
+]
 
 
 @pytest.mark.filterwarnings("ignore")
@@ -31,3 +36,18 @@ def test_hatchet_reads_all_of_the_repaired_run(run, tmp_path):
 
 def test_hatchet_does_drop_the_rows_of_a_flat_run():
     assert set(hatchet.GraphFrame.from_tau(str(RECORDED / "flat")).dataframe["name"]) == {".TAU application"}
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("run", REAL, ids=lambda path: f"{path.parent.name}/{path.name}")
+def test_hatchet_opens_each_real_text_run_once_repaired(run, tmp_path):
+    assert not profrepair.fix(run, unsafe=True, viewer="hatchet", output=tmp_path).problems
+    assert profrepair.check(tmp_path, viewer="hatchet").exit_status == 0
+    with pandas.option_context("future.infer_string", False):
+        frame = hatchet.GraphFrame.from_tau(str(tmp_path))
+    assert len(frame.dataframe) >= min(2, len(load(run).symbols))
+
+
+def test_a_repaired_flat_run_whose_ranks_are_alike_needs_no_option_of_pandas(tmp_path):
+    profrepair.fix(RECORDED / "flat", unsafe=True, viewer="hatchet", output=tmp_path)
+    assert "MPI_Sendrecv()" in set(hatchet.GraphFrame.from_tau(str(tmp_path)).dataframe["name"])

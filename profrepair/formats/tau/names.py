@@ -13,7 +13,7 @@ SAMPLING_TAGS = ("[SAMPLE]", "[CONTEXT]", "[SUMMARY]", "[UNWIND]")
 PARAMETER_GROUP = "TAU_PARAM"
 KERNEL_GROUP = "TAU_GPU_KERNEL"
 COPY_GROUP = "TAU_GPU_MEMORY_COPY"
-GPU_INITIALS = ("cu", "CU", "cl", "Me", "GP")
+GPU_INITIALS = ("cuda", "cuLa", "cuMe", "cuGr", "CUre", "clEn", "cl_i", "Memo", "GPU:")
 """On a host thread, only a name that begins so, or is in `KERNEL_GROUP`, tells of a GPU."""
 
 # Traits of a timer, as bits.

@@ -290,8 +290,7 @@ NOT_FOR_HATCHET = Rule(
     "it the heading and the root that it expects, and lead cut callpaths from the root through a step called `...`. "
     "The unsafe ones round the root's values, and repeat flat timers as such callpaths; both leave a mark.",
     effect="`GraphFrame.from_tau` raises an exception, or leaves rows out without a word.",
-    remedy="Profile with TAU_CALLPATH=1 and TAU_CALLPATH_DEPTH=100, or use `profrepair.load`. With pandas 3, "
-    "hatchet also needs `pandas.set_option('future.infer_string', False)`.",
+    remedy="Profile with TAU_CALLPATH=1 and TAU_CALLPATH_DEPTH=100, or use `profrepair.load`.",
     fixes=(Safety.SAFE, Safety.UNSAFE),
     breaks=(Viewer.HATCHET,),
 )

@@ -129,7 +129,26 @@ def test_a_note_that_quotes_a_profile_is_not_one(tmp_path):
 
 NAMES = st.lists(
     st.sampled_from(
-        ["a", " ", "=>", "=", ">", "[", "{", "[SAMPLE]", "[UNWIND", "cu", "TAU_PARAM", "GROUP=", "é", '"', "1"]
+        [
+            "a",
+            " ",
+            "=>",
+            "=",
+            ">",
+            "[",
+            "{",
+            "[SAMPLE]",
+            "[UNWIND",
+            "cuda",
+            "cu",
+            "[CONTEXT]",
+            "_P",
+            "TAU_PARAM",
+            "GROUP=",
+            "é",
+            '"',
+            "1",
+        ]
     ),
     max_size=5,
 ).map("".join)

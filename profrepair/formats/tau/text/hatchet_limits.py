@@ -19,6 +19,7 @@ _ARROW = names.PATH_ARROW.encode()
 _UNKNOWN_CALLERS = b"..."
 _AS_HATCHET_WANTS = re.compile(rb'".*" (?:\S+ ){5}GROUP="', re.DOTALL)
 _WITH_WHOLE_NUMBERS = re.compile(rb'".*" (?:\d+ ){5}GROUP="', re.DOTALL)
+_READABLE_LOCATION = re.compile(rb"[^{]*\[\{[^\s{}]+\} \{\d+(?:,\d+)?\}(?:-\{\d+,\d+\})?\][^{}]*")
 
 
 class _Timer(NamedTuple):
@@ -127,25 +128,33 @@ class HatchetCheck:
     def _check_paths(self, root: _Timer) -> None:
         paths = [timer for timer in self._timers if len(timer.steps) > 1]
         prefix = b" => ".join([root.steps[0], _UNKNOWN_CALLERS, b""])
-        edits = [
-            self._rewritten(timer, prefix * (timer.steps[0] != root.steps[0]) + timer.rows.raw_name(timer.row))
-            for timer in paths
-            if timer.steps[0] != root.steps[0] or not _AS_HATCHET_WANTS.match(timer.rows.excerpt(timer.row))
-        ]
+        edits = []
+        for timer in paths:
+            steps = list(map(_with_readable_location, timer.steps))
+            is_cut = timer.steps[0] != root.steps[0]
+            if is_cut or steps[1:] != timer.steps[1:] or not _AS_HATCHET_WANTS.match(timer.rows.excerpt(timer.row)):
+                edits.append(
+                    self._rewritten(timer, b" => ".join([prefix + steps[0] if is_cut else root.steps[0], *steps[1:]]))
+                )
         if edits:
-            message = f"hatchet fails on {plural(len(edits), 'callpath')} cut off from the root, or with no GROUP"
-            self._flag(message, None, safe("led cut callpaths from the root through `...`", *edits))
-        reached = {_unthrottled(timer.steps[-1]) for timer in paths}
+            message = (
+                f"hatchet fails on {plural(len(edits), 'callpath')} cut off from the root, or in a form of its own"
+            )
+            self._flag(message, None, safe("rewrote callpaths, leading cut ones from the root through `...`", *edits))
+        reached = {_essence(timer.steps[-1]) for timer in paths}
         unread = [
             timer
             for timer in self._timers[1:]
             if len(timer.steps) == 1
-            and _unthrottled(timer.steps[0]) not in reached
+            and _essence(timer.steps[0]) not in reached
             and not names.traits_of(timer.rows.name(timer.row)) & names.OVERLAPS
         ]
         if unread and not edits:
             end = self._timers[-1].rows.dropped(self._timers[-1].row).end
-            rows = b"".join(self._row_text(prefix + timer.steps[0], timer.values, b"TAU_CALLPATH") for timer in unread)
+            rows = b"".join(
+                self._row_text(prefix + _without_location(timer.steps[0]), timer.values, b"TAU_CALLPATH")
+                for timer in unread
+            )
             repair = unsafe(
                 "gave flat timers a callpath from the root through `...`",
                 self._header.count_site._replace(text=b"%d" % (len(self._timers) + len(unread))),
@@ -170,5 +179,17 @@ def _without_hash(found: re.Match[bytes]) -> bytes:
     return re.sub(rb"(?<=\s)#", b"]]>&#35;<![CDATA[", found[0]) if len(found[0]) > 1 else b"&#35;"
 
 
-def _unthrottled(name: bytes) -> bytes:
-    return b" ".join(name.removesuffix(b"[THROTTLED]").split())
+def _with_readable_location(step: bytes) -> bytes:
+    """hatchet fails on `{0, 0}`, on a blank in a path, and on a brace in the name itself."""
+    closed_up = re.sub(rb"(?<=\{)(\d+), (?=\d+\})", rb"\1,", step)
+    return closed_up if b"[{" not in step or _READABLE_LOCATION.fullmatch(closed_up) else _without_location(step)
+
+
+def _without_location(step: bytes) -> bytes:
+    """The text stays, but hatchet no longer parses it. With pandas 3 it fails where only some rows have one."""
+    return step.replace(b"[{", b"[ {")
+
+
+def _essence(name: bytes) -> bytes:
+    """What a flat timer and the last step of its callpaths have in common."""
+    return b"".join(name.removesuffix(b"[THROTTLED]").split())

@@ -151,7 +151,8 @@ def _metadata(cursor: Cursor, line: Line, opening: int, header: Header, reading:
     cursor.pass_over(text[:end] if is_fused else text)
     sound = raw if attributes is not None else metadata.mended(raw)
     header.metadata = attributes if attributes is not None else metadata.parse_metadata(sound) or {}
-    reading.marks += metadata.marks_in(header.metadata)
+    if b"profrepair" in raw:
+        reading.marks += metadata.marks_in(header.metadata)
     if is_last:
         header.cut = Edit(span[0], cursor.offset, sound + header.line_end)
         return

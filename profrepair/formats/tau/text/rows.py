@@ -1,7 +1,7 @@
 """The rows of a text profile: one at a time with care, or a sound stretch of them in bulk."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -100,39 +100,32 @@ class TextRows:
 
     def traits(self) -> NDArray[np.uint8]:
         """`names.traits_of`, for all rows at once. Two bytes of each word find its few candidates."""
-        text = np.frombuffer(self.data, np.uint8)
-        traits: NDArray[np.uint8] = _INITIALS_TRAITS[_windows(self.data, 2, ">u2")[self.name_starts]]
-        first = int(self.name_starts[0])
-        here, following = text[first : self.ends[-1] - 1], text[first + 1 : self.ends[-1]]
+        first, end = int(self.name_starts[0]), int(self.ends[-1])
+        text, eights = np.frombuffer(self.data, np.uint8), _windows(self.data, 8, ">u8")
+        here, following = text[first : end - 7], text[first + 1 : end - 6]
+        traits = np.zeros(len(self.ends), np.uint8)
+        initials = eights[self.name_starts] >> np.uint64(32)
+        traits[_GPU_INITIALS.take(_GPU_INITIALS.searchsorted(initials), mode="clip") == initials] = names.MAY_BE_GPU
         if len(arrows := _where((here == ord("=")) & (following == ord(">")), first)):
             traits[self._rows_at(arrows, in_name=True)] |= names.IS_PATH
         # Most brackets open a source location.
         if len(brackets := _where((here == ord("[")) & (following != ord("{")), first)):
-            for tag in names.SAMPLING_TAGS:
-                traits[self._rows_at(self._beginning(tag, brackets), in_name=True)] |= names.OVERLAPS
+            for found in _words_at(eights, brackets, names.SAMPLING_TAGS):
+                traits[self._rows_at(found, in_name=True)] |= names.OVERLAPS
         is_underscore = here == ord("_")
         for group, trait in ((names.PARAMETER_GROUP, names.OVERLAPS), (names.KERNEL_GROUP, names.MAY_BE_GPU)):
-            if len(found := _where(is_underscore & (following == ord(group[4])), first - len("TAU"))):
-                traits[self._rows_at(self._beginning(group, found), in_name=False)] |= trait
+            if len(starts := _where(is_underscore & (following == ord(group[4])), first - len("TAU"))):
+                for found in _words_at(eights, starts[starts >= first], [group]):
+                    traits[self._rows_at(found, in_name=False)] |= trait
         return traits
-
-    def _beginning(self, word: str, positions: Positions) -> Positions:
-        """Those of the positions at which the word stands."""
-        positions = np.compress(
-            (positions >= self.name_starts[0]) & (positions <= len(self.data) - len(word)), positions
-        )
-        if len(positions):
-            positions = positions[_windows(self.data, len(word), f"S{len(word)}")[positions] == word.encode()]
-        return positions
 
     def _rows_at(self, positions: Positions, in_name: bool) -> Positions:
         """The rows that hold these positions in their names, or else after them."""
-        rows = np.searchsorted(self.name_starts, positions, "right") - 1
-        return np.compress(((positions < self.name_ends[rows]) == in_name) & (positions < self.ends[rows]), rows)
+        rows = self.name_starts.searchsorted(positions, "right") - 1
+        return rows.compress(((positions < self.name_ends[rows]) == in_name) & (positions < self.ends[rows]))
 
 
-_INITIALS_TRAITS = np.zeros(1 << 16, np.uint8)
-_INITIALS_TRAITS[[int.from_bytes(initials.encode()) for initials in names.GPU_INITIALS]] = names.MAY_BE_GPU
+_GPU_INITIALS = np.array(sorted(int.from_bytes(initials.encode()) for initials in names.GPU_INITIALS), np.uint64)
 # A window on this is a mask that keeps any number of leading bytes.
 _KEEP_THEN_CLEAR = b"\xff" * _LONGEST_NUMBERS + bytes(_LONGEST_NUMBERS + 1)
 
@@ -141,6 +134,15 @@ def _where(mask: NDArray[np.bool_], offset: int) -> Positions:
     positions = mask.nonzero()[0]
     positions += offset
     return positions
+
+
+def _words_at(eights: NDArray[np.uint64], starts: Positions, words: Sequence[str]) -> Iterator[Positions]:
+    """For each word that stands at any of the starts, those starts. A word has 8 to 16 bytes."""
+    beginnings = eights[starts]
+    for word in map(str.encode, words):
+        if len(found := starts[beginnings == int.from_bytes(word[:8])]):
+            found = found[found + len(word) - 8 < len(eights)]
+            yield found[eights[found + len(word) - 8] == int.from_bytes(word[-8:])]
 
 
 def _windows(data: bytes, size: int, dtype: str | None = None) -> NDArray[Any]:

@@ -209,6 +209,14 @@ class TextRun:
                     self._findings.flag(rules.METRICS_DISAGREE, message, path=file.path, severity=severity)
 
     def _check_what_hatchet_opens(self) -> None:
+        places = {place for members in self._folders.values() for place in members}
+        if len({(place.node, place.thread) for place in places}) < len(places):
+            remedy = "Give it a folder with the files of one context."
+            self._findings.flag(rules.NOT_FOR_HATCHET, "hatchet cannot tell contexts apart", remedy=remedy)
+        if len(places) > 1:
+            message = "with pandas 3, hatchet raises a TypeError where threads differ or names have source locations"
+            remedy = "Use pandas 2, or first call `pandas.set_option('future.infer_string', False)`."
+            self._findings.flag(rules.NOT_FOR_HATCHET, message, remedy=remedy, breaks=[])
         own = {file.path for file in self._run.files}
         waiting, others = [self._run.key.path], []
         while waiting:

@@ -26,7 +26,7 @@ _ROW_AFTER_A_ROW = re.compile(rb' GROUP="[^"]*"[ \t]*(?=")')
 _CALL_LINE = re.compile(rb"[ \t]*" + PLAIN + rb"[ \t]+" + PLAIN + rb"\s*")
 _LINE_BREAKS = re.compile(rb"[\r\n]+")
 _MOST_LINES_IN_A_NAME = 64
-_LEAST_ROWS_FOR_BULK = 24
+_LEAST_ROWS_FOR_BULK = 10
 _ROWS_PER_BATCH = 8192
 
 
@@ -75,8 +75,9 @@ class Table:
         if not text.startswith(b'"') and STRUCTURE.fullmatch(text):
             return True
         if self.is_timers:
-            # The hole has swallowed the lines between the timers and the events.
-            row = self._follows_hole and self.has_groups and is_ended(line) and parse_row(text, 5)
+            # A row with no GROUP is an event then, and the lines before the events are gone.
+            is_due = self._follows_hole or self.present >= (self.declared or 0)
+            row = is_due and self.has_groups and is_ended(line) and parse_row(text, 5)
             return bool(row and not row.has_group)
         if self.declared is None or self.present < self.declared or is_hole(line) or not text.strip():
             return False
