@@ -11,6 +11,8 @@ from profrepair.text import printable
 def main() -> None:
     # numpy would start a thread for each core of a shared login node, and nothing here needs one.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # pydantic would read the metadata of every installed package, in search of plugins.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
     # Imports and readers make many objects and hardly any cycles. Looking for those took a tenth of a short check.
     gc.set_threshold(200_000)
     try:

@@ -43,11 +43,7 @@ def show(
     from profrepair.engine.loading import load_for_command
     from profrepair.engine.options import Options
     from profrepair.engine.sources import Sources
-    from profrepair.exports.analysis.totals import allow_any_values
-    from profrepair.exports.showing import Showing
-    from profrepair.exports.terminal import layout, screen
 
-    allow_any_values()
     if html is not None:
         if routine is not None:
             raise ProfrepairError("--routine is for the terminal: the page can look inside every routine")
@@ -57,6 +53,12 @@ def show(
         options = Options(source_folders=folders, jobs=None, progress=progress)
         holdings = load_for_command(path, options, source_format, takes_several=True)
     console.complain_of(holdings.problems)
+    # Only now, because the model is imported while other processes read.
+    from profrepair.exports.analysis.totals import allow_any_values
+    from profrepair.exports.showing import Showing
+    from profrepair.exports.terminal import layout, screen
+
+    allow_any_values()
     # A profile can name any file as its source, and a page is made to be passed on.
     showing = Showing(path, holdings.findings, Sources(folders, only_in_folders=True) if folders else None)
     showing.notes += [f"Not read: {problem.path}: {problem.message}." for problem in holdings.problems[:5]]

@@ -32,7 +32,8 @@ def read_inputs(builders: Builders, options: Options, intake: Intake, inputs: Se
     harvest = Harvest()
     if options.jobs != 1 and are_apart and len(ranks) > 1:
         try:
-            apart = workers.read_all(partial(_read_apart, replace(intake, builder_for=None)), ranks, options)
+            read = partial(_read_apart, replace(intake, builder_for=None))
+            apart = workers.read_all(read, ranks, options, meanwhile=_prepare_model)
         finally:
             _OWN_BUILDERS.clear()
         if _are_plain(apart):
@@ -40,6 +41,13 @@ def read_inputs(builders: Builders, options: Options, intake: Intake, inputs: Se
             harvest, inputs = apart, [file for file in inputs if not paths.base_name(file.path).startswith("profile.")]
     harvest.absorb(workers.read_all(intake.read_files, inputs, replace(options, jobs=1)))
     return harvest
+
+
+def _prepare_model() -> None:
+    """Importing pydantic and compiling the validators takes as long as reading a hundred ranks."""
+    builder = ProfileBuilder()
+    builder.thread(0, 0, 0)
+    builder.build("", "")
 
 
 def _read_apart(intake: Intake, files: Sequence[Input]) -> Harvest:

@@ -37,14 +37,16 @@ def read_all(
     items: Sequence[Item],
     options: Options,
     stays_here: Callable[[Item], bool] = lambda item: False,
+    meanwhile: Callable[[], object] = lambda: None,
 ) -> Harvest:
-    """`stays_here` picks what no other process can open, such as standard input."""
+    """`stays_here` picks what no other process can open, such as standard input. `meanwhile` runs while they work."""
     batches = list(_batches(items, stays_here))
     movable = [batch for batch in batches if not stays_here(batch[0])]
     workers = min(options.jobs or _default_workers(items), len(movable))
     total, done = Harvest(), 0
     with _pool(workers) if workers > 1 and not options.executor else contextlib.nullcontext(options.executor) as pool:
         harvests = pool.map(read, movable) if pool else map(read, movable)
+        meanwhile()
         for batch in batches:
             total.absorb(read(batch) if stays_here(batch[0]) else next(harvests))
             done += len(batch)
