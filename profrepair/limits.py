@@ -11,6 +11,9 @@ WHOLE_FILE_BYTES = 256 * MIB
 TAG_DEPTH = 200
 """How deep tags may nest."""
 
+TAGS = 1_000_000
+"""The opening tags, closing tags and attributes of a pgprof.out, whose tree is held in memory."""
+
 ARCHIVE_DEPTH = 8
 """Archives and compressed files, one inside another. A zip of a gzipped tar counts three."""
 

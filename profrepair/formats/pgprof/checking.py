@@ -10,7 +10,7 @@ from profrepair.formats.common_rules import SUMS_DISAGREE, flag_marks
 from profrepair.formats.lines import whole_file
 from profrepair.formats.pgprof import invariants, linecounts, rules
 from profrepair.formats.pgprof.extents import Extents
-from profrepair.formats.pgprof.loading import load_contents, part_name
+from profrepair.formats.pgprof.loading import load_contents, part_names
 from profrepair.formats.pgprof.reader import read_contents
 from profrepair.formats.pgprof.records import Contents, Part, RoutineKey
 from profrepair.formats.reading import Reading, Source, SourceFinder
@@ -54,10 +54,10 @@ def _overview(contents: Contents) -> Overview:
     has_gpu_data = False
     for routine in contents.routines:
         has_gpu_data |= routine.has_accelerator_data or any(part.kind is not Kind.LINE for part in routine.parts)
-        for part in routine.parts:
+        for part, name in part_names(routine).items():
             # Under unknown tags neither a time nor its unit is known.
             if part.kind is Kind.KERNEL and math.isfinite(part.time) and 0 <= part.calls < 2**63:
-                kernels[part_name(routine, part)].append(part)
+                kernels[name].append(part)
     threads = {*contents.threads, *(routine.thread for routine in contents.routines)}
     return Overview(
         kernels=[

@@ -45,8 +45,13 @@ def check_linecounts(contents: Contents, reading: Reading) -> dict[RoutineKey, C
             supplier.supply(lacking, copies, least)
         if having := [routine for routine in copies if routine.line_count]:
             slots = [routine.slot for routine in having if routine.slot]
-            counted[key] = Counted(having[0].place, having[0].line_count or 0, least, slots)
+            counted[key] = Counted(having[0].place, having[0].line_count or 0, _proven(copies, least), slots)
     return counted
+
+
+def _proven(copies: list[Routine], least: int) -> int:
+    """How many lines the routine must have in a source."""
+    return 1 if all(routine.has_guessed_lines for routine in copies) else least
 
 
 def _needs_count(routine: Routine) -> bool:
@@ -102,7 +107,7 @@ class _Supplier:
             return given, "another record of this routine"
         if all(map(self._shows_its_end, copies)):
             return least, "the record of its last line"
-        return self._extents.line_count(copies[0].key, least)
+        return self._extents.line_count(copies[0].key, _proven(copies, least))
 
     def check_range(self, routine: Routine) -> None:
         first, count = routine.key.line, routine.line_count or 0

@@ -1,6 +1,7 @@
 """Puts a file's records into the model."""
 
 import math
+from collections import Counter
 
 from profrepair.formats.builder import ProfileBuilder
 from profrepair.formats.pgprof.records import Contents, Part, Routine
@@ -20,7 +21,18 @@ def load_contents(contents: Contents, builder: ProfileBuilder) -> None:
         thread.raw_fields += [(symbol, *field) for record, symbol in symbols.items() for field in record.raw]
 
 
-def part_name(routine: Routine, part: Part) -> str:
+def part_names(routine: Routine) -> dict[Part, str]:
+    """A loop and its reduction are two kernels of one line. The second is `sub_19_gpu.2`, so each keeps its time."""
+    names: dict[Part, str] = {}
+    seen: Counter[tuple[object, ...]] = Counter()
+    for part in routine.parts:
+        name = _part_name(routine, part)
+        seen[place := (name, part.kind, part.line, part.parent)] += 1
+        names[part] = name if seen[place] == 1 or part.kind is Kind.LINE else f"{name}.{seen[place]}"
+    return names
+
+
+def _part_name(routine: Routine, part: Part) -> str:
     """A kernel is named as PGI names it in a CUDA log."""
     if part.name:
         return part.name
@@ -36,10 +48,10 @@ def _symbols(routine: Routine, builder: ProfileBuilder) -> dict[Routine | Part, 
         routine: builder.symbol(name, Kind.ROUTINE, file=file, line=line or None, line_count=routine.line_count)
     }
     is_timed: dict[Routine | Part, bool] = {routine: routine.time > 0}
-    for part in routine.parts:
+    for part, part_name in part_names(routine).items():
         owner = part.parent or routine
         symbols[part] = builder.symbol(
-            part_name(routine, part),
+            part_name,
             part.kind,
             file=file,
             line=part.line,

@@ -53,6 +53,7 @@ class _Reader:
         self._strays: list[Line] = []
         self._partial: Line | None = None
         self._last_record: Line | None = None
+        self._has_counted_tags = False
         data = document.data
         self._only_text = range(max(map(data.rfind, (b"</", b"/>"))) + 1, max(map(data.rfind, _RECORD_STARTS)) + 1)
         """From the last tag that closes to the last text record."""
@@ -94,6 +95,9 @@ class _Reader:
         # A lone `<unknown>` among text records opens nothing.
         if position in self._only_text:
             return None
+        if not self._has_counted_tags and data.count(b"<") + data.count(b"=") > limits.TAGS:
+            raise LimitError(f"it has more tags and attributes than the limit of {limits.TAGS:,}")
+        self._has_counted_tags = True
         block = tags.scan(data, position, self._document.end)
         return block if block.end > position else None
 

@@ -58,6 +58,8 @@ class Routine:
     slot: Slot | None
     """None where the file does not show how a line count would be written."""
     is_tagged: bool = False
+    has_guessed_lines: bool = False
+    """Only their size suggests that the numbers of its parts are lines, so they cannot refute a source."""
     calls: float = math.nan
     time: float = math.nan
     cost: float = math.nan

@@ -14,6 +14,7 @@ THREADID = "threadid"
 LINECOUNT = "linecount"
 _KNOWN = (THREADID, LINECOUNT)
 _LONGEST_ROUTINE = 20_000
+_SAMPLE = 100
 
 SOURCE_NAME = re.compile(r"\.(?:f(?:or|tn|pp|77|9[05]|0[38])?|cuf?|cuh|[ch](?:c|h|pp|xx|\+\+)?|inc|inl|tcc)\Z", re.I)
 _NO_ROUTINE_NAME = re.compile(r"[-+.\d]|[^(]*[/\\]\w|.*\.(?:out|exe|x|so|o)\Z|(?:true|false|nan|inf)\Z", re.I | re.S)
@@ -166,6 +167,11 @@ class _Record(NamedTuple):
     node: Node
     line: Node
 
+    @property
+    def offset(self) -> int:
+        """How far it stands after the routine's first line."""
+        return (self.line.integer or 0) - self.heading.first
+
 
 def _with_lines(headings: list[Heading]) -> Shape:
     shape = Shape(headings)
@@ -181,7 +187,7 @@ def _with_lines(headings: list[Heading]) -> Shape:
     else:
         ends = _next_first_lines(headings)
         fitting = [records for records in kinds.values() if _fit(records, ends)]
-        fitting = [records for records in fitting if "line" in records[0].line.key] or fitting
+        fitting = [records for records in fitting if "line" in records[0].line.key] or _likeliest(fitting)
         chosen = [record for records in fitting for record in records]
     shape.lines = {record.node: record.line for record in chosen}
     tag = f"<{decode(headings[0].line.tag)}>"
@@ -191,7 +197,42 @@ def _with_lines(headings: list[Heading]) -> Shape:
         shape.doubt = f"{tag} follows the name, but the records within do not fit it as a first line"
     elif rival := _rival(shape, {record.line.key for record in chosen if record.node is not record.line}):
         shape.doubt = f"both {tag} and <{decode(rival.tag)}> could be a routine's first line"
+    elif not shape.shares_line_tag and "line" not in (chosen[0].line.key if chosen else "line"):
+        nearer = [_nearer_number(record) for record in chosen]
+        if nearer[0] and all(nearer):
+            shape.doubt = f"both <{decode(chosen[0].line.tag)}> and <{decode(nearer[0].tag)}> could be a record's line"
     return shape
+
+
+def _likeliest(fitting: list[list[_Record]]) -> list[list[_Record]]:
+    """Where no tag tells, a count of 1,000 can pass for a line. The line count, or nearer numbers, show it up."""
+    fitting = [records for records in fitting if _mostly([_is_within_count(each) for each in records[:_SAMPLE]])]
+    if not fitting:
+        return []
+    nearest = min(fitting, key=_reach)
+    return [
+        records
+        for records in fitting
+        if records[0].line.key == nearest[0].line.key or not _is_far_beyond(_reach(records), _reach(nearest))
+    ]
+
+
+def _is_within_count(record: _Record) -> bool:
+    count = field_of(record.heading.place.node, LINECOUNT)
+    return not (count and count.integer) or record.offset < count.integer
+
+
+def _reach(records: list[_Record]) -> int:
+    return max(record.offset for record in records)
+
+
+def _is_far_beyond(offset: int, other: int) -> bool:
+    return other >= 0 and offset > 10 * other + 100
+
+
+def _nearer_number(record: _Record) -> Node | None:
+    numbers = (child for child in record.node.children if child.integer and child.key not in _KNOWN)
+    return next((n for n in numbers if _is_far_beyond(record.offset, (n.integer or 0) - record.heading.first)), None)
 
 
 def _numbered_records(headings: list[Heading]) -> Iterator[_Record]:

@@ -25,7 +25,8 @@ from profrepair.formats.pgprof.shapes import (
 from profrepair.formats.pgprof.tags import Node
 from profrepair.text import decode
 
-_ROUTINE_WORD = re.compile(r"(?:(?:sub)?routine|func(?:tion)?|procedure|method|subprogram)\Z")
+_ROUTINE_WORD = re.compile(r"(?:(?:sub)?routine|func(?:tion)?|procedure|method|subprogram|fn)\Z")
+_HOLDER_WORD = re.compile(r"(?:module|class|namespace)\Z")
 _Path = tuple[str, ...]
 
 
@@ -36,6 +37,8 @@ class Structure:
     """One for each routine, in the file's order."""
     lines: dict[Node, Node] = field(default_factory=dict)
     shares_line_tag: bool = False
+    has_guessed_lines: bool = False
+    """No tag marks the lines of its records as lines."""
     doubt: tuple[Node, str] | None = None
     """Why the routines cannot be told with certainty. There are no headings then."""
     unplaced: list[Node] = field(default_factory=list)
@@ -51,7 +54,9 @@ def find_structure(blocks: list[tuple[list[Node], str | None]]) -> Structure:
     for nodes, file in blocks:
         block = Node(b"", "", 0, 0, children=list(nodes))
         root.node.children.append(block)
-        root.inner.append(placer.place(block, file, 0))
+        # Tags that name their own files owe nothing to the text records before them.
+        is_own = file is not None and any(map(names_a_file, block.walk()))
+        root.inner.append(placer.place(block, None if is_own else file, 0))
     structure = Structure(root)
     found = list(_candidates(root.inner, ()))
     if not found:
@@ -69,6 +74,9 @@ def find_structure(blocks: list[tuple[list[Node], str | None]]) -> Structure:
         structure.headings += shape.headings
         structure.lines |= shape.lines
         structure.shares_line_tag |= shape.shares_line_tag
+    structure.has_guessed_lines = not (
+        structure.shares_line_tag or any("line" in line.key for line in structure.lines.values())
+    )
     is_telling = _has_routine_word(leader) or "line" in leader.tags[1]
     structure.is_unconfirmed = not (structure.lines or leader.has_linecount or is_telling)
     structure.headings.sort(key=lambda heading: heading.line.start)
@@ -155,12 +163,14 @@ def _begins_with_heading(place: Place) -> bool:
 
 
 def _holds_routines(shape: Shape, path: _Path) -> bool:
-    """A program, a host or a file can have a name and a number too."""
+    """A program, a host, a file or a module can have a name and a number too."""
     places = [heading.place for heading in shape.headings]
     named = [inner for place in places for inner in place.below() if any(pairs_in(inner.node))]
     if not named or (shape.has_linecount and all(place.file for place in places)):
         return False
     if any(field_of(inner.node, LINECOUNT) for inner in named) and not shape.has_linecount:
+        return True
+    if _HOLDER_WORD.search(places[0].node.key):
         return True
     if any(place.is_under_file for place in places):
         return False

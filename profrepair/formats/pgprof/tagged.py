@@ -27,7 +27,8 @@ class TaggedReader:
         """Each block comes with the source file that the text records before it name."""
         nodes = [node for block, _ in blocks for root in block.roots for node in root.walk()]
         threadids = [node for node in nodes if node.key == THREADID and node.value is not None]
-        self._reading.tally([_number(node) for node in nodes if _is_measured(node)])
+        if self._reading.repairing:
+            self._reading.tally([_number(node) for node in nodes if _is_measured(node)])
         self._read_label([root for block, _ in blocks for root in block.roots])
         structure = find_structure([(block.roots, file) for block, file in blocks])
         if structure.is_unconfirmed and not blocks[-1][0].is_cut and not self._is_in_source(structure.headings):
@@ -111,6 +112,7 @@ class TaggedReader:
             line_count=count.integer or None if count else None,
             slot=None if self._contents.is_ambiguous else slots.of(heading, count),
             is_tagged=True,
+            has_guessed_lines=structure.has_guessed_lines,
         )
         self._gather(place.node, routine, routine, structure.lines, {heading.name, heading.line, count}, "")
         self._take_own_values(routine)

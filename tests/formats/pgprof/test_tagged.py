@@ -106,6 +106,15 @@ SPELLINGS = {
     "one tag for all elements": renamed(REPORTED, profile="e", file="e", routine="e", region="e", kernel="e"),
     "function beside subroutine": REPORTED.replace("routine>", "function>", 2).replace("routine>", "subroutine>"),
     "linecount in one routine": REPORTED.replace("«", "", 1).replace("»", "", 1),
+    "in a module": two(
+        PLAIN.replace("<no>", "<at>").replace("</no>", "</at>"),
+        "<p><threadid>¤</threadid><u><n>decay.f90</n><module><n>decay_steps</n><at>1</at>{}</module></u></p>",
+    ),
+    "a host's tags after another file's records": two(
+        PLAIN,
+        f"{HEADER}t 1 1\np 0\nf main.c\nr main 3 1 1 0.5 0.5 0 0\nl 3 0 1 0.5 0.5 1 0\nz\n"
+        "<p><host>node7</host><pid>4678</pid><threadid>¤</threadid><u><n>decay.f90</n>{}</u></p>\n",
+    ),
     "system time": REPORTED.replace(
         "  </file>", "<routine><name>[System_Time]</name><line>0</line><time>3</time></routine></file>"
     ),
@@ -380,3 +389,41 @@ def test_other_xml_is_no_profile(tmp_path, text):
 def test_other_xml_under_the_usual_name_is_reported(file):
     file.write_text(UNRELATED["pom"])
     assert rules_of(profrepair.check(file.parent)) == {"not-a-profile"}
+
+
+def only_sub(records):
+    return f"<p><threadid>¤</threadid><u><n>decay.f90</n><r><n>sub</n><at>14</at>{COUNT}{records}</r></u></p>"
+
+
+CALLS = "<sum><c>1000</c></sum>"
+CALLS_OR_LINE = "<l><c>1000</c><no>19</no></l>"
+
+
+@pytest.mark.parametrize("records", [CALLS, CALLS + "<l><no>19</no></l>", CALLS_OR_LINE])
+def test_a_count_is_not_reported_as_a_line_outside_its_routine(file, records):
+    file.write_bytes(healthy(only_sub(records)))
+    assert profrepair.check(file).findings == ()
+
+
+def test_a_count_does_not_raise_the_lower_bound(file):
+    file.write_bytes(spoiled(only_sub(CALLS + "<l><no>19</no></l>")))
+    profrepair.fix(file)
+    assert routines_of(file) == {"sub": (14, 6)}
+
+
+def test_the_source_overrules_a_number_that_only_passes_for_a_line(file):
+    file.write_bytes(spoiled(only_sub(CALLS)))
+    assert profrepair.fix(file, source=SOURCE).findings == ()
+    assert file.read_bytes() == healthy(only_sub(CALLS))
+
+
+def test_a_record_with_two_possible_lines_is_ambiguous(file):
+    file.write_bytes(spoiled(only_sub(CALLS_OR_LINE)))
+    assert "ambiguous-structure" in rules_of(profrepair.fix(file))
+    assert file.read_bytes() == spoiled(only_sub(CALLS_OR_LINE))
+
+
+def test_too_many_tags_are_refused_unread(file):
+    file.write_bytes(healthy(REPORTED) + b"<a/>" * limits.TAGS)
+    [problem] = profrepair.check(file).problems
+    assert "more tags and attributes than the limit" in problem.message

@@ -173,3 +173,12 @@ def test_a_file_that_lost_its_line_ends_is_refused(file):
     file.write_bytes(text := LINES.replace(b"\n", b" "))
     assert "line ends were lost" in profrepair.fix(file, unsafe=True).problems[0].message
     assert file.read_bytes() == text
+
+
+def test_two_kernels_of_one_line_keep_their_own_times(tmp_path):
+    kernels = "".join(f"l 19 0 0 0 0 0\nk {time} 10 [64] [128] 0.1 0.1 0.1\n" for time in ("1.000000", "0.002000"))
+    (tmp_path / "pgpacc.out").write_text(
+        f"h node7 4678\nK 1 DTA[][][Accelerator Kernel Time]\nf decay.f90\nr sub 9 14 0 0 0 0 0\n{kernels}"
+    )
+    rows = [(row.name, row.calls, row.exclusive) for row in load(tmp_path).rows() if row.kind == "kernel"]
+    assert rows == [("sub_19_gpu", 10, 1e6), ("sub_19_gpu.2", 10, 2000)]
