@@ -19,8 +19,11 @@ _DOCUMENT_NAME = (
 _CODE_START = rb"(?:\xef\xbb\xbf)?\s*(?:#include\b|/\*|<\?xml|<(?i:!doctype|html|testsuite)|\{\s*\"[^\n]*\n\s+\")"
 _COLOUR = rb"\x1b\[[0-9;]*[A-Za-z]"
 # `set -x`, and the excerpts and annotations in profrepair's own reports.
-_ECHO = rb"(?:\S+: )?\++ |(?:[^\s|]+ )? {6}\| |\| |::(?:error|warning|notice) "
+_EXCERPT = rb"(?:\S+: )?\++ |(?:[^\s|]+ )? {6}\| |::(?:error|warning|notice) "
+_ECHO = _EXCERPT + rb"|\| "
 _MARKUP = rb"\s*(?:#|//|/\*|\*+ |- |> |! |\d+\. |\||(?:echo|e?grep) )"
+# Slurm writes into the middle of a line that was still being buffered, and HDF5 puts the system's words in quotes.
+_PRINTED = rb"(?:(?<!\\)[\w.,%\]]slurmstepd[\w.-]*: error: |errno = \d+, error message = ')$"
 _PROSE = (
     rb"\b[A-Za-z][a-z]* [a-z]+,? $|\b(?:[Yy]ou|[Ww]e|I) (?:\w+ )?(?:see|saw|get|got)\b"
     rb"|\b(?:says|said|prints|printed|such as|looks like|[Ff]or example|e\.g\.|the message)[:,]? "
@@ -71,6 +74,8 @@ def is_quoted(before: bytes, named: bool) -> bool:
     show a quotation passes.
     """
     if not before:
+        return False
+    if re.search(_PRINTED, before[-100:]) and not re.match(_EXCERPT, before):
         return False
     if (
         re.match(_ECHO, before)

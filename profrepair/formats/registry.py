@@ -29,6 +29,8 @@ def rules_in(module: ModuleType) -> tuple[Rule, ...]:
 FORMATS: tuple[Format, ...] = tuple(
     format for package in _PACKAGES for format in import_module(f"profrepair.formats.{package}").FORMATS
 )
+PROFILE_FORMAT_NAMES = frozenset(format.name for format in FORMATS if format.is_profile)
+"""The others are the files beside a profile, such as job logs."""
 RULES_BY_TOPIC: dict[str, tuple[Rule, ...]] = {
     "Any format": rules_in(common_rules),
     **{topic: rules_in(import_module(f"profrepair.formats.{package}.rules")) for package, topic in _PACKAGES.items()},

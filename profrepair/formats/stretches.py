@@ -14,7 +14,8 @@ PATIENCE = 300
 """A report has no end marker. It is over after this many lines of other output."""
 
 _INVISIBLE = re.compile(r"\x1b\[[0-9;?]{0,32}[A-Za-z]|[\ufeff\0]")
-_TIMESTAMP = r"\[?\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d[\d.,]{0,10}Z?\]?:? "
+# The stamps of CI servers, with or without a date, and the line numbers of `cat -n`.
+_TIMESTAMP = r"(?:\[?\d{4}-\d\d-\d\d[T ]|\[?)\d\d:\d\d:\d\d[\d.,]{0,10}Z?\]?:?(?: |$)|(?=[ \d]{6}(?:\t|$)) +\d+(?:\t|$)"
 # Open MPI's --tag-output, MPICH's -prepend-rank, and srun --label.
 _LABEL = r"\[\d+, ?\d+\]<std(?:out|err)>:|\[\d+\] | {0,6}\d{1,7}:(?: |$)"
 _PREFIX = re.compile(rf"(?:{_TIMESTAMP})?({_LABEL})?", re.ASCII)
@@ -22,7 +23,11 @@ _PREFIX = re.compile(rf"(?:{_TIMESTAMP})?({_LABEL})?", re.ASCII)
 
 def unwrap(raw: bytes) -> tuple[str, str]:
     """What may be a launcher's label for a rank, and the rest of the line without colours, timestamp or line end."""
-    text = decode(raw).rstrip()
+    return unwrap_text(decode(raw))
+
+
+def unwrap_text(text: str) -> tuple[str, str]:
+    text = text.rstrip()
     if not text.isprintable():
         text = _INVISIBLE.sub("", text).replace("\xa0", " ").rstrip()
     prefix = _PREFIX.match(text)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from profrepair import paths
 from profrepair.findings import Finding, Safety, Severity
+from profrepair.formats.registry import PROFILE_FORMAT_NAMES
 from profrepair.reports.folding import Entry, fold, place_of
 from profrepair.reports.styled import Line, Span
 from profrepair.results import CheckedProfile, Fixed, FixReport, Report
@@ -129,12 +130,15 @@ def _repairs(report: FixReport) -> Iterator[Line]:
 def count_lines(report: Report) -> Iterator[Line]:
     counts = Counter(finding.severity for finding in report.findings)
     found = [plural(counts[severity], severity) for severity in Severity if counts[severity]]
-    checked = f"Checked {plural(len(report.profiles), 'profile')}"
-    if (files := sum(profile.files for profile in report.profiles)) > len(report.profiles):
+    profiles = [profile for profile in report.profiles if profile.format in PROFILE_FORMAT_NAMES]
+    checked = f"Checked {plural(len(profiles), 'profile')}"
+    if (files := sum(profile.files for profile in profiles)) > len(profiles):
         checked += f" ({files:,} files)"
+    if others := {each.path for each in report.profiles} - {each.path for each in profiles}:
+        checked += f" and {plural(len(others), 'related file')}"
     if isinstance(report, FixReport) and report.fixed:
         made = plural(sum(fixed.count for fixed in report.fixed), "repair")
-        checked += f" and {'made' if report.diff is None else 'would make'} {made}"
+        checked += f"{',' if others else ''} and {'made' if report.diff is None else 'would make'} {made}"
         outcome = f"{listed(found)} left" if found else "nothing is left to report"
     else:
         outcome = listed(found) or "no defect found"

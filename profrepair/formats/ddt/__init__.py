@@ -1,5 +1,7 @@
 """Offline reports of the debugger DDT (Allinea, Arm, now Linaro Forge), and its lines in a job's output."""
 
+import textwrap
+
 from profrepair.formats.base import FileFormat, LogFormat, LogReader
 from profrepair.formats.common_rules import CUT_SHORT
 from profrepair.formats.ddt import job_output
@@ -24,7 +26,8 @@ class DdtReportFormat(FileFormat):
         if is_html_report(source.head):
             reading.layout, logbook = "html", read_html_report(content)
         else:
-            lines = [line.rstrip() for line in decode(content).replace("\xa0", " ").split("\n")]
+            text = decode(content).replace("\xa0", " ").replace("\r\n", "\n").rstrip("\0")
+            lines = [line.rstrip() for line in textwrap.dedent(text).split("\n")]
             reading.layout, logbook = ("dump", read_dump(lines)) if is_dump(source.head) else ("text", read_log(lines))
         _check(logbook, reading)
         if reading.builder:

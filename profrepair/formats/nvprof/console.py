@@ -14,6 +14,7 @@ from profrepair.limits import REPORT_ENTRIES
 
 # The program's own output can stand before the prefix, or overwrite it. A spreadsheet quotes and pads the line.
 _OWN_LINE = re.compile(r"(?:==(\d{1,10})==|(?<!=)========|(?=is profiling process \d)) *+(.*)", re.ASCII)
+_MARGIN = re.compile(r"[\s>]*+(?===\d{1,10}== |======== )")
 _BANNER = re.compile(r"(?:\w{0,6} )?is profiling process (\d{1,10})[,;] ?command: (.*)", re.ASCII)
 _SECTION = re.compile(r"(API calls|Open(?:ACC|MP) \(excl\)):|[A-Z][\w ]{1,40} (?:result|Analysis):")
 _CPU_SECTION = re.compile(r"CPU profiling result \(([a-z ]+)\)")
@@ -40,6 +41,8 @@ class Console:
         self._section: Remark | None = None
         """A heading under which nothing has been understood yet."""
         self._group: str | None = None
+        self._margin = ""
+        """The indent or `>` that pasting put before nvprof's last own line, and so before its tables."""
         self._others = 0
         """How many lines of text have come since the last that was nvprof's."""
         self._last = ("", Line(b"", 0, 0), False)
@@ -49,6 +52,9 @@ class Console:
         """Read a line, and say whether it was nvprof's."""
         if not text.strip(" \t,;>"):
             return False
+        if margin := _MARGIN.match(text):
+            self._margin = margin[0]
+        text = text.removeprefix(self._margin)
         is_row = self.table is not None and not text.startswith("==") and self.table.take(text, line)
         self._last = (text, line, is_row)
         if is_row or self._take_other(text, line):

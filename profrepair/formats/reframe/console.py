@@ -14,6 +14,7 @@ from profrepair.formats.reading import Reading, Source
 from profrepair.formats.reframe.rules import TEST_FAILED
 from profrepair.formats.reframe.session import RESULTS, Case, Metric, Session, number_of
 from profrepair.formats.reframe.table import Table
+from profrepair.formats.stretches import unwrap_text
 from profrepair.text import decode, plural
 
 KEYS = (b"PERFORMANCE REPORT", b"[ReFrame Setup]", b"FAILURE INFO for ", b" test case(s) from ", b" check(s)")
@@ -50,7 +51,8 @@ class ConsoleReader:
             lines = decode(quoting.without_colours(block.data.removeprefix(BYTE_ORDER_MARK))).split("\n")
             for self._line, line in enumerate(lines, block.first_line):
                 if self._section or "[" in line or "PERFORMANCE REPORT" in line or "FAILURE INFO" in line:
-                    self._read(line[:_LONGEST_LINE].strip(), line)
+                    line = unwrap_text(line[:_LONGEST_LINE])[1]
+                    self._read(line.strip(), line)
             if lines[-1].strip():
                 self._doubt_last_line(lines[-1][-200:].strip())
         self._is_near = bool(hits)

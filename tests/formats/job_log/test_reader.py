@@ -135,3 +135,28 @@ def test_real_logs_get_their_verdicts(row):
     assert bool(rules_of(report, "error", "warning")) == is_explained
     walked = profrepair.check((CORPUS / row["path"]).parent)
     assert rules_of(report) <= rules_of(walked)
+
+
+@pytest.mark.parametrize("unfinished", ["# step 10", '{"step": 12, "los', "| 12 | 0.3", "- it's 50%"])
+def test_slurm_may_write_into_the_middle_of_any_line(unfinished, tmp_path):
+    [finding] = findings_in(tmp_path, unfinished + TIME_LIMIT)
+    assert finding.rule == "job-killed"
+
+
+@pytest.mark.parametrize("quotation", ['text = "step\\n', "      | 0.3", "+ echo 0.3"])
+def test_a_quotation_of_such_a_line_raises_nothing(quotation, tmp_path):
+    assert findings_in(tmp_path, quotation + TIME_LIMIT) == ()
+
+
+def test_hdf5_puts_the_systems_words_in_quotes(tmp_path):
+    line = (
+        "  #005: file write failed: filename = 'a.h5', errno = 122, error message = 'Disk quota exceeded', buf = 0x1\n"
+    )
+    [finding] = findings_in(tmp_path, line)
+    assert finding.rule == "write-failed"
+
+
+def test_a_log_is_not_counted_as_a_profile(tmp_path):
+    (tmp_path / "job.out").write_text(TIME_LIMIT)
+    done = run_cli("check", tmp_path)
+    assert (done.returncode, "Checked 0 profiles and 1 related file: 1 error." in done.stdout) == (1, True)
