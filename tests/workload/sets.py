@@ -54,6 +54,12 @@ def assert_is_a_clean_set(folder):
         # These two hold whole microseconds.
         tolerance = 0.501 if name in ("text/pgprof.out", "job.out") else 0.001
         assert kernel_times(folder / name) == [pytest.approx(each, abs=tolerance) for each in true_times], name
+    tagged = profrepair.load(folder / "pgprof.out")
+    raw = {
+        tagged.symbols[each.symbol].name: each.value for each in tagged.threads[0].raw_fields if each.name == "time_us"
+    }
+    for kernel in manifest["kernels"]:
+        assert float(raw[kernel["name"]]) == pytest.approx(kernel["total_us"], abs=0.001)
     return manifest
 
 
