@@ -4,6 +4,7 @@ import importlib.util
 import os
 import shutil
 import sys
+import tempfile
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -62,6 +63,11 @@ def launch_of(viewer: Viewer, program: str, profiles: Sequence[CheckedProfile]) 
             return Launch([program, "-a"], folder, advice)
         case Viewer.HATCHET:
             return Launch([program, "-P", "-c", _PRINT_TREE, path], here)
+        case Viewer.NVVP if len(profiles) == 1:
+            # Its start script splits its arguments at blanks, and it goes by the name's ending.
+            folder = tempfile.mkdtemp(dir=os.path.dirname(path))
+            os.symlink(path, os.path.join(folder, "profile.csv"))
+            return Launch([program, "profile.csv"], folder)
         case Viewer.NVVP:
             files = ", ".join(profile.path for profile in profiles)
             return Launch(

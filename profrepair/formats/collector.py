@@ -1,6 +1,6 @@
 """Where rules put what they find."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from profrepair.findings import Finding, Rule, Severity, Viewer
@@ -74,6 +74,15 @@ class Collector:
         alike[-1].count += count
         if repair is not None and self.repairing:
             alike[-1].repairs.append(repair)
+
+    def count_more(self, counts: Mapping[Rule, int]) -> bool:
+        """Add places to the latest finding of each rule, if none of the rules has room to list another."""
+        latest = {key[0]: alike for key, alike in self._alike.items()}
+        if any(len(latest.get(rule.name, ())) < rule.most_listed for rule in counts):
+            return False
+        for rule, count in counts.items():
+            latest[rule.name][-1].count += count
+        return True
 
     def has_flagged(self, *rules: Rule) -> bool:
         names = {rule.name for rule in rules}

@@ -94,7 +94,7 @@ def test_nvvp_gets_a_converted_log_and_the_user_is_told_what_is_made_up(machine)
     done = machine.open(machine.copy(FIXTURES / "pgi" / "constructed" / "kernel-time-right"))
     assert (done.returncode, machine.seen["viewer"]) == (0, "nvvp")
     assert "estimated-values" in done.stdout
-    assert ".csv" in done.stdout
+    assert machine.seen["files"] == {"profile.csv": True}
 
 
 def test_with_no_viewer_it_names_those_that_would_do(machine):

@@ -51,7 +51,9 @@ def parse_many(text: bytes) -> Floats | None:
         numbers = orjson.loads(b"[%b0]" % text.translate(_AS_JSON))
     except orjson.JSONDecodeError:
         return None
-    return np.frombuffer(struct.pack(f"{len(numbers)}d", *numbers))[:-1]
+    values = np.empty(len(numbers))
+    struct.pack_into(f"{len(numbers)}d", values.data, 0, *numbers)
+    return values[:-1]
 
 
 def spell(value: float) -> bytes:

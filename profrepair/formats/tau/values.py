@@ -69,7 +69,7 @@ class ThreadAudit:
         """The sums of calls, subcalls and exclusive values of the timers that repeat no other's time."""
         self._paths_exclusive = 0.0
         self._has_overlaps = False
-        self._root: tuple[Name, list[float], int | None] | None = None
+        self._root: tuple[Rows, int] | None = None
 
     def add_timers(self, rows: Rows) -> None:
         values = rows.values
@@ -94,7 +94,7 @@ class ThreadAudit:
         longest = int(inclusive.argmax())
         if inclusive[longest] > self.facts.longest_time:
             self.facts.longest_time = float(inclusive[longest])
-            self._root = (rows.name(longest), values[longest].tolist(), rows.line(longest))
+            self._root = (rows, longest)
         # APEX and trace converters count no subcalls, and their two times are not related in TAU's way.
         if (self._is_from_tau or self._flat[1]) and not self._is_compensated:
             self._flag_exclusive_above_inclusive(rows)
@@ -126,20 +126,21 @@ class ThreadAudit:
         """Call it only on a thread whose timers were all stopped, and all read."""
         if self._root is None or not self._flat[1] or self.corrects_values or self._is_compensated or self.facts.device:
             return
-        root, values, line = self._root
+        rows, row = self._root
+        root, values = rows.name(row), rows.values[row]
         total = self._flat[2]
         # Without TAU's own root, several timers may each have run at the top.
         is_too_much = total > values[3] * (1 + _SUMS_PRECISION) + 1 and root.text == names.ROOT
         if is_too_much or total < values[3] * (1 - _SUMS_PRECISION) - 1:
             message = f'exclusive values add up to {total:,.10g}, but "{shorten(root.text, 60)}" took {values[3]:,.10g}'
-            self._findings.flag(common_rules.SUMS_DISAGREE, self._where + message, line=line)
+            self._findings.flag(common_rules.SUMS_DISAGREE, self._where + message, line=rows.line(row))
 
     def proves_no_timer_missing(self) -> bool:
         """Every call is some timer's subcall, and all the root's time is some timer's own."""
         if self._root is None or self._has_overlaps:
             return False
         calls, subcalls, exclusive = self._flat
-        root_calls, _, root_exclusive, root_inclusive = self._root[1][:4]
+        root_calls, _, root_exclusive, root_inclusive = self._root[0].values[self._root[1], :4]
         totals = [exclusive, *([self._paths_exclusive + root_exclusive] if self._paths_exclusive else [])]
         return bool(calls - root_calls == subcalls and np.allclose(totals, root_inclusive, rtol=1e-12, atol=0))
 

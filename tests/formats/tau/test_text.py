@@ -1,6 +1,8 @@
 """The dialects of the text layout, files as people save them, and the agreement of the bulk and careful paths."""
 
 import re
+from collections import Counter
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -10,7 +12,9 @@ from hypothesis import strategies as st
 import profrepair
 from profrepair.formats import lines
 from profrepair.formats.tau import names
-from profrepair.formats.tau.text.rows import parse_bulk, parse_row
+from profrepair.formats.tau.text import table
+from profrepair.formats.tau.text.bulk import Shape, parse_sound
+from profrepair.formats.tau.text.rows import parse_row
 from tests.support import FIXTURES, load, measured_values, rules_of
 
 RECORDED = FIXTURES / "tau" / "recorded"
@@ -168,7 +172,7 @@ ROWS = st.builds(
 
 @given(st.lists(ROWS, min_size=1, max_size=6), st.booleans(), st.booleans())
 def test_what_the_bulk_path_accepts_the_careful_path_reads_alike(texts, has_groups, ends_in_zero):
-    rows = parse_bulk("".join(texts).encode() + b"0 aggregates\n", 0, 0, 1, 5, has_groups, ends_in_zero)
+    rows = parse_sound("".join(texts).encode() + b"0 aggregates\n", 0, 0, 1, Shape(5, has_groups, ends_in_zero))
     for index in range(len(rows.ends) if rows else 0):
         text = texts[index].encode()
         careful = parse_row(text, 5)
@@ -180,7 +184,54 @@ def test_what_the_bulk_path_accepts_the_careful_path_reads_alike(texts, has_grou
 
 @given(st.lists(st.floats(0, 1e300), min_size=4, max_size=400))
 def test_the_bulk_path_takes_all_that_the_runtime_writes(values):
-    table = np.array(values[: len(values) // 4 * 4]).reshape(-1, 4)
-    text = "".join('"timer" {:.16G} {:.16G} {:.16G} {:.16G} 0 GROUP="A" \n'.format(*row) for row in table)
-    rows = parse_bulk(text.encode(), 0, 0, 1, 5, has_groups=True)
-    assert rows.values[:, :4].tolist() == [[float(f"{value:.16G}") for value in row] for row in table]
+    written = np.array(values[: len(values) // 4 * 4]).reshape(-1, 4)
+    text = "".join('"timer" {:.16G} {:.16G} {:.16G} {:.16G} 0 GROUP="A" \n'.format(*row) for row in written)
+    rows = parse_sound(text.encode(), 0, 0, 1, Shape(5, has_groups=True))
+    assert rows.values[:, :4].tolist() == [[float(f"{value:.16G}") for value in row] for row in written]
+
+
+SPOILERS = [
+    lambda row: row,
+    lambda row: row.replace(".5", ",5"),
+    lambda row: row.replace("2.5", "NAN"),
+    lambda row: row.replace("2.5", "-inf").replace("1.5", "NaN"),
+    lambda row: row.replace("timer", "tim\ner\n"),
+    lambda row: row + "\nstep done\n",
+]
+RARE_SPOILERS = [
+    lambda row: row.replace("2.5", "1E-NAN"),
+    lambda row: row.replace("2.5", "2NAN"),
+    lambda row: row.replace("2.5", "1,2,5"),
+    lambda row: row.replace(" 2.5", ""),
+    lambda row: row.replace(" 2.5", "\n2.5"),
+    lambda row: row.replace("timer", 'say "hi"'),
+    lambda row: row.replace("timer", "tim\rer"),
+    lambda row: row.replace("timer", "tim\n0 aggregates\ner"),
+    lambda row: row.replace("\n", ""),
+    lambda row: "  " + row,
+    lambda row: row + 'x "y" z\n',
+    lambda row: row + "3 userevents\n",
+    lambda row: row[:9] + "\0\0" + row[9:],
+]
+
+
+@given(
+    st.lists(st.sampled_from(SPOILERS), min_size=1, max_size=3),
+    st.dictionaries(st.integers(0, 399), st.sampled_from(RARE_SPOILERS), max_size=2),
+)
+def test_a_file_with_faults_in_every_row_reads_alike_in_bulk_and_with_care(tmp_path_factory, spoilers, rare):
+    rows = [f'"timer {number}" {number} 0 1.5 2.5 0 GROUP="A" \n' for number in range(400)]
+    rows = [rare.get(number, spoilers[number % len(spoilers)])(row) for number, row in enumerate(rows)]
+    first, second = TEXT.decode().splitlines(keepends=True)[:2]
+    content = "".join([first.replace("3", "400"), second, *rows, "0 aggregates\n"])
+    path = written(tmp_path_factory.mktemp("run"), content.encode())
+
+    def outcome():
+        counts = Counter()
+        for finding in profrepair.check(path).findings:
+            counts[finding.rule] += finding.count
+        return counts, measured_values(load(path))
+
+    in_bulk = outcome()
+    with mock.patch.object(table, "_LEAST_ROWS_FOR_BULK", 10**9):
+        assert outcome() == in_bulk

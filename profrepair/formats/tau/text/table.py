@@ -13,11 +13,12 @@ from profrepair.formats.lines import Line
 from profrepair.formats.reading import Reading
 from profrepair.formats.tau import rules
 from profrepair.formats.tau.numbers import PLAIN, Spelling
+from profrepair.formats.tau.text.bulk import MOST_LINES_IN_A_NAME, Shape, parse_flawed, parse_sound
 from profrepair.formats.tau.text.cursor import Cursor, is_ended, is_hole
 from profrepair.formats.tau.text.grammar import LIKE_A_ROW, STRUCTURE
 from profrepair.formats.tau.text.header import Header, flag_indent
 from profrepair.formats.tau.text.lint import DROPS_THE_REST, flag_stray, skip_hole
-from profrepair.formats.tau.text.rows import Row, TextRows, parse_bulk, parse_row
+from profrepair.formats.tau.text.rows import Row, TextRows, parse_row
 from profrepair.repairs import Edit, Repair, for_viewer, safe, unsafe
 from profrepair.text import plural
 
@@ -25,7 +26,7 @@ _NAME_THEN_NUMBER = re.compile(rb'.+?" +\d[\d.]*(?: +\d|\s*$)')
 _ROW_AFTER_A_ROW = re.compile(rb' GROUP="[^"]*"[ \t]*(?=")')
 _CALL_LINE = re.compile(rb"[ \t]*" + PLAIN + rb"[ \t]+" + PLAIN + rb"\s*")
 _LINE_BREAKS = re.compile(rb"[\r\n]+")
-_MOST_LINES_IN_A_NAME = 64
+_RULES_OF_FLAWS = (common_rules.DECIMAL_COMMA, rules.MISSPELT_NAN, rules.LINE_BREAK_IN_NAME, common_rules.STRAY_LINES)
 _LEAST_ROWS_FOR_BULK = 10
 _ROWS_PER_BATCH = 8192
 
@@ -51,6 +52,7 @@ class Table:
     _pending: list[tuple[int, int, int, int, list[float]]] = field(default_factory=list)
     _pending_buffer: tuple[bytes, int] = (b"", 0)
     _careful_until_line: int = 0
+    _poor_attempts: int = 0
     _follows_hole: bool = False
 
     @property
@@ -89,20 +91,32 @@ class Table:
         cursor = self.cursor
         if line.number < self._careful_until_line or (self.declared or 0) - self.whole < _LEAST_ROWS_FOR_BULK:
             return False
-        has_groups = self.is_timers and b' GROUP="' in line.text
-        ends_in_zero = self.is_timers and self.header.has_profile_calls
-        rows = parse_bulk(cursor.data, cursor.base, cursor.position, line.number, self._width, has_groups, ends_in_zero)
-        # An attempt looks at the whole buffer, so after a poor one it is not tried again at the next row.
+        has_groups = self.is_timers and (self.has_groups or b' GROUP="' in line.text)
+        shape = Shape(self._width, has_groups, self.is_timers and self.header.has_profile_calls)
+        place = (cursor.data, cursor.base, cursor.position, line.number)
+        rows = self._flawed_rows(place, shape) if self._poor_attempts and has_groups else None
+        rows = rows or parse_sound(*place, shape)
+        # An attempt looks at the whole buffer, so after each poor one the next waits longer.
         count = 0 if rows is None else len(rows.ends)
-        self._careful_until_line = line.number + count + (1 if count > 200 else 1000)
+        self._poor_attempts += count < 200
+        self._careful_until_line = line.number + count + (4 << 2 * min(self._poor_attempts, 5) if count < 200 else 1)
         if rows is None:
             return False
         self._flush()
-        cursor.skip(int(rows.ends[-1]) - cursor.position, count)
+        cursor.skip(int(rows.ends[-1]) - cursor.position, rows.line(-1) - line.number + rows.excerpt(-1).count(b"\n"))
         self.whole += count
         self.has_groups |= has_groups
         self._hand_over(rows)
         return True
+
+    def _flawed_rows(self, place: tuple[bytes, int, int, int], shape: Shape) -> TextRows | None:
+        """A check only counts the rest of the faults of a kind that it has listed. A repair must visit each."""
+        found = None if self.reading.repairing else parse_flawed(*place, shape)
+        if found is None:
+            return None
+        rows, flaws = found
+        counts = {rule: count for rule, count in zip(_RULES_OF_FLAWS, flaws, strict=True) if count}
+        return rows if self.reading.count_more(counts) else None
 
     def _read_carefully(self, first: Line) -> None:
         line, row = self._row_at(first)
@@ -146,7 +160,7 @@ class Table:
         if row or not line.text.lstrip().startswith(b'"') or _NAME_THEN_NUMBER.match(line.text.lstrip()):
             return line, row
         text = line.text
-        for following in itertools.islice(self.cursor.ahead(), 1, _MOST_LINES_IN_A_NAME):
+        for following in itertools.islice(self.cursor.ahead(), 1, MOST_LINES_IN_A_NAME):
             if is_hole(following) or STRUCTURE.fullmatch(following.text) or parse_row(following.text, self._width):
                 break
             text += following.text
