@@ -84,6 +84,10 @@ class Collector:
             latest[rule.name][-1].count += count
         return True
 
+    def forget(self) -> None:
+        """Drop what has been flagged, when one finding about the whole file takes its place."""
+        self.diagnoses, self._alike = [], {}
+
     def has_flagged(self, *rules: Rule) -> bool:
         names = {rule.name for rule in rules}
         return any(key[0] in names for key in self._alike)

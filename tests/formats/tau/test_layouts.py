@@ -173,3 +173,12 @@ def test_writing_then_reading_gives_the_model_back(tmp_path_factory, metrics, ti
     assert measured_values(loaded) == measured_values(profile)
     assert loaded.symbols == profile.symbols
     assert metadata.items() <= loaded.threads[0].metadata.items()
+
+
+def test_statistics_are_derived_again_even_where_their_blocks_are_broken(tmp_path):
+    merged = (FIXTURES / "rules" / "unclosed-timer" / "merged" / "tauprofile.xml").read_bytes()
+    (tmp_path / "tauprofile.xml").write_bytes(
+        merged.replace(b'<profile_xml>\n<derivedentity id="mean_all"', b'<derivedentity id="mean_all"')
+    )
+    assert rules_of(profrepair.fix(tmp_path, unsafe=True), "error", "warning") == {"estimated-values"}
+    assert [each.timers.exclusive[0, 0] for each in load(tmp_path).statistics[:2]] == [200, 200 / 3]

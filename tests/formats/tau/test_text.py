@@ -235,3 +235,9 @@ def test_a_file_with_faults_in_every_row_reads_alike_in_bulk_and_with_care(tmp_p
     in_bulk = outcome()
     with mock.patch.object(table, "_LEAST_ROWS_FOR_BULK", 10**9):
         assert outcome() == in_bulk
+
+
+def test_junk_above_the_first_line_is_not_glued_to_it_when_the_nuls_between_them_go(tmp_path):
+    path = written(tmp_path, b"caf\xe9\0\0" + TEXT)
+    assert profrepair.fix(path).exit_status == 0
+    assert path.read_bytes() == TEXT

@@ -20,11 +20,16 @@ class Cursor:
         self.line_number = 1
         self._blocks = blocks(stream)
         self._inspect = inspect
+        self._unended_until = -1
         self._peeked: Line | None = None
 
     @property
     def offset(self) -> int:
         return self.base + self.position
+
+    @property
+    def is_inside_a_line(self) -> bool:
+        return self.offset == self._unended_until
 
     def peek(self) -> Line | None:
         if self.position == len(self.data) and not self._read_more():
@@ -43,6 +48,7 @@ class Cursor:
 
     def pass_over(self, text: bytes) -> None:
         self.skip(len(text), text.count(b"\n"))
+        self._unended_until = -1 if text.endswith(b"\n") else self.offset
 
     def skip(self, size: int, lines: int) -> None:
         self.position += size

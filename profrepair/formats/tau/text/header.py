@@ -63,7 +63,7 @@ def _first_line(cursor: Cursor, reading: Reading) -> tuple[Line, re.Match[bytes]
         cursor.skip(len(BYTE_ORDER_MARK), 0)
     if not any(FIRST_LINE.fullmatch(line.text) for line in itertools.islice(cursor.ahead(), 2 * MOST_LINES_ABOVE + 1)):
         return None
-    while skip_hole(cursor, reading, b"") and (line := cursor.peek()):
+    while skip_hole(cursor, reading, b"\n") and (line := cursor.peek()):
         cursor.pass_over(line.text)
         if match := FIRST_LINE.fullmatch(line.text):
             flag_indent(line, match.end(1), reading)
@@ -134,7 +134,7 @@ def _heading_line(
         return
     cursor.pass_over(line.text)
     if not is_ended(line):
-        skip_hole(cursor, reading, header.line_end, follows_text=True)
+        skip_hole(cursor, reading, header.line_end)
     # hatchet takes the first value for the metric's name.
     start = b" # " + metadata.OPENING + metadata.attributes_xml([(metadata.METRIC_NAME, header.metric)])
     site = Edit(line.offset + heading.end(), line.offset + len(line.text.rstrip(b"\r\n")), start)
@@ -165,7 +165,7 @@ def _metadata(cursor: Cursor, line: Line, opening: int, header: Header, reading:
             encoding.check_control_bytes(raw, span[0], line.number, reading)
         pprof_limits.check_metadata(raw, span[0], line.number, reading)
     if not is_fused and not text.endswith(b"\n"):
-        skip_hole(cursor, reading, header.line_end, follows_text=True)
+        skip_hole(cursor, reading, header.line_end)
 
 
 def _joined_lines(cursor: Cursor) -> bytes:

@@ -25,12 +25,9 @@ def flag_stray(line: Line, reading: Reading, effect: str = DROPS_THE_REST, is_ha
     )
 
 
-def skip_hole(cursor: Cursor, reading: Reading, line_end: bytes, follows_text: bool = False) -> bool:
-    """Flag and pass the NULs that come next, if any. Says whether the file goes on.
-
-    `follows_text` is for NULs that stand where a line's end should.
-    """
-    start, number = cursor.offset, cursor.line_number
+def skip_hole(cursor: Cursor, reading: Reading, line_end: bytes) -> bool:
+    """Flag and pass the NULs that come next, if any. Says whether the file goes on."""
+    start, number, follows_text = cursor.offset, cursor.line_number, cursor.is_inside_a_line
     while (line := cursor.peek()) and is_hole(line):
         cursor.skip(len(line.text), 0)
     if cursor.offset > start:

@@ -71,7 +71,7 @@ def _note_stub(cursor: Cursor, reading: Reading) -> None:
         has_text |= bool(line.text.strip(b"\0 \t\r\n"))
         has_rows |= line.text.count(b'"') > 1
         cursor.pass_over(line.text)
-    reading.diagnoses.clear()
+    reading.forget()
     if has_rows:
         message = "the first line, with the count and the metric, is missing, so its rows are not read"
         remedy = "Copy the first two lines from another rank, and run fix."
@@ -237,7 +237,7 @@ class _Body:
         """Says whether the file goes on."""
         flag_indent(line, indent, self._reading)
         self._cursor.pass_over(line.text)
-        return skip_hole(self._cursor, self._reading, self._header.line_end, follows_text=not is_ended(line))
+        return skip_hole(self._cursor, self._reading, self._header.line_end)
 
     def _events_follow(self) -> bool:
         """They do unless a row of another write comes first."""
@@ -264,7 +264,7 @@ class _Body:
         match = EVENTS_COUNT.fullmatch(first.text)
         if not is_ended(first) and not LIKE_A_ROW.match(first.text):
             self._cursor.pass_over(first.text)
-            if not skip_hole(self._cursor, self._reading, self._header.line_end, follows_text=True):
+            if not skip_hole(self._cursor, self._reading, self._header.line_end):
                 repair = safe(
                     "dropped the start of the user events", Edit(first.offset, first.end), lost=_events_gone(0, None)
                 )
@@ -304,7 +304,7 @@ class _Body:
             return True
         if line:
             self._cursor.pass_over(line.text)
-            if skip_hole(self._cursor, self._reading, self._header.line_end, follows_text=True):
+            if skip_hole(self._cursor, self._reading, self._header.line_end):
                 if match is None:
                     flag_stray(line, self._reading)
                 return match is not None or self._read_events_heading(declared, count_site)

@@ -142,7 +142,7 @@ class Table:
             self._flag(common_rules.UNREADABLE_ROW, "two rows stand on one line", first, repair)
             return True
         self._follows_hole = True
-        return skip_hole(self.cursor, self.reading, self.header.line_end, follows_text=True)
+        return skip_hole(self.cursor, self.reading, self.header.line_end)
 
     def _is_surely_whole(self, line: Line, row: Row, is_last: bool) -> bool:
         """A row with no line end may have lost digits, unless something follows its last number."""

@@ -109,7 +109,8 @@ class _Reader:
     def _close_block(self, end: int) -> None:
         self._release()
         if self._block and self._block_is_derived and not self._block_has_data:
-            self._derived_spans.append(Edit(self._block.offset, end))
+            start = self._block.offset
+            self._derived_spans = [*(span for span in self._derived_spans if span.start < start), Edit(start, end)]
         self._block, self._block_has_data, self._block_is_derived = None, False, False
 
     def _release(self) -> None:
@@ -128,7 +129,9 @@ class _Reader:
         self._held = []
 
     def _take_values(self, piece: Piece) -> None:
-        self._block_is_derived |= piece.kind != b"profile"
+        if piece.kind != b"profile":
+            self._block_is_derived = True
+            self._derived_spans.append(Edit(piece.offset, piece.end))
         if piece.kind == b"derivedentity":
             if mending := elements.parse_declaration(piece).mending:
                 self._flag_broken(piece, "this <derivedentity> is not well formed", mending)
@@ -293,7 +296,7 @@ class _Reader:
 
     def _flag_no_record(self, line: int) -> None:
         empty = _EMPTY_PROFILE.format(*(self._place or Place(0, 0, 0)))
-        self._reading.diagnoses.clear()
+        self._reading.forget()
         repair = unsafe(
             "made a profile with no timers of a file with no whole row",
             Edit(0, END_OF_FILE, empty.encode()),
@@ -324,8 +327,5 @@ class _Reader:
         edits = [*self._derived_spans, Edit(self._last.end, self._last.end, b"\n" + self._new_statistics())]
         repair = safe("derived the statistics again", *edits, lost=lost)
         detail = f": {claimed:,.0f} calls against {present:,.0f}" if claimed != present else ""
-        can_rewrite = len(self._derived_spans) == len(content.derived)
         message = f"the total over all threads is not that of the threads in the file{detail}"
-        self._reading.flag(
-            rules.STATISTICS_DISAGREE, message, line=total.text.first_line, repair=repair if can_rewrite else None
-        )
+        self._reading.flag(rules.STATISTICS_DISAGREE, message, line=total.text.first_line, repair=repair)
