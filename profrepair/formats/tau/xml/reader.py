@@ -259,7 +259,7 @@ class _Reader:
             lost = f"the file was cut short after {ranks}: whatever followed is gone, and rank 0 comes last"
         if content.measured and content.shares_definitions and content.statistics.is_known:
             edits = [
-                *self._derived_spans,
+                *(span for span in self._derived_spans if span.end <= edits[0].start),
                 *edits[:-1],
                 edits[-1]._replace(text=edits[-1].text + self._new_statistics()),
             ]
