@@ -1,5 +1,7 @@
 """Text from a profile, made fit to show."""
 
+import os
+import shlex
 from collections.abc import Iterable
 
 EXCERPT_LENGTH = 160
@@ -14,7 +16,23 @@ def printable(text: str) -> str:
     """Escape whatever a terminal would obey or hide, line breaks included."""
     if text.isprintable():
         return text
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+    return "".join(char if char.isprintable() else _escape(char) for char in text)
+
+
+def _escape(char: str) -> str:
+    """Python holds a byte of a path that is not UTF-8 as a surrogate."""
+    return f"\\x{ord(char) - 0xDC00:02x}" if "\udc80" <= char <= "\udcff" else ascii(char)[1:-1]
+
+
+def shell_word(word: str) -> str:
+    """Quoted so that a shell reads the same bytes from it, even where they cannot be printed."""
+    if word.isprintable():
+        return shlex.quote(word)
+    escaped = (
+        char if char.isprintable() and char not in "\\'" else "".join(f"\\{byte:03o}" for byte in os.fsencode(char))
+        for char in word
+    )
+    return f"$'{''.join(escaped)}'"
 
 
 def shorten(text: str, length: int = EXCERPT_LENGTH) -> str:

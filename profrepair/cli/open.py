@@ -16,6 +16,7 @@ def open_in_viewer(
 ) -> None:
     """Repair a copy for a viewer, and start the viewer on it. The original is never touched."""
     import os
+    import signal
     import subprocess
     import tempfile
 
@@ -30,6 +31,7 @@ def open_in_viewer(
         # pprof would read from PROFILEDIR, not from the folder that it is started in.
         environment = {name: value for name, value in os.environ.items() if name != "PROFILEDIR"}
         status = subprocess.run(launch.command, cwd=launch.folder, env=environment).returncode
-    if status != 0:
+    # A reader that leaves early, as `head` does, is no failure.
+    if status not in (0, -signal.SIGPIPE):
         ending = f"was killed by signal {-status}" if status < 0 else f"ended with status {status}"
         raise ProfrepairError(f"{prepared.viewer} {ending}")

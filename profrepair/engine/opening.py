@@ -1,7 +1,6 @@
 """`open`: choose a viewer, and repair a copy for it."""
 
 import os
-import shlex
 from dataclasses import dataclass, replace
 
 from profrepair import paths
@@ -10,8 +9,10 @@ from profrepair.engine.options import FixOptions, Options
 from profrepair.engine.viewers import VIEWERS_OF, Launch
 from profrepair.errors import ProfrepairError
 from profrepair.findings import Viewer
+from profrepair.formats.tau.file_names import METRIC_FOLDER_PREFIX
+from profrepair.formats.tau.rules import NOT_FOR_PPROF
 from profrepair.results import CheckedProfile, FixReport, Report
-from profrepair.text import listed
+from profrepair.text import listed, shell_word
 
 
 @dataclass
@@ -34,13 +35,20 @@ def prepare(path: str, wanted: Viewer | None, options: Options, copy_folder: str
         )
     # Only what is to be opened is repaired, unless it must come out of an archive with the rest.
     inputs = [each.path for each in originals] if all(os.path.exists(each.path) for each in originals) else [path]
+    if os.path.isdir(path) and paths.base_name(os.path.normpath(path)).startswith(METRIC_FOLDER_PREFIX):
+        inputs = [path]
     fix_options = FixOptions(unsafe=True, output=copy_folder, link_unchanged=True)
     repaired = fixing.fix(inputs, replace(options, viewer=viewer), fix_options)
     _refuse_problems(repaired)
     copies = _nearest([profile for profile in repaired.profiles if profile.format == format])
     if viewer in (Viewer.PPROF, Viewer.HATCHET) and not os.path.isdir(copies[0].path):
         raise ProfrepairError(f"{path}: {viewer} cannot show it, as it has no files for its threads. Use ParaProf")
-    return Prepared(viewer, repaired, viewers.launch_of(viewer, program, copies))
+    launch = viewers.launch_of(viewer, program, copies)
+    if viewer is Viewer.PPROF and launch.folder != copies[0].path:
+        # It is started inside one metric's folder, so that it does not enter them is no fault.
+        left = (each for each in repaired.findings if each.rule != NOT_FOR_PPROF.name or each.path != each.profile)
+        repaired = replace(repaired, findings=tuple(left))
+    return Prepared(viewer, repaired, launch)
 
 
 def _refuse_problems(report: Report) -> None:
@@ -53,7 +61,7 @@ def _format_to_open(path: str, report: Report, wanted: Viewer | None) -> str:
     fitting = [format for format in VIEWERS_OF if format in found and wanted in (None, *VIEWERS_OF[format])]
     if not fitting:
         who = f"{wanted} does not read" if wanted else "no viewer reads"
-        raise ProfrepairError(f"{path}: {who} {listed(found)}. Try `profrepair show {shlex.quote(path)}`")
+        raise ProfrepairError(f"{path}: {who} {listed(found)}. Try `profrepair show {shell_word(path)}`")
     return next((format for format in fitting if any(map(viewers.program_of, VIEWERS_OF[format]))), fitting[0])
 
 
@@ -64,7 +72,7 @@ def _installed_viewer(path: str, format: str, wanted: Viewer | None) -> tuple[Vi
         if program := viewers.program_of(viewer):
             return viewer, program
     lack = f"{wanted} is not installed" if wanted else f"no viewer for it is installed; {listed(candidates)} would do"
-    quoted = shlex.quote(path)
+    quoted = shell_word(path)
     raise ProfrepairError(
         f"{path}: {lack}. To prepare a copy for another machine: "
         f"`profrepair fix {quoted} --for {candidates[0]} --unsafe --output DIR`. "

@@ -23,9 +23,10 @@ _NEEDS_A_SCREEN = frozenset({Viewer.PARAPROF, Viewer.NVVP, Viewer.PGPROF})
 # Go's and gperftools' profilers are called pprof too.
 _SIGNS_OF_ANOTHER_PPROF = (b"Go build ID", b".note.go.buildid", b"Go\0\0", b"Google Inc")
 # hatchet fills text columns with 0, which the string type of pandas 3 refuses.
+# Its tree shows thread 0 of rank 0, and fails on a callpath that only others have.
 _PRINT_TREE = (
     "import sys, hatchet, pandas; pandas.__version__ >= '3' and pandas.set_option('future.infer_string', False); "
-    "frame = hatchet.GraphFrame.from_tau(sys.argv[1]); "
+    "frame = hatchet.GraphFrame.from_tau(sys.argv[1]); frame.drop_index_levels('sum'); "
     "print(frame.tree(metric_column=frame.inc_metrics[0]))"
 )
 
@@ -62,7 +63,8 @@ def launch_of(viewer: Viewer, program: str, profiles: Sequence[CheckedProfile]) 
             advice = "" if folder == path else f"pprof shows one metric: this is {os.path.basename(folder)}."
             return Launch([program, "-a"], folder, advice)
         case Viewer.HATCHET:
-            return Launch([program, "-P", "-c", _PRINT_TREE, path], here)
+            command = [program, "-P", "-Wignore", "-c", _PRINT_TREE, path]
+            return Launch(command, here, "Values are sums over all threads.")
         case Viewer.NVVP if len(profiles) == 1:
             # Its start script splits its arguments at blanks, and it goes by the name's ending.
             folder = tempfile.mkdtemp(dir=os.path.dirname(path))

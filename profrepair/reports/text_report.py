@@ -1,6 +1,5 @@
 """The report for a person: by run, with the place, the effect and the remedy, and then what to type next."""
 
-import shlex
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -11,7 +10,7 @@ from profrepair.formats.registry import PROFILE_FORMAT_NAMES
 from profrepair.reports.folding import Entry, fold, place_of
 from profrepair.reports.styled import Line, Span
 from profrepair.results import CheckedProfile, Fixed, FixReport, Report
-from profrepair.text import listed, plural
+from profrepair.text import listed, plural, shell_word
 
 SEVERITY_STYLES = {Severity.ERROR: "bold red", Severity.WARNING: "bold yellow", Severity.NOTE: "cyan"}
 _MOST_PLACES = 3
@@ -30,8 +29,8 @@ class Invocation:
 
     def command(self, name: str, *flags: str) -> str:
         named = [f"./{path}" if path.startswith("-") and path != "-" else path for path in self.paths]
-        words = shlex.join(named) if len(named) <= 8 else "PATH..."
-        return " ".join(filter(None, ["profrepair", name, words, shlex.join(flags)]))
+        words = map(shell_word, named) if len(named) <= 8 else ["PATH..."]
+        return " ".join(["profrepair", name, *words, *map(shell_word, flags)])
 
 
 def render_text(report: Report, invocation: Invocation) -> list[Line]:
@@ -158,7 +157,8 @@ def _next_steps(report: Report, invocation: Invocation) -> Iterator[Line]:
         if report.diff is not None and report.fixed:
             unsafe = ["--unsafe"] if any(fixed.safety is Safety.UNSAFE for fixed in report.fixed) else []
             output = ["--output", invocation.output] if invocation.output else []
-            yield _step("To make these changes", invocation.command("fix", *invocation.flags, *unsafe, *output))
+            command = invocation.command("fix", *invocation.flags, *unsafe, *output, *backup_flags)
+            yield _step("To make these changes", command)
         if invocation.output and report.written:
             yield Line(f"Wrote {plural(len(report.written), 'file')} to {invocation.output}.")
             invocation = Invocation([invocation.output], invocation.flags)
@@ -166,12 +166,12 @@ def _next_steps(report: Report, invocation: Invocation) -> Iterator[Line]:
             return
     safe = [finding for finding in fixable if finding.fix is Safety.SAFE]
     if safe:
-        command = invocation.command("fix", *invocation.flags, *_flags_for(safe, "repaired"))
+        command = invocation.command("fix", *invocation.flags, *_flags_for(safe, "repaired"), *backup_flags)
         yield _step(f"To repair {len(safe):,} safely", command)
     if len(fixable) > len(safe):
-        command = invocation.command("fix", *invocation.flags, *_flags_for(fixable, "repaired"))
+        command = invocation.command("fix", *invocation.flags, *_flags_for(fixable, "repaired"), *backup_flags)
         more = " more" if safe else ""
-        yield _step(f"To repair {len(fixable) - len(safe):,}{more} by estimating or dropping values", command)
+        yield _step(f"To repair {len(fixable) - len(safe):,}{more} by estimating, dropping or moving data", command)
     grave = [finding for finding in report.findings if finding.severity is not Severity.NOTE]
     if grave and not fixable:
         yield _step("To learn more", f"profrepair rules {grave[0].rule}")

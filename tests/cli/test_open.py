@@ -121,3 +121,20 @@ def test_real_pprof_shows_every_rank_of_a_run_that_would_hang_it():
     done = run_cli("open", RECORDED / "full-disk-metadata", "--viewer", "pprof")
     assert done.returncode == 0
     assert "NODE 3;CONTEXT 0;THREAD 0" in done.stdout
+
+
+def test_pprof_gets_the_metric_that_was_named(machine):
+    machine.install("pprof")
+    run = machine.copy(RECORDED / "multi")
+    assert "not-for-pprof" not in machine.open(run).stdout
+    assert machine.open(run / "MULTI__CPU_TIME").returncode == 0
+    assert machine.seen["files"] == {"profile.0.0.0": True, "profile.1.0.0": True}
+    assert "MULTI__TIME" not in machine.seen["folder"]
+
+
+@pytest.mark.parametrize("run", ["flat", "gpu-callpath"])
+def test_real_hatchet_prints_the_tree(run):
+    pytest.importorskip("hatchet", reason="hatchet is not installed")
+    done = run_cli("open", RECORDED / run, "--viewer", "hatchet")
+    assert (done.returncode, done.stderr) == (0, "")
+    assert "taupreload_main" in done.stdout

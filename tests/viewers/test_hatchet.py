@@ -51,3 +51,9 @@ def test_hatchet_opens_each_real_text_run_once_repaired(run, tmp_path):
 def test_a_repaired_flat_run_whose_ranks_are_alike_needs_no_option_of_pandas(tmp_path):
     profrepair.fix(RECORDED / "flat", unsafe=True, viewer="hatchet", output=tmp_path)
     assert "MPI_Sendrecv()" in set(hatchet.GraphFrame.from_tau(str(tmp_path)).dataframe["name"])
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_hatchet_prints_the_tree_of_a_repaired_run(tmp_path):
+    profrepair.fix(RECORDED / "flat", unsafe=True, viewer="hatchet", output=tmp_path)
+    assert "MPI_Sendrecv()" in hatchet.GraphFrame.from_tau(str(tmp_path)).tree()

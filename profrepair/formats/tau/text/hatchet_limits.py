@@ -162,6 +162,33 @@ class HatchetCheck:
                 estimated="callpaths through ... repeat flat timers for hatchet; their true callers were not measured",
             )
             self._flag(f"hatchet drops {plural(len(unread), 'timer')} that no callpath ends in", None, repair)
+        elif not edits:
+            self._check_callers(paths)
+
+    def _check_callers(self, paths: list[_Timer]) -> None:
+        """hatchet makes a node of each step, but no row, and its `tree` and `filter` then raise a KeyError."""
+        measured = {tuple(timer.steps): timer.values[3] for timer in paths}
+        starts = (steps[:end] for steps in measured for end in range(2, len(steps)))
+        callers = {steps: 0.0 for steps in starts if steps not in measured}
+        if not callers:
+            return
+        for steps in sorted([*measured, *callers], key=len, reverse=True):
+            if steps[:-1] in callers:
+                callers[steps[:-1]] += measured[steps] if steps in measured else callers[steps]
+        end = self._timers[-1].rows.dropped(self._timers[-1].row).end
+        rows = b"".join(
+            self._row_text(b" => ".join(steps), [0, 0, 0, inclusive], b"TAU_CALLPATH")
+            for steps, inclusive in callers.items()
+        )
+        repair = unsafe(
+            "added a row for each caller that had none",
+            self._header.count_site._replace(text=b"%d" % (len(self._timers) + len(callers))),
+            Edit(end, end, rows),
+            estimated="callpaths with no calls were added for hatchet; each has only the sum of the rows below it",
+        )
+        self._flag(
+            f"hatchet cannot print a tree with {plural(len(callers), 'caller')} that no row ends in", None, repair
+        )
 
     def _rewritten(self, timer: _Timer, name: bytes, whole_numbers: list[float] | None = None) -> Edit:
         group = timer.rows.name(timer.row).group.encode() or b"TAU_DEFAULT"
