@@ -150,4 +150,5 @@ def _nothing_recognised(
             is_empty = not inventory.folders[root].files and not inventory.folders[root].folders
             kind = "archive" if root in harvest.archives else "folder"
             is_empty &= not any(each.finding.path == root for each in harvest.diagnoses)
+            is_empty &= not any(paths.parent(each.finding.path) == root for each in inventory.findings.diagnoses)
             yield Problem(path=root, message=f"the {kind} is empty" if is_empty else "no profile was found in it")

@@ -7,7 +7,7 @@ import sys
 import zlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
-from typing import BinaryIO, NamedTuple
+from typing import BinaryIO, NamedTuple, cast
 
 from profrepair.engine.streams import CHUNK_BYTES, Expansion, chunks_of, peek, stream_of
 from profrepair.formats.reading import Packing, Source
@@ -65,13 +65,56 @@ def without_suffix(path: str) -> str:
     return stem if any(dot + suffix == each.suffix for each in _ALL) and stem[-1:] not in ("", "/") else path
 
 
+class _NulTail:
+    """Tells when a reader has come to the NULs that end a stream.
+
+    They may be padding after a whole gzip stream. They may also stand where data never reached the disk, and
+    gzip then unpacks them to bytes that were never written.
+    """
+
+    _LEAST_BYTES = 16
+    """A whole gzip stream ends in at most nine."""
+
+    def __init__(self, stream: BinaryIO) -> None:
+        self.is_reached = False
+        self._nuls = 0
+        self._before = stream_of(self._pieces_before(stream))
+
+    def read(self, size: int) -> bytes:
+        if data := self._before.read(size):
+            return data
+        self.is_reached |= self._nuls > 0
+        size = min(size, self._nuls)
+        self._nuls -= size
+        return bytes(size)
+
+    def _pieces_before(self, stream: BinaryIO) -> Iterator[bytes]:
+        nuls = 0
+        while chunk := stream.read(io.DEFAULT_BUFFER_SIZE):
+            if body := chunk.rstrip(b"\0"):
+                yield from (bytes(min(left, CHUNK_BYTES)) for left in range(nuls, 0, -CHUNK_BYTES))
+                yield body
+                nuls = 0
+            nuls += len(chunk) - len(body)
+        if nuls < self._LEAST_BYTES:
+            yield bytes(nuls)
+        else:
+            self._nuls = self._LEAST_BYTES
+
+
 def decompressed(stream: BinaryIO, compression: Compression, packing: Packing) -> Iterator[bytes]:
     """All that can be unpacked. Damage ends it early, and is noted in `packing`."""
-    reader, corruption = compression.open(stream)
+    watched = _NulTail(stream)
+    reader, corruption = compression.open(cast(BinaryIO, watched) if compression is GZIP else stream)
+    doubtful = []
     try:
         # `read` would throw away what it had unpacked before the damage.
         while piece := reader.read1(CHUNK_BYTES):
-            yield piece
+            if watched.is_reached:
+                doubtful.append(piece)
+            else:
+                yield piece
+        yield from doubtful
     except EOFError:
         packing.damage = packing.damage or "cut"
     except gzip.BadGzipFile as error:
@@ -81,7 +124,7 @@ def decompressed(stream: BinaryIO, compression: Compression, packing: Packing) -
     except corruption as error:
         if isinstance(error, OSError) and error.errno:
             raise
-        packing.damage = packing.damage or "corrupt"
+        packing.damage = packing.damage or ("cut" if watched.is_reached else "corrupt")
 
 
 def without_layer(pieces: Iterator[bytes]) -> Iterator[bytes]:

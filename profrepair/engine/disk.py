@@ -46,9 +46,11 @@ class Staging:
         os.close(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode))
         return path
 
-    def write(self, destination: str, pieces: Iterable[bytes], like: str | None = None) -> tuple[str, str]:
+    def write(
+        self, destination: str, pieces: Iterable[bytes], like: str | None = None, mode: int = 0o666
+    ) -> tuple[str, str]:
         """The path of the hidden file, and its SHA-256. It gets the owner, group, mode and ACL of `like`."""
-        path = self.reserve(destination, 0o600 if like else 0o666)
+        path = self.reserve(destination, 0o600 if like else mode)
         digest = hashlib.sha256()
         with open(path, "wb") as file:
             for piece in pieces:

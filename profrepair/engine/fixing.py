@@ -20,10 +20,17 @@ from profrepair.engine.runs import CheckedRun
 from profrepair.engine.sources import Sources
 from profrepair.errors import ProfrepairError
 from profrepair.findings import Finding
+from profrepair.formats.base import Folder
 from profrepair.results import FixReport, Problem, Report
 
 
 def fix(named_paths: Iterable[str], options: Options, fix_options: FixOptions) -> FixReport:
+    if "" in (fix_options.output, fix_options.backup_folder):
+        # It is what a shell makes of a variable that was never set.
+        raise ProfrepairError("the name of the folder for the output or the backups is empty")
+    for folder in filter(None, [fix_options.output, fix_options.backup_folder]):
+        if os.path.exists(folder) and not os.path.isdir(folder):
+            raise ProfrepairError(f"nothing was changed, because {folder} is a file, not a folder")
     own_folders = filter(None, [fix_options.output, fix_options.backup_folder])
     with _spool_folder(options, fix_options) as spool_folder:
         intake = Intake(options.viewer, repairing=True, sources=Sources(options.source_folders))
@@ -112,6 +119,7 @@ class _Fix:
             self.plans = []
             problem = Problem(path=output.folder, message=cause_of(error) if isinstance(error, OSError) else str(error))
             return replace(before, problems=(*before.problems, problem), exit_status=2)
+        self._forget_what_was_not_copied()
         report = self.survey.report(self.survey.checked_runs())
         # What is left is now in the output, but for files that are no profiles and were not copied.
         places = {profile.path: output.place_of(profile.path) for profile in report.profiles}
@@ -120,6 +128,13 @@ class _Fix:
             profiles=tuple(replace(profile, path=places[profile.path]) for profile in report.profiles),
             findings=tuple(_moved(each, output) if each.profile in places else each for each in report.findings),
         )
+
+    def _forget_what_was_not_copied(self) -> None:
+        inventory, results = self.survey.inventory, self.survey.harvest.results
+        for folder in inventory.walked:
+            listing = inventory.folders[folder]
+            copied = {name for name in listing.files if results.get(paths.join(folder, name))}
+            inventory.folders[folder] = Folder(copied, listing.folders)
 
     def _planned(self, checked: CheckedRun) -> Plan | None:
         origins = [self.survey.harvest.origins[file.path] for file in checked.run.files]

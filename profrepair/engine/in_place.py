@@ -72,6 +72,12 @@ class InPlaceWriter:
 
     def _refuse_if_unfit(self, changes: list[Change]) -> None:
         self._refuse_if_changed(changes)
+        for change in changes:
+            if change.was and change.now != change.was and os.path.islink(change.was):
+                # A relative link would lead nowhere from another folder, and a backup holds only files.
+                raise ProfrepairError(
+                    f"nothing was changed, because {change.was} is a link and would have to be moved. {_USE_OUTPUT}"
+                )
         for path in (change.was for change in changes if change.was):
             if not os.access(path, os.W_OK):
                 raise ProfrepairError(f"nothing was changed, because {path} is read-only. {_USE_OUTPUT}")

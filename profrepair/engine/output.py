@@ -45,11 +45,17 @@ class OutputFolder:
                     staging.make_folder(paths.parent(place))
                     os.symlink(os.path.abspath(draft.base), place)
                 else:
-                    staged[place] = staging.write(place, draft.stored())[0]
+                    staged[place] = staging.write(place, draft.stored(), mode=self._mode_of(draft))[0]
             # In reverse, so that marks are there before the files that they belong to.
             for place, hidden in reversed(staged.items()):
                 os.replace(hidden, place)
         return list(drafts)
+
+    def _mode_of(self, draft: Draft) -> int:
+        """As with `cp`, the copy of a private file is private."""
+        if isinstance(draft.base, bytes) or paths.parent(draft.base) == self._spool_folder:
+            return 0o666
+        return os.stat(draft.base).st_mode & 0o666 | 0o600
 
     def _lasts_unchanged(self, base: str, draft: Draft) -> bool:
         return draft == Draft(base, 0) and paths.parent(base) != self._spool_folder

@@ -177,6 +177,8 @@ class Plan:
         return self._fix_options.output is not None or not finding.needs_output
 
     def _repair(self, path: str, offers: list[_Offer]) -> None:
+        # A file that leaves the run is kept as it was, since it can get no mark there.
+        offers = [offer for offer in offers if _sets_aside(offer.repair)][:1] or offers
         chosen, edits = compatible([offer.repair for offer in offers])
         made = [offers[index] for index in sorted(chosen)]
         for finding, repair, count in made:
@@ -274,8 +276,13 @@ class Plan:
             raise ProfrepairError(f"nothing was changed, because the repair would write over {path}")
         return path
 
+    def _as_written(self, path: str) -> Draft:
+        """A file that is only moved is not gzipped anew, and keeps any fault of its compression."""
+        draft = self.draft_of(path)
+        return draft if self.files[path].draft else Draft(draft.base, draft.size)
+
     def _read_again(self) -> None:
-        unread = [_Unread(path, self.draft_of(path)) for path in self._unread]
+        unread = [_Unread(path, self._as_written(path)) for path in self._unread]
         options = replace(self._survey.options, progress=None, executor=None)
         harvest = workers.read_all(partial(_read_drafts, self._survey.intake), unread, options)
         for path, safety in self._unread.items():
@@ -305,6 +312,10 @@ class Plan:
 
 def _is_set_aside(path: str) -> bool:
     return f"/{SET_ASIDE_FOLDER}/" in f"/{path}"
+
+
+def _sets_aside(repair: Repair) -> bool:
+    return any(isinstance(operation, Move) and _is_set_aside(operation.to) for operation in repair.operations)
 
 
 def _read_drafts(intake: Intake, drafts: Sequence[_Unread]) -> Harvest:
