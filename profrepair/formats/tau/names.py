@@ -29,6 +29,10 @@ _GPU_WORK_CALL = re.compile(
     r"(?:\w+ )?(?:cu(?:da)?(?:Graph)?Launch|cu(?:da)?Memcpy|cudaConfigureCall"
     r"|clEnqueue(?:NDRangeKernel|Task|ReadBuffer|WriteBuffer))\w*(?:\(|$| \[| C$)"
 )
+_SIZE_EVENT = re.compile(
+    r"Message size (?:for|sent to|received from) |(?:Bytes|Memory) copied from |Heap (?:Allocate|Free)(?:$| [<:])"
+    r"|(?:Heap Memory Used|Memory Footprint \(VmRSS\)) \(KB\)(?:$| at E| :)"
+)
 
 
 class Name(NamedTuple):
@@ -70,6 +74,11 @@ def kind_of(name: Name, on_gpu_thread: bool) -> Kind:
 def gives_gpu_work(name: str) -> bool:
     """Is it a call of CUDA or OpenCL that launches or copies? A query about devices is not."""
     return _GPU_WORK_CALL.match(name) is not None
+
+
+def is_size(event: str) -> bool:
+    """Is it one of TAU's own user events that count bytes? A program's own may rightly be negative."""
+    return _SIZE_EVENT.match(event) is not None
 
 
 def timer_symbol(builder: ProfileBuilder, name: Name, on_gpu_thread: bool) -> int:

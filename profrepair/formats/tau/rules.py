@@ -288,7 +288,8 @@ NOT_FOR_HATCHET = Rule(
     explanation="Looked for only with `--for hatchet`. hatchet reads text files, takes the first row for the root, and "
     "reads only that row and callpaths. It opens every file called `profile.*`, in every subfolder. The repairs give "
     "it the heading and the root that it expects, and lead cut callpaths from the root through a step called `...`. "
-    "The unsafe ones round the root's values, and repeat flat timers as such callpaths; both leave a mark.",
+    "The unsafe ones round the root's values, repeat flat timers as such callpaths, and add a row for each caller "
+    "that has none, without which `tree` fails; each leaves a mark.",
     effect="`GraphFrame.from_tau` raises an exception, or leaves rows out without a word.",
     remedy="Profile with TAU_CALLPATH=1 and TAU_CALLPATH_DEPTH=100, or use `profrepair.load`.",
     fixes=(Safety.SAFE, Safety.UNSAFE),
@@ -356,13 +357,15 @@ NO_FINAL_SNAPSHOT = Rule(
 WRONG_COMPRESSION = Rule(
     name="wrong-compression",
     severity=Severity.ERROR,
-    summary="A packed file is not gzipped, or is gzipped twice",
-    explanation="Browsers and web servers unpack a `.ppk` on its way, or pack it again. The repair gzips it once, and "
-    "loses nothing.",
+    summary="A profile is not compressed as its viewer needs",
+    explanation="Browsers and web servers unpack a `.ppk` on its way, or pack it again. The repair gzips it once, "
+    "and gives it back the ending `.ppk`, by which ParaProf knows it. No viewer unpacks a text profile, "
+    "which `fix --output` does. A run that is compressed whole is reported only with `--for`.",
     effect="ParaProf loads nothing from the file.",
     remedy="Send such files inside a zip or a tar.",
     fixes=(Safety.SAFE,),
 )
+UNPACK_REMEDY = "Unpack it, or write a plain copy of the run with `fix --output DIR`."
 BAD_CHECKSUM = Rule(
     name="bad-checksum",
     severity=Severity.ERROR,

@@ -59,7 +59,9 @@ def check_stale(run: Run, findings: Collector) -> set[str]:
             message = f"thread {thread.place}{others} ended {gap} before {latest.members[0][1].place} began: {doubt}"
             findings.flag(rules.STALE_FILE, message, path=file.path, severity=Severity.WARNING)
             continue
-        for file, _ in sorted(period.members, key=lambda member: member[1].place):
+        for file, _ in sorted(
+            period.members + _untimed_threads(run, period, periods), key=lambda member: member[1].place
+        ):
             stale.add(file.path)
             message = f"it is left from a run that ended {gap} before the latest began"
             findings.flag(rules.STALE_FILE, message, path=file.path, repair=set_aside(run, file, "earlier"))
@@ -90,6 +92,25 @@ def _periods(run: Run) -> list[_Period]:
             periods.append(_Period(start, end))
         periods[-1].add(file, thread, end)
     return periods
+
+
+def _untimed_threads(run: Run, period: _Period, periods: list[_Period]) -> list[tuple[FileResult, ThreadFacts]]:
+    """Worker threads may record no start. They go with their process, if no other has written to its rank."""
+
+    def processes(*chosen: _Period) -> set[tuple[str, tuple[int, ...]]]:
+        return {(paths.parent(file.path), thread.place[:2]) for each in chosen for file, thread in each.members}
+
+    own = processes(period) - processes(*(other for other in periods if other is not period))
+    return [
+        (file, thread)
+        for file, thread in threads_of(run)
+        if not thread.started
+        and thread.place.thread > 0
+        # A cut may have taken the start of a thread of the latest run.
+        and not thread.is_partial
+        and (paths.parent(file.path), thread.place[:2]) in own
+        and thread.pid in {None, *period.pids.get(thread.place[:2], ())}
+    ]
 
 
 def _doubt(earlier: _Period, latest: _Period) -> str | None:

@@ -104,12 +104,13 @@ class ThreadAudit:
     def add_events(self, rows: Rows) -> list[int]:
         """Gives the rows that are garbage. The caller flags those, since it knows how to drop one."""
         self.facts.events += len(rows.values)
-        samples, maximum, minimum, mean, _ = rows.values.T
+        samples, maximum, minimum, mean, squares = rows.values.T
         is_finite = np.asarray(np.isfinite(rows.values).all(axis=1))
         with np.errstate(all="ignore"):
             slack = np.abs(mean) * _PRINTED_PRECISION
             is_out_of_order = (mean > maximum + slack) | (mean < minimum - slack)
         is_odd = ~is_finite | is_out_of_order | (samples < 0) | (samples > _MORE_SAMPLES_THAN_ANY_RUN)
+        is_odd |= (minimum < 0) | (squares < 0)
         garbage = []
         for row in np.flatnonzero(is_odd & (samples != 0)).tolist():
             if _is_garbage(rows.name(row).text, rows.values[row], bool(is_out_of_order[row])):
@@ -120,6 +121,11 @@ class ThreadAudit:
             elif samples[row] < 0 or (is_out_of_order[row] and maximum[row] and minimum[row] and mean[row]):
                 fault = "a negative count" if samples[row] < 0 else "a mean outside its minimum and maximum"
                 self._flag(common_rules.DOUBTFUL_VALUE, rows, row, f"has {fault}")
+            elif squares[row] < 0:
+                self._flag(common_rules.DOUBTFUL_VALUE, rows, row, "has a negative sum of squares")
+            elif minimum[row] < 0 and names.is_size(rows.name(row).text):
+                fault = "took a negative size, as after an overflow of 32 bits"
+                self._flag(common_rules.DOUBTFUL_VALUE, rows, row, fault)
         return garbage
 
     def check_sums(self) -> None:

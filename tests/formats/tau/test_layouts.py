@@ -182,3 +182,42 @@ def test_statistics_are_derived_again_even_where_their_blocks_are_broken(tmp_pat
     )
     assert rules_of(profrepair.fix(tmp_path, unsafe=True), "error", "warning") == {"estimated-values"}
     assert [each.timers.exclusive[0, 0] for each in load(tmp_path).statistics[:2]] == [200, 200 / 3]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [b"\n" * 10 + MERGED, MERGED.replace(b"<profile_xml>", b"  <profile_xml>")],
+    ids=["blank lines", "indented"],
+)
+def test_a_merged_file_must_begin_as_paraprof_expects(content, tmp_path):
+    path = tmp_path / "tauprofile.xml"
+    path.write_bytes(content)
+    assert rules_of(profrepair.check(path), "error") == {"junk-between-blocks"}
+    assert profrepair.fix(path).exit_status == 0
+    assert path.read_bytes() == content.lstrip()
+
+
+@pytest.mark.parametrize(
+    ("name", "is_gzipped_again", "viewer"),
+    [("a.ppk.gz", True, None), ("a.ppk.gz", False, None), ("a", False, "paraprof")],
+)
+def test_a_packed_file_gets_back_the_ending_that_paraprof_needs(name, is_gzipped_again, viewer, tmp_path):
+    packed = next((RECORDED / "packed").glob("*.ppk")).read_bytes()
+    (tmp_path / name).write_bytes(gzip.compress(packed) if is_gzipped_again else packed)
+    assert profrepair.fix(tmp_path / name, viewer=viewer).exit_status == 0
+    assert [path.name for path in tmp_path.glob("a*")] == ["a.ppk"]
+    assert gzip.decompress((tmp_path / "a.ppk").read_bytes()) == gzip.decompress(packed)
+
+
+@pytest.mark.parametrize("name", ["a.ppk", "tauprofile.xml.gz"])
+def test_nuls_in_place_of_the_end_of_a_gzip_stream_are_not_unpacked(name, tmp_path):
+    packed = next((RECORDED / "packed").glob("*.ppk")).read_bytes() if name == "a.ppk" else gzip.compress(MERGED)
+    path = tmp_path / name
+    path.write_bytes(packed)
+    whole = measured_values(load(path))
+    path.write_bytes(packed + bytes(512))
+    assert profrepair.check(path).exit_status == 0
+    for size in range(len(packed) - 900, len(packed) - 20, 37):
+        path.write_bytes(packed[:size] + bytes(512))
+        assert profrepair.check(path).exit_status == 1
+        assert set(measured_values(load(path))[0]) <= set(whole[0])

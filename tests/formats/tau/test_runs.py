@@ -1,5 +1,7 @@
 """The rules about a run: what they must find, and what they must leave alone."""
 
+import gzip
+import re
 import shutil
 
 import pytest
@@ -119,3 +121,62 @@ def test_a_putty_key_is_no_broken_packed_profile(tmp_path):
     (tmp_path / "profile.0.0.0").write_text(TEXT)
     (tmp_path / "cluster.ppk").write_text("PuTTY-User-Key-File-3: ssh-ed25519\nEncryption: none\n")
     assert profrepair.check(tmp_path).findings == ()
+
+
+def test_workers_that_record_no_start_are_as_stale_as_their_process(tmp_path):
+    write_ranks(tmp_path, ("a", 9000), ("a", 0))
+    for rank in (0, 1):
+        (tmp_path / f"profile.{rank}.0.1").write_text(re.sub("<metadata>.*</metadata>", "", TEXT))
+    report = profrepair.fix(tmp_path, unsafe=True)
+    assert not report.findings
+    assert sorted(path.name for path in tmp_path.glob("profile.*")) == ["profile.0.0.0", "profile.0.0.1"]
+
+
+def test_a_damaged_file_is_set_aside_as_it_was(tmp_path):
+    run = writable_copy(RECORDED / "stale", tmp_path)
+    cut = (run / "profile.3.0.0").read_bytes()[:-500]
+    (run / "profile.3.0.0").write_bytes(cut)
+    assert {fixed.rule for fixed in profrepair.fix(run, unsafe=True).fixed} == {"stale-file"}
+    assert (run / ".profrepair" / "set-aside" / "earlier.3.0.0").read_bytes() == cut
+
+
+def test_a_link_is_not_moved(tmp_path):
+    run = writable_copy(RECORDED / "stale", tmp_path)
+    (run / "profile.3.0.0").rename(tmp_path / "elsewhere")
+    (run / "profile.3.0.0").symlink_to("../elsewhere")
+    (problem,) = profrepair.fix(run, unsafe=True).problems
+    assert "is a link" in problem.message
+    assert len(list(run.iterdir())) == 4
+    assert profrepair.fix(run, unsafe=True, output=tmp_path / "out").exit_status == 0
+
+
+@pytest.mark.parametrize(
+    ("ranks", "suffix", "viewer", "severity"),
+    [
+        ([1], ".gz", None, "warning"),
+        ([1], "", None, "error"),
+        (range(4), ".gz", None, None),
+        (range(4), ".gz", "paraprof", "error"),
+    ],
+)
+def test_no_viewer_unpacks_text(ranks, suffix, viewer, severity, tmp_path):
+    run = writable_copy(RECORDED / "flat", tmp_path)
+    for rank in ranks:
+        content = (run / f"profile.{rank}.0.0").read_bytes()
+        (run / f"profile.{rank}.0.0").unlink()
+        (run / f"profile.{rank}.0.0{suffix}").write_bytes(gzip.compress(content))
+    found = {(finding.rule, finding.severity) for finding in profrepair.check(run, viewer=viewer).findings}
+    assert found == ({("wrong-compression", severity)} if severity else set())
+    assert not profrepair.fix(run, viewer=viewer, output=tmp_path / "out").findings
+
+
+def test_contexts_are_a_limit_of_hatchet(tmp_path):
+    for context in (0, 1):
+        (tmp_path / f"profile.0.{context}.0").write_text(TEXT)
+    assert any("contexts" in finding.message for finding in profrepair.check(tmp_path, viewer="hatchet").findings)
+
+
+def test_the_report_of_an_output_is_not_about_files_that_stayed_behind(tmp_path):
+    run = writable_copy(RECORDED / "callpath", tmp_path)
+    (run / "profile.0.0.0.json").write_text("{}")
+    assert profrepair.fix(run, unsafe=True, viewer="hatchet", output=tmp_path / "out").exit_status == 0

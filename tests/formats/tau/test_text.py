@@ -241,3 +241,47 @@ def test_junk_above_the_first_line_is_not_glued_to_it_when_the_nuls_between_them
     path = written(tmp_path, b"caf\xe9\0\0" + TEXT)
     assert profrepair.fix(path).exit_status == 0
     assert path.read_bytes() == TEXT
+
+
+@pytest.mark.parametrize("line_end", [b"\n", b"\r\n"])
+def test_a_carriage_return_in_a_name_is_found_on_the_bulk_path_too(line_end, tmp_path):
+    assert int(CALLPATHS.split()[0]) >= 24
+    path = written(tmp_path, CALLPATHS.replace(b"\n", line_end).replace(b'"halo"', b'"ha\rlo"'))
+    assert rules_of(profrepair.check(path)) == {"line-break-in-name"}
+    profrepair.fix(path)
+    assert b'"ha lo"' in path.read_bytes()
+
+
+@pytest.mark.parametrize("line_end", [b"\r", b"\r\r\n"])
+def test_odd_line_ends_are_named_as_the_cause(line_end, tmp_path):
+    (finding,) = profrepair.check(written(tmp_path, TEXT.replace(b"\n", line_end))).findings
+    assert (finding.severity, "end in CR" in finding.message) == ("error", True)
+
+
+def test_aggregates_that_are_declared_and_absent_are_counted_anew(tmp_path):
+    path = written(tmp_path, TEXT.replace(b"0 aggregates", b"2 aggregates"))
+    assert rules_of(profrepair.check(path)) == {"wrong-count"}
+    profrepair.fix(path)
+    assert path.read_bytes() == TEXT
+
+
+def test_aggregate_rows_are_a_limit_of_pprof(tmp_path):
+    path = written(tmp_path, TEXT.replace(b"0 aggregates\n", b'1 aggregates\n"sum" 1 2 3\n'))
+    assert profrepair.check(path).exit_status == 0
+    assert rules_of(profrepair.check(path, viewer="pprof"), "error") == {"not-for-pprof"}
+
+
+@pytest.mark.parametrize(
+    ("row", "is_doubtful"),
+    [
+        (b'"Heap Memory Used (KB)" 2 4 -2 1 20', True),
+        (b'"Message size for all-reduce : main" 2 4 -2 1 20', True),
+        (b'"Heap Memory Used (KB) (diff)" 2 4 -2 1 20', False),
+        (b'"temperature" 2 4 -2 1 20', False),
+        (b'"temperature" 2 4 2 3 -20', True),
+    ],
+)
+def test_only_a_size_or_a_sum_of_squares_cannot_be_negative(row, is_doubtful, tmp_path):
+    events = b"0 aggregates\n1 userevents\n# eventname numevents max min mean sumsqr\n%b\n" % row
+    path = written(tmp_path, TEXT.partition(b"0 aggregates")[0] + events)
+    assert rules_of(profrepair.check(path)) == ({"doubtful-value"} if is_doubtful else set())

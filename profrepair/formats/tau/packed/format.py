@@ -1,7 +1,13 @@
 """How a packed file is recognised."""
 
+from profrepair import paths
+from profrepair.findings import Viewer
+from profrepair.formats.base import Run
+from profrepair.formats.collector import Collector
 from profrepair.formats.reading import Reading, Source
+from profrepair.formats.tau import rules
 from profrepair.formats.tau.containers import TauContainer
+from profrepair.repairs import Move, safe
 
 MAGIC = b"\0P\0P\0K"
 
@@ -19,3 +25,17 @@ class TauPacked(TauContainer):
 
         reading.layout = "packed"
         read_packed(source, reading)
+
+    def check_run(self, run: Run, findings: Collector) -> None:
+        super().check_run(run, findings)
+        (file,) = run.files
+        if file.path.lower().endswith(".ppk.gz"):
+            to = file.path[: -len(".gz")]
+        elif findings.viewer is Viewer.PARAPROF and not file.name.lower().endswith(".ppk"):
+            to = f"{file.path}.ppk"
+        else:
+            return
+        if paths.base_name(to) not in run.folders[paths.parent(to)].files:
+            repair = safe("gave the file the ending .ppk", Move(to))
+            message = "its name does not end in .ppk, by which ParaProf knows a packed file"
+            findings.flag(rules.WRONG_COMPRESSION, message, path=file.path, repair=repair)

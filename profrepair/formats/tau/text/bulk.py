@@ -47,6 +47,10 @@ def parse_sound(data: bytes, base: int, start: int, first_line: int, shape: Shap
         return None
     *quotes, ends = marks[: count - count % len(pattern)].reshape(-1, len(pattern)).T.copy()
     is_placed = quotes[0] == np.concatenate([[start], ends[:-1] + 1])
+    if data.find(b"\r", start) >= 0:
+        # One inside a name is a line break to ParaProf.
+        returns = where(text[start:] == _RETURN, start)
+        is_placed &= returns.searchsorted(quotes[0]) == returns.searchsorted(quotes[1])
     table = _table_of_numbers(data, quotes, ends, is_placed, shape)
     values = table.values() if table else None
     if values is None:

@@ -61,6 +61,9 @@ class TauText(FileFormat):
         prefix, place = split_name(source.name) or ("", Place(0, 0, 0))
         reading.layout = "dump" if prefix.startswith(("dump", "sel_dump")) else "text"
         read_text(source, reading, place, is_final=prefix == FINAL_PREFIX)
+        if source.packing.layers and prefix and reading.path.endswith(source.name):
+            message, effect = "it is gzipped, though its name does not say so", "No viewer reads the file."
+            reading.flag(rules.WRONG_COMPRESSION, message, effect=effect, remedy=rules.UNPACK_REMEDY)
 
     def check_run(self, run: Run, findings: Collector) -> None:
         from profrepair.formats.tau.text.run_rules import TextRun

@@ -45,6 +45,7 @@ from profrepair.repairs import Edit, MarkKind, Repair, safe, unsafe
 from profrepair.text import plural
 
 _START_OF_EVENTS_COUNT = re.compile(rb"\d{1,12}( u?s?e?r?e?v?e?n?t?s?)?\r?")
+_FIRST_LINE_WITH_RETURN = re.compile(rb"\d{1,12} templated_functions[^\r\n]*\r")
 _CUT_EFFECT = "ParaProf shows the rows before the cut as if they were all; pprof stops at this file."
 _MOST_LINES_BEFORE_EVENTS = 100
 
@@ -67,12 +68,17 @@ def read_text(source: Source, reading: Reading, place: Place, is_final: bool) ->
 def _note_stub(cursor: Cursor, reading: Reading) -> None:
     """The rules about the run flag a file that holds no record, since only they can tell its metric."""
     has_text = has_rows = False
+    has_odd_line_ends = (first := cursor.peek()) is not None and _FIRST_LINE_WITH_RETURN.match(first.text)
     while line := cursor.peek():
         has_text |= bool(line.text.strip(b"\0 \t\r\n"))
         has_rows |= line.text.count(b'"') > 1
         cursor.pass_over(line.text)
     reading.forget()
-    if has_rows:
+    if has_rows and has_odd_line_ends:
+        message = "its lines end in CR or CR CR LF, so its first line cannot be told, and its rows are not read"
+        remedy = "Give it Unix line ends with `tr -s '\\r\\n' '\\n'`, or copy it again in binary mode."
+        reading.flag(rules.MISSING_HEADING, message, line=1, effect="ParaProf or pprof fails on it.", remedy=remedy)
+    elif has_rows:
         message = "the first line, with the count and the metric, is missing, so its rows are not read"
         remedy = "Copy the first two lines from another rank, and run fix."
         reading.flag(rules.MISSING_HEADING, message, line=1, effect="No viewer reads the file.", remedy=remedy)
@@ -224,14 +230,30 @@ class _Body:
                 message = "the last line has no line end, so user events may have followed"
                 self._reading.flag(common_rules.MAYBE_CUT, message, line=line.number, effect="")
             return False
-        for _ in range(int(match[2])):
-            if not (row := self._cursor.peek()) or not is_ended(row) or STRUCTURE.fullmatch(row.text):
-                break
-            self._cursor.pass_over(row.text)
+        self._pass_aggregate_rows(line, match)
         if self._events_follow():
             return True
         check_tail(self._cursor, self._reading, self._header.line_end, follows_aggregates=True)
         return False
+
+    def _pass_aggregate_rows(self, line: Line, match: re.Match[bytes]) -> None:
+        declared, present = int(match[2]), 0
+        while present < declared and (row := self._cursor.peek()) and is_ended(row):
+            if STRUCTURE.fullmatch(row.text):
+                count = Edit(line.offset + match.start(2), line.offset + match.end(2), b"%d" % present)
+                self._reading.flag(
+                    common_rules.WRONG_COUNT,
+                    f"the count is {declared:,}, but the file has {plural(present, 'aggregate')}",
+                    line=line.number,
+                    repair=safe("corrected the count of aggregates", count),
+                    effect="ParaProf drops all user events, and pprof crashes.",
+                )
+                break
+            self._cursor.pass_over(row.text)
+            present += 1
+        if present:
+            message = "pprof does not pass over aggregate rows, and may crash"
+            self._reading.flag(rules.NOT_FOR_PPROF, message, line=line.number, remedy="Use ParaProf.")
 
     def _pass_structure(self, line: Line, indent: int) -> bool:
         """Says whether the file goes on."""

@@ -49,6 +49,7 @@ class TextRun:
             self._check_one_metric(members)
         if run.key.path == run.files[0].path:
             return
+        self._check_compressed()
         renamed = self._check_unset_node()
         processes.check_rank_zero(threads, findings)
         if not run.is_whole:
@@ -61,6 +62,9 @@ class TextRun:
             processes.check_gpu_data(threads, findings)
         if findings.viewer is Viewer.HATCHET and not run.key.series:
             self._check_what_hatchet_opens()
+            if len({(place.node, place.thread) for place in places}) < len(places):
+                message = "hatchet ignores contexts, and fails on threads that differ only in theirs"
+                findings.flag(rules.NOT_FOR_HATCHET, message, remedy="Put each context into a folder of its own.")
 
     def _metric_of(self, folder: str) -> str:
         metrics = Counter(thread.metric for _, thread in self._folders[folder].values() if thread.metric)
@@ -113,6 +117,21 @@ class TextRun:
                     path=file.path,
                     repair=None if is_harmless else set_aside(self._run, file, "other-metric"),
                     severity=Severity.NOTE if is_harmless else None,
+                )
+
+    def _check_compressed(self) -> None:
+        """A run that is compressed whole is only in storage. One that is so in part opens, and lacks those files."""
+        plain = {file.path for file in self._run.files if paths.base_name(file.path) == file.name}
+        for file in self._run.files if plain or self._findings.viewer else ():
+            if paths.join(paths.parent(file.path), file.name) not in plain:
+                self._findings.flag(
+                    rules.WRONG_COMPRESSION,
+                    "it is compressed, and no viewer unpacks a text profile",
+                    path=file.path,
+                    severity=Severity.WARNING,
+                    effect="Viewers leave this thread out without a word.",
+                    remedy=rules.UNPACK_REMEDY,
+                    breaks=list(Viewer),
                 )
 
     def _check_unset_node(self) -> set[Place]:

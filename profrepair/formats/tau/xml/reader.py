@@ -51,6 +51,7 @@ class _Reader:
         self._content = Content(reading, is_snapshot=place is not None)
         self._block: Piece | None = None
         """The opening of the block that is not yet closed."""
+        self._has_begun = False
         self._block_has_data = False
         self._block_is_derived = False
         self._derived_spans: list[Edit] = []
@@ -87,6 +88,9 @@ class _Reader:
 
     def _take(self, piece: Piece) -> None:
         self._last = piece
+        if piece.kind != JUNK and not self._has_begun:
+            self._has_begun = True
+            self._check_start(piece)
         if piece.kind == JUNK:
             self._flag_junk(piece)
         elif piece.kind == BLOCK_START:
@@ -105,6 +109,19 @@ class _Reader:
         else:
             self._release()
             self._take_values(piece)
+
+    def _check_start(self, first: Piece) -> None:
+        """ParaProf knows the format by a line that begins `<profile_xml>`, among the first ten."""
+        head = self._source.head
+        if first.kind != BLOCK_START or not 0 < first.offset < len(head):
+            return
+        if any(line.startswith(b"<profile_xml>") for line in head.splitlines()[:10]):
+            return
+        if not any(diagnosis.finding.severity is Severity.ERROR for diagnosis in self._reading.diagnoses):
+            repair = safe("removed what stood before the first block", Edit(0, first.offset))
+            message = "none of the first ten lines begins with <profile_xml>"
+            effect = "ParaProf does not recognise the file."
+            self._reading.flag(rules.JUNK_BETWEEN_BLOCKS, message, line=first.line, repair=repair, effect=effect)
 
     def _close_block(self, end: int) -> None:
         self._release()
