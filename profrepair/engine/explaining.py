@@ -87,7 +87,9 @@ def explain(checked_runs: list[CheckedRun], origins: Mapping[str, Origin], walke
 
 
 def explains_nothing(result: FileResult) -> bool:
-    """Is it a log with only harmless messages? A folder that holds no more than that has no profile."""
+    """Is it kept PTX, or a log with only harmless messages? A folder that holds no more than that has no profile."""
+    if isinstance(result.format, PtxFormat):
+        return True
     return isinstance(result.format, JobLogFormat) and all(
         sighting.entry.rule is PROFILER_NOTICE for sighting in result.summary
     )

@@ -4,7 +4,7 @@ A profile may hold a kernel several times: for each rank, or each instance of a 
 nearest in time are compared, so that no imbalance is taken for a false clock.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import combinations
 from typing import NamedTuple
@@ -75,6 +75,9 @@ def compare_kernels(job: Job) -> None:
     if len({checked.run.format.name for checked in runs}) < 2:
         return
     profiles = [_Profile(checked, job.folder) for checked in runs]
+    sharers = Counter(profile.title for profile in profiles)
+    for profile in (profile for profile in profiles if sharers[profile.title] > 1):
+        profile.title = f"the {profile.format} part of {profile.title}"
     reports = [profile for profile in profiles if profile.format == _REPORT]
     measured = _by_kernel_and_format(profile for profile in profiles if profile.format != _REPORT)
     witnesses = _by_routine_as_reported(measured, {identity for report in reports for identity in report.entries})

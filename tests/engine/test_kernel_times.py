@@ -179,3 +179,10 @@ def test_nvprofs_openacc_table_names_the_source_file(verdict, file, rules):
         f"OpenACC (excl):  {times}  acc_enqueue_launch@{file}:19 (sub_19_gpu)\n"
     )
     assert verdict(report(), summary.encode()) == rules
+
+
+def test_two_profiles_in_one_file_are_told_apart(tmp_path):
+    case = FIXTURES / "pgi" / "constructed" / "kernel-time-wrong"
+    (tmp_path / "job.out").write_bytes((case / "job.out").read_bytes() + (case / "cuda_profile_0.log").read_bytes())
+    [finding] = profrepair.check(tmp_path, select=["kernel-time-mismatch"]).findings
+    assert finding.message.endswith("believe the cuda-log part of job.out")

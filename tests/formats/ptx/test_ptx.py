@@ -45,6 +45,11 @@ def test_check_describes_a_named_file_and_passes_over_a_walked_one():
     assert (len(report.profiles), report.findings) == (4, ())
 
 
+def test_a_folder_with_only_kept_ptx_does_not_pass():
+    [problem] = profrepair.check(PTX / "open64").problems
+    assert problem.message == "no profile was found in it"
+
+
 def test_a_cut_at_any_byte_gives_no_fault(tmp_path):
     content = (PTX / "open64" / "wave.002.ptx").read_bytes().replace(b"\n", b"\r\n")
     recognised = []
