@@ -221,3 +221,18 @@ def test_nuls_in_place_of_the_end_of_a_gzip_stream_are_not_unpacked(name, tmp_pa
         path.write_bytes(packed[:size] + bytes(512))
         assert profrepair.check(path).exit_status == 1
         assert set(measured_values(load(path))[0]) <= set(whole[0])
+
+
+def test_rows_that_a_deletion_has_run_into_a_declaration_are_not_dropped_as_safe(tmp_path):
+    merged = (CONSTRUCTED / "tauprofile.xml").read_bytes()
+    (tmp_path / "tauprofile.xml").write_bytes(
+        merged[: merged.index(b"</metadata>")] + merged[merged.index(b"0 1 11") :]
+    )
+    assert "unsafe" in {finding.fix for finding in profrepair.check(tmp_path).findings if finding.rule == "broken-xml"}
+    assert "data-lost" in rules_of(profrepair.fix(tmp_path, unsafe=True))
+
+
+def test_escaping_a_byte_in_a_tag_adds_no_metric(tmp_path):
+    (tmp_path / "tauprofile.xml").write_bytes(MERGED.replace(b"metrics=", b"me\xc9trics=", 1))
+    assert not profrepair.fix(tmp_path).problems
+    assert measured_values(load(tmp_path)) == measured_values(load(RECORDED / "merged"))

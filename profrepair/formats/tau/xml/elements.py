@@ -85,7 +85,7 @@ def split_profile(piece: Piece) -> ProfileParts:
     tables = [match for match in _DATA.finditer(text) if not (match[3] or b"").endswith(b"/")]
     kept: list[tuple[int, int, bytes, bytes]] = []
     for match in tables:
-        metrics = tuple(map(int, re.findall(rb"\d{1,6}", match[3] or b"")))
+        metrics = tuple(map(int, re.findall(rb"""(?<=["' ])\d{1,6}(?=["' ])""", match[3] or b"")))
         is_timers = match[2] == b"interval"
         if (parts.timers or not metrics) if is_timers else parts.events:
             parts.drops_rows |= bool(match[4].strip())

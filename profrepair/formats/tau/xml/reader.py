@@ -134,7 +134,12 @@ class _Reader:
         for piece in self._held:
             self._block_has_data = True
             parsed = elements.parse_declaration(piece)
-            if parsed.mending:
+            if parsed.mending and _WHOLE_ROW.search(piece.text) and not _WHOLE_ROW.search(parsed.mending.text):
+                lost = "a profile had run into the element before it, and its rows had to be dropped"
+                repair = unsafe("mended the XML", parsed.mending, lost=lost)
+                message = f"this <{piece.kind.decode()}> runs into rows that belong to no known thread"
+                self._reading.flag(rules.BROKEN_XML, message, line=piece.line, repair=repair)
+            elif parsed.mending:
                 fault = "is not well formed" if piece.is_whole else "breaks off"
                 self._flag_broken(piece, f"this <{piece.kind.decode()}> {fault}", parsed.mending)
             else:
