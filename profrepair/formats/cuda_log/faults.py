@@ -55,6 +55,9 @@ NUL_HOLE = Fault(
     lost="NUL bytes stood in place of rows",
 )
 NUL_SPECK = Fault(common_rules.NUL_BYTES, "a few NUL bytes stand between lines", "removed NUL bytes")
+FEW_DECIMALS = Fault(
+    common_rules.DOUBTFUL_VALUE, "a value lacks the profiler's three decimals, so it was edited or has lost digits"
+)
 IMPOSSIBLE_TIME = Fault(
     common_rules.IMPOSSIBLE_VALUE,
     "a duration is negative or not finite",

@@ -73,6 +73,8 @@ class _Patterns:
         values = {METHOD: name, **dict.fromkeys(CLOCKS, _CLOCK), **dict.fromkeys(DECIMALS, decimal), "": _COUNT}
         cell = rb' *+("?)(%b)\1 *+(?=%b|\Z)'
         self.cells = {column: re.compile(cell % (value, separator)) for column, value in values.items()}
+        # Between brackets a time is whole, however few its decimals.
+        values |= dict.fromkeys(DECIMALS, rb"%b|-?\d{1,20}+(?:\.\d\d?)?" % decimal)
         self.values = {column: re.compile(value) for column, value in values.items()}
         # Before a tab, a number is the first cell.
         self.margin = re.compile(MARGIN if separator != b"\t" else rb" *+(?P<line>)")
@@ -148,11 +150,27 @@ class Grammar:
             and re.search(rb"(?i)gpu[ _]?time\W?[,;]|[,;]\W?gputime", text)
         ):
             return faults.unreadable("the column names are not in the profiler's form", may_be_whole=True)
+        elif harm := self._harm_by_spreadsheet(text):
+            return faults.unreadable(harm, may_be_whole=True)
         elif not self._is_part_of_a_csv_row(text):
             return faults.STRAY
         elif self._has_two_rows(text):
             return faults.FUSED
+        if self.is_respelt and "spreadsheet" not in reason:
+            reason += ", in a log that a spreadsheet has saved"
         return faults.unreadable(reason, may_be_whole=self._may_be_whole(text))
+
+    def _harm_by_spreadsheet(self, text: bytes) -> str | None:
+        """Such a row has all its values, in a spelling that can be read in two ways."""
+        if self.in_other_text or not self.columns or self.layout == "key-value":
+            return None
+        if self.separator == b"," and re.search(rb'(?:\A|,)"\d++,\d[\d.,]*+"(?:,|\Z)', text):
+            return "a spreadsheet has put decimal commas or thousands separators into the row's numbers"
+        if self.is_respelt and re.search(rb"(?<![\d.])\d{1,3}(?:\.\d{3}){2}", text):
+            return "a spreadsheet has taken the decimal point for a thousands separator"
+        if re.fullmatch(rb'"[^" ]*+"[,;]*+', text) and self._patterns.csv_times.search(text):
+            return "a spreadsheet has put the whole row into one cell"
+        return None
 
     def _may_be_whole(self, text: bytes) -> bool:
         """Without column names, nothing says what a whole CSV row is."""
@@ -270,7 +288,11 @@ class Grammar:
         if point >= 0:
             fault = faults.SPREADSHEET if self.is_respelt else faults.DECIMAL_COMMA
             row.mend(fault, cell.start + point, cell.start + point + 1, b".")
-        row.mend(faults.SPREADSHEET, cell.end, cell.end, b".000"[len(number) - point if point >= 0 else 0 :])
+        zeros = b".000"[len(number) - point if point >= 0 else 0 :]
+        if self.is_respelt:
+            row.mend(faults.SPREADSHEET, cell.end, cell.end, zeros)
+        elif zeros:
+            row.edits.setdefault(faults.FEW_DECIMALS, [])
 
 
 KEY_FAULTS = ("the row has a key twice", "the row has a key that the header does not list")

@@ -44,6 +44,8 @@ class Log:
     has_timestamps: bool = True
     has_streams: bool = True
     """Whether every row so far has one."""
+    has_only_nanoseconds: bool = True
+    """Every gputime so far is a whole multiple of 32, as the profiler's own would be without its point."""
     place: tuple[int, int] = (0, 0)
     """The context and thread numbers that it loads under."""
     batches: list[Rows] = field(default_factory=list)
@@ -63,6 +65,7 @@ class Log:
     def add(self, rows: Rows, keep: bool) -> None:
         self.row_count += len(rows)
         self.names.add_up(rows, rows.values[GPUTIME])
+        self.has_only_nanoseconds = self.has_only_nanoseconds and _could_be_nanoseconds(rows.values[GPUTIME])
         self.has_clocks = self.has_clocks and bool((rows.column(GPU_START) != NO_CLOCK).all())
         self.has_timestamps = self.has_timestamps and _are_all_given(rows.column(TIMESTAMP))
         self.has_streams = self.has_streams and _are_all_given(rows.column(STREAM))
@@ -125,6 +128,12 @@ class Log:
             start_is_made_up=header.MADE_UP_STARTS in self.marks,
             columns=dict(sorted(columns.items(), key=lambda item: order.get(item[0], len(order)))),
         )
+
+
+def _could_be_nanoseconds(times: NDArray[np.float64]) -> bool:
+    # From 4 ms on, single precision blurs the clock's steps of 32 ns.
+    with np.errstate(invalid="ignore"):
+        return bool(((times > 0) & (times % np.where(times < 4e6, 32, 1) == 0)).all())
 
 
 def _are_all_given(values: NDArray[np.float64]) -> bool:

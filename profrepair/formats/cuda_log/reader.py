@@ -80,6 +80,14 @@ class Reader:
         has_rows = any(log.row_count for log in logs)
         if not (self._owns_file or has_rows or any({header.VERSION, header.COLUMNS} <= set(log.tags) for log in logs)):
             return False
+        if faults.SPREADSHEET in ledger and any(log.row_count > 1 and log.has_only_nanoseconds for log in logs):
+            raise ProfrepairError(
+                "a spreadsheet has dropped its decimal points, so its times are 1,000 times too large; "
+                "use the original log"
+            )
+        if ledger.loses_whole_rows():
+            # The spelling of the header is what shows why those rows cannot be read.
+            ledger.unsafe.add(faults.SPREADSHEET)
         if self._is_empty:
             ledger.add(faults.EMPTY, 1, b"", [Edit(0, 0, LEAST_COLUMNS + b"\n")])
         if not has_rows:

@@ -288,3 +288,53 @@ def test_a_very_long_line_is_no_trouble(tmp_path, log, piece):
     path = saved(tmp_path, log + piece * 10_000 + b",=[\n" + piece * 10_000 + b"\n")
     assert profrepair.fix(path, unsafe=True).fixed
     assert len(launches_in(path)) == 4
+
+
+def with_numbers(log, spell, delimiter=","):
+    rows = [line.split(",") for line in log.decode().splitlines()]
+    width, text = max(map(len, rows)), io.StringIO()
+    for row in rows:
+        cells = [spell(cell) if re.fullmatch(r"\d+\.\d{3}", cell) else cell for cell in row]
+        csv.writer(text, delimiter=delimiter).writerow(cells + [""] * (width - len(row)))
+    return text.getvalue().encode()
+
+
+TIMED = (
+    b"# CUDA_PROFILE_LOG_VERSION 1.5\n# CUDA_DEVICE 0 Tesla C1060\n# CUDA_PROFILE_CSV 1\n"
+    b"timestamp,method,gputime,cputime\n" + b"2400.500,memcpyHtoD,1003.680,1012.500\n4100.250,step,1561.184,1590.250\n"
+)
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (with_numbers(TIMED, lambda cell: cell.rstrip("0").replace(".", ",")), "decimal commas"),
+        (with_numbers(TIMED, lambda cell: f"{float(cell):,.3f}"), "thousands separators"),
+        (with_numbers(TIMED, lambda cell: f"{cell[0]}.{cell[1:]}", ";"), "for a thousands separator"),
+        (re.sub(rb"(?m)^.*,.*$", rb'"\g<0>"', TIMED), "one cell"),
+    ],
+)
+def test_rows_that_a_spreadsheet_garbled_are_named_and_no_safe_fix_drops_them(tmp_path, content, cause):
+    path = saved(tmp_path, content)
+    assert [each.line for each in profrepair.fix(path).findings if cause in each.message] == [5, 6]
+    assert path.read_bytes() == content
+
+
+def test_times_without_their_decimal_points_are_refused(tmp_path):
+    path = saved(tmp_path, with_numbers(TIMED, lambda cell: cell.replace(".", ""), ";"))
+    (problem,) = profrepair.check(path).problems
+    assert "1,000 times too large" in problem.message
+
+
+@pytest.mark.parametrize("repeats", [1, 500])
+@pytest.mark.parametrize("time", [b"3552064.0", b"3552064", b"3552064.25"])
+def test_a_time_typed_without_three_decimals_is_doubted_and_kept(tmp_path, time, repeats):
+    head, _ = header_and_rows(KEY_VALUE)
+    content = head + b"method=[ step ] gputime=[ %b ] cputime=[ 8.233 ] occupancy=[ 1.000 ] \n" % time * repeats
+    path = saved(tmp_path, content)
+    assert faults_in(profrepair.fix(path, unsafe=True)) == {"doubtful-value"}
+    assert path.read_bytes() == content
+    assert load(path).threads[0].launches.duration.tolist() == [float(time)] * repeats
+    profrepair.fix(path, unsafe=True, viewer="nvvp", output=tmp_path / "out")
+    (converted,) = (tmp_path / "out").glob("*.csv")
+    assert load(converted).threads[0].launches.duration.tolist() == [float(time)] * repeats
