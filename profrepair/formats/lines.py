@@ -1,6 +1,7 @@
 """Reading a stream in bounded pieces that end at a line end."""
 
 from collections.abc import Iterator
+from functools import cache
 from typing import BinaryIO, NamedTuple
 
 import numpy as np
@@ -44,6 +45,7 @@ class Block(NamedTuple):
 
 def blocks(stream: BinaryIO, redrawn: bool = False) -> Iterator[Block]:
     """`redrawn` is for a program's output, where a progress bar makes an endless line: that comes in pieces."""
+    _keep_freed_memory()
     offset, line, previous = 0, 1, b""
     while data := stream.read(BLOCK_BYTES):
         # Counted late, so that a file of one block is never counted at all.
@@ -61,6 +63,15 @@ def _rest_of_drawing(stream: BinaryIO) -> bytes:
     while len(rest) < _REDRAW_BYTES and not rest.endswith((b"\r", b"\n")) and (byte := stream.read(1)):
         rest += byte
     return rest
+
+
+@cache
+def _keep_freed_memory() -> None:
+    """glibc hands freed arrays back to the kernel until it has seen a larger one freed.
+
+    Faulting their pages in again for each block would take a third of the time.
+    """
+    np.empty(16 << 20, np.uint8)
 
 
 def _rest_of_line(stream: BinaryIO, data: bytes, first_line: int) -> bytes:

@@ -14,7 +14,7 @@ from profrepair.formats.cuda_log.forms import USUAL_DELIMITERS
 from profrepair.formats.cuda_log.grammar import Grammar
 from profrepair.formats.cuda_log.ledger import Ledger
 from profrepair.formats.cuda_log.recognition import has_lost_its_zeros
-from profrepair.formats.cuda_log.scanning import Text, keep_freed_memory
+from profrepair.formats.cuda_log.scanning import Text
 from profrepair.formats.cuda_log.values import CHECKED_COLUMNS
 from profrepair.formats.lines import Block, line_end_of
 from profrepair.formats.reading import Reading, Source
@@ -48,7 +48,6 @@ class Reader:
         contents.is_open = contents.met_other_text = False
         position = 0
         if len(block.data) > SMALL_BLOCK_BYTES:
-            keep_freed_memory()
             position = self._read_whole_lines(Text(block))
         for line in block.lines(position) if position < len(block.data) else ():
             self._careful.read(line)

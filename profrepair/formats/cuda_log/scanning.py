@@ -66,14 +66,6 @@ class Text:
 
 
 @cache
-def keep_freed_memory() -> None:
-    """glibc hands freed arrays back to the kernel until it has seen a larger one freed.
-
-    Faulting their pages in again for each block would take a third of the time.
-    """
-    np.empty(16 << 20, np.uint8)
-
-
 def words_in(size: int) -> int:
     return (size + 7) // 8
 
