@@ -10,6 +10,7 @@ import typer
 from profrepair.cli import console
 from profrepair.cli.flags import BackupFolder, Flags, taking_flags
 from profrepair.errors import ProfrepairError
+from profrepair.findings import Severity
 from profrepair.reports.text_report import Invocation
 from profrepair.results import Problem, Report
 
@@ -58,13 +59,17 @@ def _run(verb: str, work: Callable[["Options"], Report], flags: Flags, invocatio
         if not role.leads:
             raise typer.Exit
         files = delivery.report_files(flags.reports or (), flags.paths)
+        context = Context(invocation, Severity.ERROR, RULES, delivery.repository_root())
+        delivery.withdraw_reports(files, _failure(flags, "the run of profrepair did not finish"), context)
         options = replace(flags.options(), executor=role.executor, own_files=tuple(files))
         try:
             with console.progress(verb) as progress:
                 report = work(replace(options, progress=progress))
         except ProfrepairError as error:
-            # An earlier run's report must not stay behind to say that all is well.
-            problem = Problem(path=flags.paths[0], message=str(error))
-            report = Report(profiles=(), findings=(), problems=(problem,), exit_status=2)
-        context = Context(invocation, options.fail_on, RULES, delivery.repository_root())
+            report = _failure(flags, str(error))
+        context = replace(context, fail_on=options.fail_on)
         raise typer.Exit(delivery.deliver(report, context, flags.report_format, files))
+
+
+def _failure(flags: Flags, message: str) -> Report:
+    return Report(profiles=(), findings=(), problems=(Problem(path=flags.paths[0], message=message),), exit_status=2)

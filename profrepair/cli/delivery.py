@@ -1,5 +1,6 @@
 """Sends one report to standard output and to the files of `--report`."""
 
+import contextlib
 import os
 from collections.abc import Iterable, Mapping
 
@@ -12,6 +13,9 @@ from profrepair.reports.rendering import Context, ReportFormat, render
 from profrepair.reports.text_report import render_text
 from profrepair.results import FixReport, Problem, Report
 from profrepair.text import listed
+
+# These may lead to a log that is being appended to.
+_DESCRIPTORS = ("/dev/std", "/dev/fd/", "/proc/")
 
 
 def report_files(requests: Iterable[str], named_paths: Iterable[str]) -> dict[str, ReportFormat]:
@@ -49,15 +53,26 @@ def repository_root() -> str:
     return os.environ.get("GITHUB_WORKSPACE") or os.environ.get("CI_PROJECT_DIR") or os.getcwd()
 
 
+def withdraw_reports(files: Mapping[str, ReportFormat], unfinished: Report, context: Context) -> None:
+    """If this run is killed, as when an MPI rank dies, an earlier run's report must not say that all is well."""
+    for path, format in files.items():
+        with contextlib.suppress(OSError):
+            if os.path.isfile(path) and os.path.getsize(path) and not os.path.abspath(path).startswith(_DESCRIPTORS):
+                _write(path, render(unfinished, format, context))
+
+
+def _write(path: str, content: str) -> None:
+    os.makedirs(paths.parent(path), exist_ok=True)
+    with open(path, "w", encoding="utf-8", errors="backslashreplace") as file:
+        file.write(content)
+
+
 def deliver(report: Report, context: Context, shown: ReportFormat, files: Mapping[str, ReportFormat]) -> int:
     """Gives the exit status."""
     unwritten = []
     for path, format in files.items():
-        content = render(report, format, context)
         try:
-            os.makedirs(paths.parent(path), exist_ok=True)
-            with open(path, "w", encoding="utf-8", errors="backslashreplace") as file:
-                file.write(content)
+            _write(path, render(report, format, context))
         except OSError as error:
             unwritten.append(Problem(path=path, message=f"the report could not be written: {cause_of(error)}"))
     problems = [*unwritten, *report.problems]

@@ -70,3 +70,11 @@ def test_an_earlier_report_in_the_folder_is_not_taken_for_a_job_log(tmp_path):
 def test_a_complaint_holds_no_command_for_github():
     done = run_cli("check", "a##[stop-commands]b", "--format", "github")
     assert done.stderr.startswith("profrepair: a## [stop-commands]b: ")
+
+
+def test_an_earlier_pass_does_not_outlive_a_run_that_ends_early(tmp_path):
+    arguments = ("check", RECORDED / "flat", "--report", "json=report.json")
+    assert run_cli(*arguments, cwd=tmp_path).returncode == 0
+    saved(tmp_path / "profrepair.toml", b"fail-on = ")
+    assert run_cli(*arguments, cwd=tmp_path).returncode == 2
+    assert json.loads((tmp_path / "report.json").read_text())["exit_status"] == 2
