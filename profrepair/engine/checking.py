@@ -47,14 +47,18 @@ class Survey:
             if self.options.wants(diagnosis.finding)
         ]
 
-    def report(self, checked_runs: list[CheckedRun]) -> Report:
+    def report(self, checked_runs: list[CheckedRun], needs_profile: bool = True) -> Report:
         loose = [*self.harvest.diagnoses, *self.inventory.findings.diagnoses]
         loose += expectations.unmet(checked_runs, self.inventory, self.options)
         findings = [finding for checked in checked_runs for finding in self.findings_of(checked)]
         findings += [self._finished(each, each.finding.path) for each in loose if self.options.wants(each.finding)]
         findings.sort(key=lambda finding: paths.natural_order(finding.profile))
         problems = [*self.inventory.problems, *self.harvest.problems]
-        fails = any(finding.severity.reaches(self.options.fail_on) for finding in findings)
+        fails = [finding for finding in findings if finding.severity.reaches(self.options.fail_on)]
+        if needs_profile:
+            problems += self._without_profile(
+                checked_runs, [each.path for each in problems] + [each.path for each in fails]
+            )
         return Report(
             profiles=tuple(
                 CheckedProfile(
@@ -66,6 +70,21 @@ class Survey:
             problems=tuple(sorted(problems, key=lambda problem: paths.natural_order(problem.path))),
             exit_status=2 if problems else 1 if fails else 0,
         )
+
+    def _without_profile(self, checked_runs: list[CheckedRun], failed: list[str]) -> list[Problem]:
+        """A log, a report or PTX may say why a folder has no profile, but never passes for one."""
+        found = [
+            checked.run.files[0].path
+            for checked in checked_runs
+            if checked.run.format.is_profile or checked.run.format.name in self.options.expect_formats
+        ]
+        folders = {*map(paths.parent, (*found, *failed)), *self.inventory.walked.intersection(failed)}
+        settled = {above for folder in folders for above in paths.lineage(os.path.realpath(folder))}
+        return [
+            Problem(path=root, message="no profile was found in it, only related files")
+            for root in dict.fromkeys(self.inventory.roots)
+            if root in self.inventory.walked and root not in failed and os.path.realpath(root) not in settled
+        ]
 
     def _finished(self, diagnosis: Diagnosis, profile: str, is_embedded: bool = False) -> Finding:
         finding = diagnosis.finding

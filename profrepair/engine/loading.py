@@ -34,7 +34,7 @@ class Loaded:
         intake = Intake(sources=Sources(options.source_folders), builder_for=self._builder_for)
         self._survey = take_survey([path], options, intake, read=partial(read_inputs, self._builders, options))
         self.runs = self._survey.checked_runs()
-        self.report = self._survey.report(self.runs)
+        self.report = self._survey.report(self.runs, needs_profile=False)
         if self.report.problems and not (goes_on and self.runs):
             causes = [f"{problem.path}: {problem.message}" for problem in self.report.problems[:3]]
             if not self.runs:
