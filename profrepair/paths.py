@@ -23,6 +23,12 @@ def relative(path: str, folder: str) -> str:
     return posixpath.relpath(path, folder)
 
 
+def has_archive_suffix(path: str) -> bool:
+    """The names that results are packed under. A jar or a wheel is an archive too, but never of profiles."""
+    tars = (".tar", ".tar.gz", ".tar.bz2", ".tar.xz", ".tar.zst", ".tgz", ".tbz", ".tbz2", ".txz", ".tzst")
+    return path.lower().endswith((*tars, ".zip")) and not base_name(path).startswith("._")
+
+
 def lineage(path: str) -> Iterator[str]:
     """The path, then each folder above it."""
     yield path

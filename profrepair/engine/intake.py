@@ -16,11 +16,12 @@ from profrepair.engine.compression import GZIP, Unwrapped, unwrap
 from profrepair.engine.discovery import STANDARD_INPUT, Input, has_usual_name, problem_of
 from profrepair.engine.harvest import Harvest, Origin, Stamp
 from profrepair.engine.patterns import Exclusions
+from profrepair.engine.rules import DAMAGED_ARCHIVE
 from profrepair.engine.sources import Sources
 from profrepair.engine.stored_marks import read_marks
 from profrepair.engine.streams import Expansion, peek
 from profrepair.engine.unpacking import Unpacker, is_packed
-from profrepair.findings import Viewer
+from profrepair.findings import Severity, Viewer
 from profrepair.formats.base import FileFormat, FileResult, Format, LogFormat
 from profrepair.formats.builder import ProfileBuilder
 from profrepair.formats.collector import Collector
@@ -174,4 +175,17 @@ def _report_foreign(path: str, source: Source, harvest: Harvest) -> None:
         what, advice, _ = foreign.describe(source.head)
         findings = Collector(path)
         findings.flag(NOT_A_PROFILE, f"it is {what}", remedy=advice or None)
+        harvest.diagnoses += findings.diagnoses
+    elif not source.named and paths.has_archive_suffix(path):
+        _report_false_archive(path, source.head, harvest)
+
+
+def _report_false_archive(path: str, head: bytes, harvest: Harvest) -> None:
+    """What a full disk, a failed download or a checkout without Git LFS leaves under an archive's name."""
+    what, advice, _ = foreign.describe(head)
+    # A pointer may stand for a data set, and a tar of nothing is all NULs.
+    severity = None if not head else Severity.WARNING
+    if advice:
+        findings = Collector(path)
+        findings.flag(DAMAGED_ARCHIVE, f"it is no archive, but {what}", severity=severity, effect="", remedy=advice)
         harvest.diagnoses += findings.diagnoses

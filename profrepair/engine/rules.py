@@ -18,7 +18,7 @@ DAMAGED_ARCHIVE = Rule(
     explanation="An upload or a download broke off, or the disk was full while it was packed. The members that "
     "are there are checked as usual, but any number may be missing. `fix --output` takes out what is left, and "
     "leaves the mark that `data-lost` reports in the last profile before the damage. Where a walk comes across "
-    "a damaged archive that shows no profile, this is only a note.",
+    "a damaged tar or zip that shows only unrelated files, this is a warning; for a jar, a wheel or the like, a note.",
     effect="tar and unzip fail on it, or leave files out.",
     remedy="Download or pack it again.",
 )

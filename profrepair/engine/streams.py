@@ -7,7 +7,7 @@ import sys
 import tempfile
 import zlib
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import BinaryIO, cast
 
 from profrepair import limits
@@ -15,6 +15,7 @@ from profrepair.errors import ExpansionError, ProfrepairError
 from profrepair.formats.reading import HEAD_BYTES
 
 CHUNK_BYTES = limits.MIB
+_SUSPECT_BYTES = 8 * limits.MIB
 _SMALL_FILE_BYTES = 4 * HEAD_BYTES
 
 
@@ -118,13 +119,19 @@ class Expansion:
 
     def __init__(self) -> None:
         self._bytes_at_depth: Counter[int] = Counter()
+        self._announced: Counter[int] = Counter()
         self._input: BinaryIO | None = None
+        self._input_size = 0
+        self.look_ahead: Callable[[], None] | None = None
+        """Called once, if the input begins as a bomb would. It may refuse it before all that is parsed."""
 
     def watching(self, stream: BinaryIO) -> BinaryIO:
         """Takes the input itself, and gives the stream to read it from."""
         if not stream.seekable():
             return stream_of(self.counted(0, chunks_of(stream)))
-        self._input = stream
+        position = stream.tell()
+        self._input, self._input_size = stream, stream.seek(0, io.SEEK_END)
+        stream.seek(position)
         return stream
 
     def count(self, depth: int, size: int) -> None:
@@ -134,6 +141,22 @@ class Expansion:
         if self._input:
             self._bytes_at_depth[0] = max(self._bytes_at_depth[0], self._input.tell())
         self._refuse_past(self._bytes_at_depth[depth], self._bytes_at_depth[0])
+        if self._bytes_at_depth[depth] > _SUSPECT_BYTES and self.is_past_ratio(depth):
+            self._refuse_early()
+
+    def is_past_ratio(self, depth: int) -> bool:
+        return self._bytes_at_depth[depth] > limits.EXPANSION_RATIO * self._bytes_at_depth[0]
+
+    def announce(self, depth: int, size: int) -> None:
+        """Takes the size that a member's header states. That alone refuses nothing: the archive may be cut."""
+        self._announced[depth] = self._bytes_at_depth[depth] + size
+
+    def _refuse_early(self) -> None:
+        if self._input:
+            self._refuse_past(max(self._announced.values(), default=0), self._input_size)
+        if self.look_ahead:
+            look_ahead, self.look_ahead = self.look_ahead, None
+            look_ahead()
 
     def count_member(self, depth: int, name: str) -> None:
         """Even an empty member costs time and memory, and one with a long name more."""

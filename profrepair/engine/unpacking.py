@@ -1,6 +1,7 @@
 """Takes one input apart, layer by layer, down to the files that a format can read."""
 
 import contextlib
+import functools
 import shutil
 import tempfile
 from collections.abc import Callable, Iterator
@@ -18,12 +19,14 @@ from profrepair.engine.harvest import Harvest, Origin
 from profrepair.engine.patterns import Exclusions
 from profrepair.engine.rules import DAMAGED_ARCHIVE
 from profrepair.engine.sources import Sources
-from profrepair.engine.streams import Expansion, Rewindable, drain, peek
+from profrepair.engine.streams import Expansion, Rewindable, chunks_of, drain, peek
 from profrepair.errors import ExpansionError
 from profrepair.formats.collector import Collector
 from profrepair.formats.reading import Source
 from profrepair.formats.registry import format_of
 
+# The packed bytes are read ahead, which at first makes the ratio seem low.
+_CHUNKS_BEFORE_JUDGING = 64
 _DAMAGE = {
     "cut": "it is cut short",
     "checksum": "its checksum is wrong, so any part of it may be garbled",
@@ -50,6 +53,8 @@ class Unpacker:
             return self.read_leaf(path, Unwrapped(source, depth), origin)
         with Rewindable(source.stream if depth else self._expansion.watching(source.stream)) as raw:
             source.stream = raw.stream
+            if not depth and raw.stream.seekable() and compression_of(source.head):
+                self._expansion.look_ahead = functools.partial(_look_ahead, raw.stream, raw.stream.tell())
             unwrapped = unwrap(source, self._expansion, depth)
             if _is_archive(unwrapped):
                 return self._read_archive(path, unwrapped, raw, origin.archive or path)
@@ -98,6 +103,17 @@ class Unpacker:
         with _seekable(unwrapped, raw) as file:
             members = _with_wrapping(zip_members(file, self._expansion), unwrapped)
             return contents.read(members, lambda: zip_members(file, self._expansion))
+
+
+def _look_ahead(file: BinaryIO, start: int) -> None:
+    """Unpacking alone reaches the limit much sooner than a format that reads every line."""
+    position, expansion = file.tell(), Expansion()
+    file.seek(start)
+    unwrapped = unwrap(Source("", *peek(expansion.watching(file))), expansion, 0)
+    for number, _ in enumerate(chunks_of(unwrapped.source.stream)):
+        if number > _CHUNKS_BEFORE_JUDGING and not expansion.is_past_ratio(unwrapped.depth):
+            break
+    file.seek(position)
 
 
 def _is_archive(unwrapped: Unwrapped) -> bool:

@@ -137,6 +137,7 @@ class Contents:
         return self._is_listed(inner) and not self.exclusions.cover(self._outer(inner))
 
     def _take_file(self, inner: str, place: int, member: File, is_wanted: bool) -> None:
+        self.expansion.announce(self.depth, member.size)
         stream = stream_of(self.expansion.counted(self.depth, member.pieces))
         if self._is_listed(inner):
             self._tree.list_file(inner)
@@ -264,14 +265,19 @@ class Contents:
                     result.format.check_run(run, Collector(result.path))
 
     def _report_damage(self, findings: Collector, total: Harvest) -> None:
-        """An archive that a walk only came across, and that shows no profile, is somebody else's business."""
+        """An archive that a walk only came across, and that shows no profile, may be somebody else's business."""
         if self.is_named or self._shows_a_profile:
             for damage in self._damage:
                 findings.flag(DAMAGED_ARCHIVE, damage.message)
             total.problems += [Problem(path=self._outer(name), message=why) for name, why in self._unreadable.items()]
         elif self._damage:
             message = f"{self._damage[0].message}; what can be read shows no profile"
-            findings.flag(DAMAGED_ARCHIVE, message, severity=Severity.NOTE, remedy="")
+            if not paths.has_archive_suffix(self.path) or not any(each.loses_data for each in self._damage):
+                findings.flag(DAMAGED_ARCHIVE, message, severity=Severity.NOTE, remedy="")
+            elif self._files:
+                findings.flag(DAMAGED_ARCHIVE, message, severity=Severity.WARNING)
+            else:
+                findings.flag(DAMAGED_ARCHIVE, f"{self._damage[0].message}; no file in it can be read")
         if not self._suspects and self._last_markable and any(damage.loses_data for damage in self._damage):
             self._suspects.append(self._last_markable)
         for path in total.origins.keys() & self._suspects:

@@ -9,6 +9,8 @@ class File(NamedTuple):
     """As the archive spells it."""
     pieces: Iterable[bytes]
     """Can be read until the next member is asked for. Damage ends it early."""
+    size: int
+    """As the archive states it."""
 
 
 class Directory(NamedTuple):

@@ -93,7 +93,8 @@ def tar_members(stream: BinaryIO) -> Iterator[Member | Damage]:
         elif header.issym() or header.islnk():
             yield Link(header.name, header.linkname, header.islnk())
         elif header.isreg():
-            yield File(header.name, _filled(archive, header) if header.issparse() else _plain(tape, header.size))
+            pieces = _filled(archive, header) if header.issparse() else _plain(tape, header.size)
+            yield File(header.name, pieces, header.size)
     if damage := _damage_at_end(tape, stream, last):
         yield damage
 

@@ -69,7 +69,7 @@ def _member(file: BinaryIO, entry: _Entry, packing: Packing) -> Member:
     pieces = _verified(_unpacked(file, entry, packing), entry, packing)
     if entry.is_link:
         return Link(name, os.fsdecode(stream_of(pieces).read(limits.MEMBER_NAME_BYTES)))
-    return File(name, pieces)
+    return File(name, pieces, entry.size)
 
 
 class _DirectoryReader:

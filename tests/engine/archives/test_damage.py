@@ -129,9 +129,28 @@ def test_a_walk_does_not_cry_wolf_over_unrelated_archives(tmp_path):
     saved(tmp_path / "one-line.json.gz", gzip.compress(b"[1.5]," * (3 * MIB)))
     assert (profrepair.check(tmp_path).findings, profrepair.check(tmp_path).exit_status) == ((), 0)
     saved(tmp_path / "cut.whl", zip_of(unrelated)[:1000])
-    saved(tmp_path / "cut.tar.bz2", tar_of(unrelated, ".bz2")[:1000])
+    saved(tmp_path / "no-directory.zip", zip_of(unrelated)[:-10])
+    saved(tmp_path / "._twin.zip", b"")
     report = profrepair.check(tmp_path, fail_on="warning")
     assert ([severity for severity, _ in damage_in(report)], report.exit_status) == (["note", "note"], 0)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "severity"),
+    [
+        ("run.tar.gz", b"", "error"),
+        ("run.tar.bz2", tar_of(FLAT, ".bz2")[:-200], "error"),
+        ("run.tgz", tar_of(FLAT, ".gz")[:60], "error"),
+        ("run.tar", tar_of([("solver", NOISE), *FLAT])[:100_000], "warning"),
+        ("run.zip", b"<html>403 Forbidden</html>", "warning"),
+        ("run.zip", b"version https://git-lfs.github.com/spec/v1\n", "warning"),
+    ],
+    ids=["empty", "one block", "stump", "program first", "web page", "pointer"],
+)
+def test_a_walk_reports_an_archive_whose_profiles_may_all_be_lost(name, content, severity, tmp_path):
+    saved(tmp_path / "whole.tgz", tar_of(FLAT, ".gz"))
+    saved(tmp_path / name, content)
+    assert [found for found, _ in damage_in(profrepair.check(tmp_path))] == [severity]
 
 
 def test_a_walk_reports_a_cut_archive_of_profiles(tmp_path):
@@ -233,3 +252,30 @@ def test_past_a_limit_comes_a_refusal_within_a_cap_on_memory_and_time(make, word
     assert done.returncode == 2
     assert words in done.stderr + done.stdout
     assert "Checked 1 profile" in done.stdout
+
+
+def _zeros_in_a_tar(stated_size, real_size):
+    header = tarfile.TarInfo("zeros")
+    header.size = stated_size
+    return gzip.compress(header.tobuf()) + gzip.compress(bytes(16 * MIB)) * (real_size // (16 * MIB))
+
+
+def test_a_stated_size_refuses_a_bomb_long_before_the_limit(tmp_path):
+    [problem] = check(tmp_path, _zeros_in_a_tar(4096 * MIB, 32 * MIB)).problems
+    assert "500 times its size" in problem.message
+
+
+def test_a_large_member_that_is_cut_is_no_bomb(tmp_path):
+    header = tarfile.TarInfo("checkpoint")
+    header.size = 4096 * MIB
+    whole = b"".join(gzip.compress(part) for part in (_without_end(tar_of(FLAT)), header.tobuf(), NOISE))
+    assert (rules_of(check(tmp_path, whole)), check(tmp_path, whole).problems) == ({"damaged-archive"}, ())
+
+
+def _without_end(tar):
+    return tar[: -(-len(tar.rstrip(b"\0")) // 512) * 512]
+
+
+def test_profiles_behind_a_file_of_zeros_are_read(tmp_path):
+    report = check(tmp_path, _zeros_in_a_tar(96 * MIB, 96 * MIB) + tar_of(FAULTY, ".gz"))
+    assert (rules_of(report), report.problems) == ({"cut-short"}, ())
