@@ -208,10 +208,16 @@ class _Reader:
                 message,
                 line=line.number,
                 excerpt=line.text,
-                # Without its first line, the file would no longer be recognised.
-                repair=None if line.text.startswith(b"PROF") else repair,
+                repair=None if self._tells_the_format(line) else repair,
                 effect=_REFUSED,
             )
+
+    def _tells_the_format(self, line: Line) -> bool:
+        """Without this line, the file would no longer be recognised."""
+        data = self._document.data
+        if line.number > 1 and b"threadid" not in line.text.lower():
+            return line.text.startswith(b"PROF")
+        return line.text.startswith(b"PROF") or not self._can_be_told(data[: line.offset] + data[line.end :])
 
     def _flag_extras(self) -> None:
         """What harms no record. No one can test pgprof any more, so these are warnings."""

@@ -427,3 +427,11 @@ def test_too_many_tags_are_refused_unread(file):
     file.write_bytes(healthy(REPORTED) + b"<a/>" * limits.TAGS)
     [problem] = profrepair.check(file).problems
     assert "more tags and attributes than the limit" in problem.message
+
+
+def test_a_damaged_line_is_not_dropped_where_nothing_else_tells_the_format(tmp_path):
+    content = b"<Pr\0\0\x8d <threadid>1</threadid>\n<file>\n"
+    content += b"<routine>\n<name> </kernel>\n</routine>\n</file>\n</profile>\n"
+    (tmp_path / "pgprof.out").write_bytes(content)
+    assert profrepair.fix(tmp_path, unsafe=True).exit_status == 1
+    assert (tmp_path / "pgprof.out").read_bytes() == content
