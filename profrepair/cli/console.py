@@ -13,7 +13,7 @@ from profrepair.results import Problem
 
 _QUIET_SECONDS = 1.0
 _MOST_PROBLEMS = 20
-_WIDEST = 110
+_NARROWEST, _WIDEST = 30, 110
 
 
 @contextlib.contextmanager
@@ -56,9 +56,10 @@ def _write(lines: Iterable[Line], stream: TextIO) -> None:
 
     # rich's own NO_COLOR keeps bold and dim, which a plain log does not want either.
     console = Console(file=stream, highlight=False, color_system=None if os.environ.get("NO_COLOR") else "auto")
+    width = min(max(console.width, _NARROWEST), _WIDEST)
     for line in lines:
         text = Text.assemble(*line.spans)
-        for part in text.wrap(console, min(console.width, _WIDEST) - line.indent) if line.wraps else [text]:
+        for part in text.wrap(console, width - line.indent) if line.wraps else [text]:
             part.rstrip()
             console.print(Text(" " * line.indent) + part, soft_wrap=True)
 

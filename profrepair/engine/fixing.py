@@ -117,7 +117,8 @@ class _Fix:
             self.written = output.write(self.plans, self.options.link_unchanged)
         except (OSError, ProfrepairError) as error:
             self.plans = []
-            problem = Problem(path=output.folder, message=cause_of(error) if isinstance(error, OSError) else str(error))
+            cause = f"it could not be written: {cause_of(error)}" if isinstance(error, OSError) else str(error)
+            problem = Problem(path=output.folder, message=cause)
             return replace(before, problems=(*before.problems, problem), exit_status=2)
         self._forget_what_was_not_copied()
         report = self.survey.report(self.survey.checked_runs())

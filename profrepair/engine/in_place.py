@@ -49,8 +49,8 @@ class InPlaceWriter:
                     changes, plan, staging, Manifest(self.fix_id, os.path.realpath(folder)), backup
                 )
             except OSError as error:
-                cause = f"nothing was changed, because the originals cannot be saved: {cause_of(error)}"
-                raise ProfrepairError(f"{cause}. {_USE_OUTPUT}") from error
+                cause = f"the repaired files or the backup cannot be written: {cause_of(error)}"
+                raise ProfrepairError(f"nothing was changed, because {cause}. {_USE_OUTPUT}") from error
             try:
                 self._refuse_if_changed(changes)
             except ProfrepairError:

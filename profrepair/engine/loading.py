@@ -69,6 +69,14 @@ class Loaded:
             raise ProfrepairError(f"{self.path}: it holds no {format} profile, but {held}")
         found = [each for each in found if each.run.format.is_profile] or found
         found = [each for each in found if is_deep or runs.folder_of(each.run) == self.path] or found
+        # No viewer takes a file such as profile.Mean, or an editor's profile.0.0.0~, for part of the run beside it.
+        kinds = {(each.run.key.path, each.run.format.name, each.run.files[0].layout) for each in found}
+        found = [
+            each
+            for each in found
+            if each.run.key.path != each.run.files[0].path
+            or (runs.folder_of(each.run), each.run.format.name, each.run.files[0].layout) not in kinds
+        ]
         # TAU can leave dumps and snapshots beside a run's final files.
         final = {(each.run.key.path, each.run.format.name) for each in found if not each.run.key.series}
         return [

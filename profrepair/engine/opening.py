@@ -82,10 +82,13 @@ def _installed_viewer(path: str, format: str, wanted: Viewer | None) -> tuple[Vi
 
 def _nearest(profiles: list[CheckedProfile]) -> list[CheckedProfile]:
     """Those that lie least deep. Final text files come before the dumps and snapshots beside them."""
+    kinds = {(profile.path, profile.layout) for profile in profiles if os.path.isdir(profile.path)}
 
-    def distance(profile: CheckedProfile) -> tuple[int, bool]:
+    def distance(profile: CheckedProfile) -> tuple[int, bool, bool]:
         folder = profile.path if os.path.isdir(profile.path) else paths.parent(profile.path)
-        return len(list(paths.lineage(folder))), profile.layout in ("dump", "snapshot")
+        # Such as profile.Mean, or an editor's profile.0.0.0~.
+        is_beside_a_run = folder != profile.path and (folder, profile.layout) in kinds
+        return len(list(paths.lineage(folder))), is_beside_a_run, profile.layout in ("dump", "snapshot")
 
     least = min(map(distance, profiles))
     return [profile for profile in profiles if distance(profile) == least]

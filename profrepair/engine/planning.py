@@ -41,6 +41,7 @@ from profrepair.repairs import (
     Repair,
 )
 from profrepair.results import Fixed
+from profrepair.text import listed
 
 _MOST_PASSES = 12
 _ARCHIVE_LOSS = Mark(MarkKind.LOST, "it was taken out of a damaged archive, so data of its job may be gone")
@@ -116,7 +117,18 @@ class Plan:
             for path in dict.fromkeys([*offers, *(path for path, file in self.files.items() if file.pending_marks)]):
                 self._repair(path, offers[path])
             self._diagnoses = self._check() if not self._unread else []
+        self._refuse_if_a_rule_is_in_the_way()
         raise UnsoundRepairError(self.run.key.path, "does not settle")
+
+    def _refuse_if_a_rule_is_in_the_way(self) -> None:
+        """A mark may need a part of the file that only a rule that was left out can mend."""
+        for path, file in self.files.items():
+            findings = [each.finding for each in file.result.diagnoses] if file.result and file.pending_marks else []
+            if unwanted := {each.rule for each in findings if each.fix and not self._survey.options.wants(each)}:
+                raise ProfrepairError(
+                    f"nothing was changed, because the mark of the repair cannot be put into {path} "
+                    f"until {listed(sorted(unwanted))} is repaired too. Change --select or --ignore"
+                )
 
     def draft_of(self, path: str) -> Draft:
         file = self.files[path]

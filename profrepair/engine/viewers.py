@@ -76,10 +76,15 @@ def launch_of(viewer: Viewer, program: str, profiles: Sequence[CheckedProfile]) 
                 [program], here, f"In nvvp, choose File > Import > Command-line Profiler, and give it {files}"
             )
         case Viewer.PARAPROF if profiles[0].layout == "snapshot":
-            snapshots = sorted(name for name in os.listdir(path) if name.startswith("snapshot."))
+            snapshots = sorted(name for name in os.listdir(path) if _is_snapshot(name))
             return Launch([program, "-f", "snapshot", *(os.path.join(path, name) for name in snapshots)], here)
         case _:
             return Launch([program, path], here)
+
+
+def _is_snapshot(name: str) -> bool:
+    numbered = file_names.split_name(name)
+    return numbered is not None and numbered[0] == "snapshot"
 
 
 def _folder_of_one_metric(run: str) -> str:

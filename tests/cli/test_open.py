@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from tests.support import FIXTURES, run_cli, tree_of
+from tests.support import FIXTURES, run_cli, tree_of, writable_copy
 from tests.viewers.real_viewers import needs_pprof
 
 RECORDED = FIXTURES / "tau" / "recorded"
@@ -138,3 +138,11 @@ def test_real_hatchet_prints_the_tree(run):
     done = run_cli("open", RECORDED / run, "--viewer", "hatchet")
     assert (done.returncode, done.stderr) == (0, "")
     assert "taupreload_main" in done.stdout
+
+
+def test_a_spare_file_beside_a_run_is_no_second_choice(machine, tmp_path):
+    machine.install("paraprof")
+    run = writable_copy(RECORDED / "flat", tmp_path)
+    shutil.copyfile(run / "profile.0.0.0", run / "profile.0.0.0~")
+    assert machine.open(run).returncode == 0
+    assert "profile.3.0.0" in machine.seen["files"]

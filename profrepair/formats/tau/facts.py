@@ -77,7 +77,7 @@ class FileFacts:
     stub: tuple[str, int] | None = None
     """What is wrong with a text file that is too short to name its metric, and its size."""
     lacks_ranks: bool = False
-    """Ranks are missing from the file, and a finding says so."""
+    """Ranks are missing from the file, and either a finding says so or it never had them."""
 
 
 def threads_of(run: Run) -> Iterator[tuple[FileResult, ThreadFacts]]:

@@ -236,3 +236,8 @@ def test_escaping_a_byte_in_a_tag_adds_no_metric(tmp_path):
     (tmp_path / "tauprofile.xml").write_bytes(MERGED.replace(b"metrics=", b"me\xc9trics=", 1))
     assert not profrepair.fix(tmp_path).problems
     assert measured_values(load(tmp_path)) == measured_values(load(RECORDED / "merged"))
+
+
+def test_one_ranks_snapshot_under_another_name_lacks_no_ranks(tmp_path):
+    (tmp_path / "mine.xml").write_bytes((RECORDED / "snapshot" / "snapshot.1.0.0").read_bytes())
+    assert not rules_of(profrepair.check(tmp_path), "error", "warning")

@@ -180,3 +180,18 @@ def test_the_report_of_an_output_is_not_about_files_that_stayed_behind(tmp_path)
     run = writable_copy(RECORDED / "callpath", tmp_path)
     (run / "profile.0.0.0.json").write_text("{}")
     assert profrepair.fix(run, unsafe=True, viewer="hatchet", output=tmp_path / "out").exit_status == 0
+
+
+def test_a_spare_file_beside_a_run_does_not_keep_it_from_loading(tmp_path):
+    run = writable_copy(RECORDED / "flat", tmp_path)
+    for name in ("profile.Mean", "profile.0.0.0~"):
+        shutil.copyfile(run / "profile.0.0.0", run / name)
+    assert measured_values(load(run)) == measured_values(load(RECORDED / "flat"))
+
+
+def test_a_rule_that_is_left_out_is_named_where_a_mark_needs_it(tmp_path):
+    path = tmp_path / "profile.0.0.0"
+    path.write_text(cut := TEXT.replace("</metadata>", "&</metadata>").partition("0 aggregates")[0])
+    (problem,) = profrepair.fix(path, select=["cut-short"]).problems
+    assert "until broken-metadata is repaired" in problem.message
+    assert path.read_text() == cut
