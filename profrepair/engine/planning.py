@@ -127,7 +127,7 @@ class Plan:
             if unwanted := {each.rule for each in findings if each.fix and not self._survey.options.wants(each)}:
                 raise ProfrepairError(
                     f"nothing was changed, because the mark of the repair cannot be put into {path} "
-                    f"until {listed(sorted(unwanted))} is repaired too. Change --select or --ignore"
+                    f"without a repair of {listed(sorted(unwanted))}. Change --select or --ignore"
                 )
 
     def draft_of(self, path: str) -> Draft:

@@ -193,5 +193,5 @@ def test_a_rule_that_is_left_out_is_named_where_a_mark_needs_it(tmp_path):
     path = tmp_path / "profile.0.0.0"
     path.write_text(cut := TEXT.replace("</metadata>", "&</metadata>").partition("0 aggregates")[0])
     (problem,) = profrepair.fix(path, select=["cut-short"]).problems
-    assert "until broken-metadata is repaired" in problem.message
+    assert "without a repair of broken-metadata" in problem.message
     assert path.read_text() == cut
