@@ -30,6 +30,9 @@ def open_in_viewer(
         console.say(render_copy(prepared.report, prepared.viewer, folder, launch.advice))
         # pprof would read from PROFILEDIR, not from the folder that it is started in.
         environment = {name: value for name, value in os.environ.items() if name != "PROFILEDIR"}
+        if prepared.viewer is Viewer.NVVP:
+            # With a heap for each thread, its importer can run off the end of one and crash.
+            environment.setdefault("MALLOC_ARENA_MAX", "1")
         status = subprocess.run(launch.command, cwd=launch.folder, env=environment).returncode
     # A reader that leaves early, as `head` does, is no failure.
     if status not in (0, -signal.SIGPIPE):
