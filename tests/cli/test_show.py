@@ -29,7 +29,7 @@ def table(text, title):
     [
         (RECORDED / "gpu", "void sub_19_gpu<float>(float*, long)", "246.6 ms in 1,000 calls"),
         (RECORDED / "gpu-callpath", "void sub_19_gpu<float>(float*, long)", "246.6 ms in 1,000 calls"),
-        (RECORDED / "sampled", "UNRESOLVED UNKNOWN", "2.312 s in 60 samples"),
+        (RECORDED / "sampled", "worker", "1.266 s in 2 calls"),
         (RECORDED / "threads", "worker", "in 2 calls"),
         (RECORDED / "summary", "MPI_Init()", "calls"),
         (FIXTURES / "saved" / "cuda-log-v1.json", "sub_19_gpu", "14.25 ms in 4 calls"),
@@ -156,3 +156,11 @@ def test_a_terminal_without_unicode_gets_ascii():
     text = show(RECORDED / "gpu", env={"PYTHONIOENCODING": "ascii"})
     assert "######" in text
     assert "\\" not in text
+
+
+def test_a_run_with_a_rank_that_cannot_be_read_is_not_trusted(tmp_path):
+    run = writable_copy(RECORDED / "flat", tmp_path)
+    (run / "profile.4.0.0").symlink_to("purged")
+    done = run_cli("show", run)
+    assert done.returncode == 2
+    assert re.search("^Trusted +no; 1 error: not-checked", done.stdout, re.MULTILINE)

@@ -15,6 +15,7 @@ HEADINGS = {Side.DEVICE: "Device", Side.HOST: "Host", Side.SAMPLES: "Samples", S
 
 _GPU_CALL = re.compile(r"(?:\w{1,40} \*?)?(?:cuda|cu|cl|hip)[A-Z]")
 _UNNAMED_THREAD = re.compile(r"\[PTHREAD\] .{0,80}(?:UNKNOWN|UNRESOLVED|libcuda)")
+_NAMELESS = re.compile("UNRESOLVED (?:UNKNOWN|ADDR)")
 _WHOLES = {Side.DEVICE: "the device's work", Side.HOST: "the host's total", Side.SAMPLES: "all samples"}
 
 
@@ -108,7 +109,11 @@ class Digest:
         is_time = (metric := self.metric(side)) is not None and metric.unit == "us"
         symbols, host = self.profile.symbols, self.metrics.get(Side.HOST)
         busy = sum(weight(each, host) for each in self._measured(Side.HOST) if not self.is_idle(symbols[each.symbol]))
-        overruled = Side.HOST if self.total(Side.SAMPLES) >= busy / 2 else Side.SAMPLES
+        # A sample with neither a symbol nor a library says less than any timer.
+        named = [
+            each for each in self._measured(Side.SAMPLES)[:1] if not _NAMELESS.match(title_of(symbols[each.symbol]))
+        ]
+        overruled = Side.HOST if self.total(Side.SAMPLES) >= busy / 2 and (named or not busy) else Side.SAMPLES
         return is_time, 0 if side is overruled else weight(row, self.metrics[side])
 
     def _highlight(self, label: str, side: Side, row: Sum) -> Highlight:
