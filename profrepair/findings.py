@@ -3,6 +3,9 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
+NOT_CHECKED_NAME = "not-checked"
+"""In place of a rule's name, where a problem has to be shown as a finding."""
+
 
 class Severity(StrEnum):
     """What happens to the user: data is wrong or lost, data is doubtful, or nothing."""

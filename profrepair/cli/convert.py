@@ -59,6 +59,7 @@ def convert(
     with console.progress("Reading") as progress:
         holdings = load_for_command(path, Options(jobs=None, progress=progress), source_format, takes_several=False)
     conversion = targets.prepare(holdings.profiles[0], target, threads or (), metric, samples)
+    conversion.beside, conversion.losses = holdings.findings, holdings.losses
     if holdings.passed_over:
         conversion.notes.append(f"also here, and not converted: {listed(holdings.passed_over)}")
     if output is None:

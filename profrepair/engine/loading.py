@@ -11,11 +11,12 @@ from profrepair.engine.checking import take_survey
 from profrepair.engine.intake import Intake
 from profrepair.engine.options import Options
 from profrepair.engine.rank_loading import Builders, read_inputs
+from profrepair.engine.rules import DAMAGED_ARCHIVE
 from profrepair.engine.runs import CheckedRun
 from profrepair.engine.saved import read_saved
 from profrepair.engine.sources import Sources
 from profrepair.errors import ProfrepairError
-from profrepair.findings import Finding
+from profrepair.findings import NOT_CHECKED_NAME, Finding, Severity
 from profrepair.formats.base import Format, Run
 from profrepair.formats.builder import ProfileBuilder
 from profrepair.results import Problem
@@ -47,13 +48,27 @@ class Loaded:
         run = checked.run
         own_paths = {run.key.path, *(file.path for file in run.files)}
         own_folders = {paths.parent(file.path) for file in run.files if file.path != run.key.path}
+        holders = set(paths.lineage(run.key.path))
         findings = [
             finding
             for finding in self.report.findings
             if finding.profile in own_paths
+            # Any of the run's files may have gone with the damage.
+            or (finding.rule == DAMAGED_ARCHIVE.name and finding.path in holders)
             or finding.path in own_paths
             # Such as a rank's file that is no profile any more.
             or (finding.profile not in self._run_paths and paths.parent(finding.path) in own_folders)
+        ]
+        findings += [
+            Finding(
+                rule=NOT_CHECKED_NAME,
+                severity=Severity.ERROR,
+                path=each.path,
+                profile=run.key.path,
+                message=each.message,
+            )
+            for each in self.report.problems
+            if paths.parent(each.path) in own_folders and run.format.has_usual_name(paths.base_name(each.path))
         ]
         builder = self._builders.pop((type(run.format), run.key))
         return builder.build(run.key.path, run.format.name, run.files[0].layout, findings)
@@ -112,6 +127,8 @@ class Holdings:
     findings: list[Finding] = field(default_factory=list)
     """Those about job logs and other files that belong to no profile."""
     problems: tuple[Problem, ...] = ()
+    losses: frozenset[str] = frozenset()
+    """The rules whose findings in these profiles mean that data is gone. Some rules do so only at times."""
 
 
 def load(path: str, options: Options, format: str | None = None) -> "Profile":
@@ -132,4 +149,5 @@ def load_for_command(path: str, options: Options, format: str | None, takes_seve
     told = {finding for profile in profiles for finding in profile.findings}
     elsewhere = {each.run.key.path for each in others}
     findings = [each for each in loaded.report.findings if each not in told and each.profile not in elsewhere]
-    return Holdings(profiles, [] if format else loaded.names(others), findings, loaded.report.problems)
+    losses = frozenset(each.finding.rule for checked in found for each in checked.diagnoses if each.is_loss)
+    return Holdings(profiles, [] if format else loaded.names(others), findings, loaded.report.problems, losses)

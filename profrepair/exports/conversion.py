@@ -1,6 +1,6 @@
 """What all conversions share: the user's choices, and the account of what a target cannot hold."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
@@ -9,7 +9,7 @@ import numpy as np
 from profrepair.errors import ProfrepairError
 from profrepair.exports.analysis.stacks import GAP, Stacks
 from profrepair.exports.analysis.totals import is_sample
-from profrepair.findings import Severity
+from profrepair.findings import Finding, Severity
 from profrepair.model import Kind, Profile
 from profrepair.text import listed
 
@@ -48,6 +48,10 @@ class Conversion:
     metric: int | None = None
     of_samples: bool = False
     notes: list[str] = field(default_factory=list)
+    beside: Sequence[Finding] = ()
+    """Findings about the files beside the profile, such as its job's log."""
+    losses: frozenset[str] = frozenset()
+    """The rules that the reader knows to have cost this profile data."""
 
     def leave_out(self, target: str, parts: Iterable[Part], *others: str) -> None:
         held = [name for name, is_there in (_PARTS[part] for part in parts) if is_there(self.profile)]
@@ -55,8 +59,12 @@ class Conversion:
             self.notes.append(f"not carried into {target}: {listed(names, 20)}; --to json holds everything")
 
     def warnings(self) -> Iterator[str]:
-        for severity, outcome in ((Severity.ERROR, " Only whole records are converted."), (Severity.WARNING, "")):
-            if found := [finding for finding in self.profile.findings if finding.severity is severity]:
+        for findings, severities, outcome in (
+            (self.profile.findings, [Severity.ERROR], " Only whole records are converted."),
+            (self.profile.findings, [Severity.WARNING], ""),
+            (self.beside, [Severity.ERROR, Severity.WARNING], ""),
+        ):
+            if found := [finding for finding in findings if finding.severity in severities]:
                 more = f", and {len(found) - 1:,} more that `profrepair check` lists" if len(found) > 1 else ""
                 yield f"{found[0].path}: {found[0].message} ({found[0].rule}){more}.{outcome}"
 
@@ -90,5 +98,7 @@ class Conversion:
 def describe_gap(profile: Profile) -> str:
     settings = [profile.metadata, *(thread.metadata for thread in profile.threads)]
     depth = next((each["TAU_CALLPATH_DEPTH"] for each in settings if "TAU_CALLPATH_DEPTH" in each), None)
-    setting = f" (TAU_CALLPATH_DEPTH={depth})" if depth else ""
+    longest = max((each.name.count("=>") + 1 for each in profile.symbols), default=0)
+    # Where no callpath is that long, the cause is another, such as lost rows.
+    setting = f" (TAU_CALLPATH_DEPTH={depth})" if depth in map(str, range(longest + 1)) else ""
     return f"some callpaths are cut short{setting}: those stacks are not whole, and stand under {GAP}"

@@ -17,8 +17,10 @@ from profrepair.text import listed
 
 _LOSSES = frozenset(
     {"cut-short", "empty-file", "fused-rows", "lost-lines", "missing-rank", "missing-thread", "unreadable-row"}
-    | {"not-a-profile"}
+    | {"not-a-profile", "damaged-archive", "metrics-disagree", "undeclared-thread"}
 )
+# A repair drops such values, but a conversion keeps them, and `check` goes on reporting them.
+_KEPT = frozenset({"garbage-event", "impossible-value"})
 
 
 def to_tau(conversion: Conversion) -> Iterator[tuple[str, bytes]]:
@@ -36,7 +38,7 @@ def to_tau(conversion: Conversion) -> Iterator[tuple[str, bytes]]:
     conversion.leave_out("TAU", [Part.LAUNCHES, Part.SNAPSHOTS, Part.STATISTICS, Part.RAW_FIELDS])
     if doubts := conversion.doubts():
         profile = profile.model_copy(update={"metadata": {**profile.metadata, "Before conversion": doubts}})
-    yield from text_run(profile, list(_marks(profile)))
+    yield from text_run(profile, list(_marks(profile, _LOSSES | (conversion.losses - _KEPT))))
 
 
 def _as_timers(symbols: list[Symbol]) -> list[Symbol]:
@@ -56,11 +58,11 @@ def _as_timers(symbols: list[Symbol]) -> list[Symbol]:
     return timers
 
 
-def _marks(profile: Profile) -> Iterator[Mark]:
+def _marks(profile: Profile, lossy: frozenset[str]) -> Iterator[Mark]:
     """The new run is well formed, which must not hide that the old one was not whole. TAU's own marks carry over."""
     errors = {finding.rule for finding in profile.findings if finding.severity is Severity.ERROR}
     is_foreign = profile.format != "tau"
-    if losses := errors & (_LOSSES | {DATA_LOST.name} if is_foreign else _LOSSES):
+    if losses := errors & (lossy | {DATA_LOST.name} if is_foreign else lossy):
         yield Mark(MarkKind.LOST, f"converted from a profile that was not whole: {listed(sorted(losses))}")
     if is_foreign and any(finding.rule == ESTIMATED_VALUES.name for finding in profile.findings):
         yield Mark(MarkKind.ESTIMATED, "converted from a profile in which a repair had estimated values")

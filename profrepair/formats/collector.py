@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from profrepair.findings import Finding, Rule, Severity, Viewer
-from profrepair.repairs import Convert, Repair
+from profrepair.repairs import Convert, MarkKind, Repair
 from profrepair.text import EXCERPT_LENGTH, decode, shorten
 
 
@@ -15,6 +15,8 @@ class Diagnosis:
     finding: Finding
     count: int
     repairs: list[Repair] = field(default_factory=list)
+    is_loss: bool = False
+    """Its repair would record that data is gone."""
 
 
 class Collector:
@@ -72,6 +74,8 @@ class Collector:
             alike.append(Diagnosis(finding, 0))
             self.diagnoses.append(alike[-1])
         alike[-1].count += count
+        if repair is not None and repair.marks:
+            alike[-1].is_loss |= any(mark.kind is MarkKind.LOST for mark in repair.marks)
         if repair is not None and self.repairing:
             alike[-1].repairs.append(repair)
 

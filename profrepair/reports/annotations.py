@@ -7,13 +7,13 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from profrepair import paths
-from profrepair.findings import Finding, Rule, Safety, Severity
+from profrepair.findings import NOT_CHECKED_NAME, Finding, Rule, Safety, Severity
 from profrepair.reports.folding import place_of
 from profrepair.results import Report
 from profrepair.text import listed, plural, printable, shorten
 
 NOT_CHECKED = Rule(
-    name="not-checked",
+    name=NOT_CHECKED_NAME,
     severity=Severity.ERROR,
     summary="A part of the job could not be done",
     explanation="A path could not be read or held no profile, or a repair could not be made. The exit status is 2.",

@@ -9,7 +9,8 @@ import pytest
 
 import profrepair
 from tests.exports.making import PGI, RECORDED, converted, saved, tau_profile
-from tests.support import load, rules_of, run_cli, tree_of, writable_copy
+from tests.packing import members_of, tar_of
+from tests.support import FIXTURES, load, rules_of, run_cli, tree_of, writable_copy
 
 JOB = PGI / "kernel-time-right"
 
@@ -33,6 +34,40 @@ def test_damage_converts_as_far_as_it_is_whole_and_says_so():
 def test_a_converted_run_does_not_hide_a_loss(tmp_path):
     run_cli("convert", RECORDED / "full-disk-rows", "--to", "tau", "-o", tmp_path / "run")
     assert "data-lost" in rules_of(profrepair.check(tmp_path / "run"))
+
+
+@pytest.mark.parametrize(
+    ("case", "is_loss"),
+    [
+        ("nul-bytes/cuda-log", True),
+        ("wrong-count/tau-row-deleted", True),
+        ("wrong-count/pgprof", True),
+        ("statistics-disagree/rank-deleted", True),
+        ("metrics-disagree/missing-file", True),
+        ("garbage-event/text", False),
+    ],
+)
+def test_a_converted_run_is_marked_by_what_the_damage_cost(case, is_loss, tmp_path):
+    run_cli("convert", FIXTURES / "rules" / case, "--to", "tau", "-o", tmp_path / "run")
+    report = profrepair.check(tmp_path / "run")
+    assert (bool(report.profiles), "data-lost" in rules_of(report)) == (True, is_loss)
+
+
+def test_ranks_that_went_with_the_end_of_an_archive_are_a_loss(tmp_path):
+    whole = tar_of(members_of(RECORDED / "flat", "run/"))
+    (tmp_path / "cut.tar").write_bytes(whole[: whole.index(b"run/profile.3.0.0")])
+    done = run_cli("convert", "cut.tar", "--to", "tau", "-o", "run", cwd=tmp_path)
+    assert "(damaged-archive)" in done.stderr
+    assert rules_of(profrepair.check(tmp_path / "run")) == {"data-lost"}
+    assert "no; 1 error: damaged-archive" in run_cli("show", "cut.tar/run", cwd=tmp_path).stdout
+
+
+def test_what_the_log_of_the_job_says_is_a_warning(tmp_path):
+    run = writable_copy(RECORDED / "flat", tmp_path)
+    (run / "job.log").write_text(
+        "slurmstepd: error: *** JOB 7 ON n1 CANCELLED AT 2024-01-01T00:00:00 DUE TO TIME LIMIT ***\n"
+    )
+    assert "(job-killed)" in run_cli("convert", run, "--to", "csv").stderr
 
 
 @pytest.mark.parametrize(
@@ -136,3 +171,11 @@ def test_a_run_goes_into_an_empty_folder(tmp_path):
 def test_a_path_that_is_not_utf8(target, tmp_path):
     run = writable_copy(RECORDED / "full-disk-rows", tmp_path).rename(tmp_path / os.fsdecode(b"caf\xe9"))
     assert run_cli("convert", run, "--to", target, "-o", tmp_path / "out").returncode == 0
+
+
+def test_callpaths_that_a_cut_took_are_not_blamed_on_the_depth(tmp_path):
+    file = writable_copy(RECORDED / "callpath", tmp_path) / "profile.2.0.0"
+    content = file.read_bytes()
+    file.write_bytes(content[: content.index(b"=> descend")])
+    notes = run_cli("convert", file.parent, "--to", "speedscope").stderr
+    assert ("not whole" in notes, "TAU_CALLPATH_DEPTH" in notes) == (True, False)

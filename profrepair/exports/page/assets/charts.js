@@ -107,7 +107,7 @@ function heatView() {
     element("div.row", null, sideChooser(heatSides()), segments("scale", scales, heatScale, rescale)),
     rows.length > 0 && element("div", { id: "heat", tabindex: 0, role: "application", "aria-label": "Heat map", onkeydown: steer }, map),
     readout,
-    element("p.caption", null, `The hottest ${count(rows.length)} of ${plural(currentSide().count, "name")}, with their shares, by ${peers.noun}. Point at a cell, or use the arrow keys; a click or Enter opens the routine.`),
+    element("p.caption", null, `The hottest ${count(rows.length)} of ${plural(currentSide().count, "name")}, with their shares, by ${peers.noun}. A blank cell has no value. Point at a cell, or use the arrow keys; a click or Enter opens the routine.`),
   );
 }
 
