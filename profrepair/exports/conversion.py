@@ -100,5 +100,5 @@ def describe_gap(profile: Profile) -> str:
     depth = next((each["TAU_CALLPATH_DEPTH"] for each in settings if "TAU_CALLPATH_DEPTH" in each), None)
     longest = max((each.name.count("=>") + 1 for each in profile.symbols), default=0)
     # Where no callpath is that long, the cause is another, such as lost rows.
-    setting = f" (TAU_CALLPATH_DEPTH={depth})" if depth in map(str, range(longest + 1)) else ""
+    setting = f" (TAU_CALLPATH_DEPTH={depth})" if depth and depth in map(str, range(longest + 1)) else ""
     return f"some callpaths are cut short{setting}: those stacks are not whole, and stand under {GAP}"
