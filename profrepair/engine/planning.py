@@ -8,7 +8,7 @@ import itertools
 import os
 import tempfile
 from collections import ChainMap, Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import NamedTuple
@@ -24,8 +24,9 @@ from profrepair.engine.intake import Intake
 from profrepair.engine.options import FixOptions
 from profrepair.engine.runs import CheckedRun
 from profrepair.engine.streams import stream_of
+from profrepair.engine.verification import UnsoundRepairError, verify
 from profrepair.errors import ProfrepairError
-from profrepair.findings import Finding, Safety, Severity
+from profrepair.findings import Finding, Safety
 from profrepair.formats.base import FileResult, Folder
 from profrepair.formats.collector import Diagnosis
 from profrepair.repairs import (
@@ -45,14 +46,6 @@ from profrepair.text import listed
 
 _MOST_PASSES = 12
 _ARCHIVE_LOSS = Mark(MarkKind.LOST, "it was taken out of a damaged archive, so data of its job may be gone")
-
-
-class UnsoundRepairError(ProfrepairError):
-    def __init__(self, path: str, fault: str) -> None:
-        super().__init__(
-            f"nothing was changed, because the repair of {paths.base_name(path)} {fault}. "
-            "This is a fault in profrepair: please report it"
-        )
 
 
 @dataclass
@@ -303,7 +296,7 @@ class Plan:
             if not results:
                 raise UnsoundRepairError(path, "gives a file that is no profile")
             if file.result:
-                _verify(file.result, results[0], safety)
+                verify(file.result, results[0], safety)
                 if file.result.format.keeps_marks_aside:
                     results[0].marks = file.result.marks
             file.result = results[0]
@@ -335,18 +328,3 @@ def _read_drafts(intake: Intake, drafts: Sequence[_Unread]) -> Harvest:
     for path, draft in drafts:
         intake.read_stream(path, stream_of(draft.stored()), harvest, Origin(), named=True)
     return harvest
-
-
-def _verify(before: FileResult, after: FileResult, safety: Safety) -> None:
-    if type(after.format) is not type(before.format):
-        raise UnsoundRepairError(after.path, "gives a file of another format")
-    if safety is Safety.SAFE and after.checksum != before.checksum:
-        raise UnsoundRepairError(after.path, "should be safe, yet changes a measured value")
-    if new_errors := set(_unrepairable_errors(after)) - {each.finding.rule for each in before.diagnoses}:
-        raise UnsoundRepairError(after.path, f"raises {min(new_errors)}")
-
-
-def _unrepairable_errors(result: FileResult) -> Iterator[str]:
-    for diagnosis in result.diagnoses:
-        if diagnosis.finding.severity is Severity.ERROR and diagnosis.finding.fix is None:
-            yield diagnosis.finding.rule

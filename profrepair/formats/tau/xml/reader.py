@@ -4,27 +4,23 @@ TAU's runtime writes a series of `<profile_xml>` blocks with no root. They hold 
 definitions of names, profiles, and in a merged file statistics over all threads. Units are ignored.
 """
 
-import re
 from functools import partial
 
 from profrepair.findings import Severity
 from profrepair.formats import common_rules
-from profrepair.formats.lines import BYTE_ORDER_MARK
 from profrepair.formats.reading import Reading, Source
 from profrepair.formats.tau import encoding, metadata, rules
 from profrepair.formats.tau.compression import check_compression
 from profrepair.formats.tau.facts import FileFacts, Place
 from profrepair.formats.tau.xml import elements, statistics
 from profrepair.formats.tau.xml.content import Content
+from profrepair.formats.tau.xml.junk import WHOLE_ROW, flag_junk
 from profrepair.formats.tau.xml.rows import LOADS_NOTHING
 from profrepair.formats.tau.xml.scanner import BLOCK_END, BLOCK_START, JUNK, Piece, Scanner
 from profrepair.repairs import END_OF_FILE, Edit, MarkKind, safe, unsafe
 from profrepair.text import plural
 
 _CLOSE_BLOCK = b"\n</profile_xml>\n"
-_WHOLE_ROW = re.compile(rb"^\d+(?: [-+\d.E]+){4,} ?\r?\n", re.MULTILINE)
-_REMAINS_OF_AN_ELEMENT = re.compile(rb"</(?:attribute|event|userevent|thread|definitions|profile|\w+_data)>")
-_HARMLESS_JUNK = re.compile(rb"(?:[^<&\x80-\xff]|</?[A-Za-z_][^<>&]*>|<!--[^<>]*-->)*")
 _THREAD_FOR_MARKS = b'<profile_xml>\n<thread id="0.0.0.0" node="0" context="0" thread="0"><metadata>'
 _EMPTY_PROFILE = """<profile_xml>
 <thread id="{0}.{1}.{2}.0" node="{0}" context="{1}" thread="{2}">
@@ -94,7 +90,7 @@ class _Reader:
             self._has_begun = True
             self._check_start(piece)
         if piece.kind == JUNK:
-            self._flag_junk(piece)
+            flag_junk(piece, self._reading)
         elif piece.kind == BLOCK_START:
             if self._block:
                 self._flag_broken(
@@ -136,7 +132,7 @@ class _Reader:
         for piece in self._held:
             self._block_has_data = True
             parsed = elements.parse_declaration(piece)
-            if parsed.mending and _WHOLE_ROW.search(piece.text) and not _WHOLE_ROW.search(parsed.mending.text):
+            if parsed.mending and WHOLE_ROW.search(piece.text) and not WHOLE_ROW.search(parsed.mending.text):
                 lost = "a profile had run into the element before it, and its rows had to be dropped"
                 repair = unsafe("mended the XML", parsed.mending, lost=lost)
                 message = f"this <{piece.kind.decode()}> runs into rows that belong to no known thread"
@@ -184,41 +180,6 @@ class _Reader:
         self._reading.flag(
             rules.BROKEN_XML, message, line=piece.line, excerpt=excerpt, repair=safe("mended the XML", edit)
         )
-
-    def _flag_junk(self, piece: Piece) -> None:
-        removal = Edit(piece.offset, piece.end)
-        if piece.text.strip() == BYTE_ORDER_MARK and piece.offset == 0:
-            repair, effect = safe("removed the byte-order mark", removal), "ParaProf may not recognise the file."
-            self._reading.flag(
-                common_rules.BYTE_ORDER_MARK,
-                "the file begins with a byte-order mark",
-                line=1,
-                repair=repair,
-                effect=effect,
-            )
-        elif _WHOLE_ROW.search(piece.text) or _REMAINS_OF_AN_ELEMENT.search(piece.text):
-            lost = "a hole in the file swallowed the start of an element, and the rest of it had to be dropped"
-            repair = (unsafe if _WHOLE_ROW.search(piece.text) else safe)(
-                "removed the remains of an element", removal, lost=lost
-            )
-            message = "this is the end of an element whose start is gone, so it belongs to no known thread"
-            self._reading.flag(rules.BROKEN_XML, message, line=piece.line, excerpt=piece.text, repair=repair)
-        else:
-            is_harmless = len(piece.text) < 4096 and _HARMLESS_JUNK.fullmatch(piece.text) is not None
-            what = (
-                "an XML declaration"
-                if b"<?xml" in piece.text[:10]
-                else plural(len(piece.text.rstrip()), "byte") + " of junk"
-            )
-            self._reading.flag(
-                rules.JUNK_BETWEEN_BLOCKS,
-                f"{what} outside TAU's own elements",
-                line=piece.line,
-                excerpt=piece.text,
-                repair=safe("removed what stood between the blocks", removal),
-                severity=Severity.WARNING if is_harmless else None,
-                effect="ParaProf opens the file." if is_harmless else None,
-            )
 
     def _finish(self, last: Piece | None) -> bool:
         """Take the last piece, and say whether the file is cut."""
@@ -296,7 +257,7 @@ class _Reader:
         content, block = self._content, self._block
         end = partial.offset if partial else self._last.end
         has_rows = (
-            partial is not None and partial.kind.endswith(b"profile") and _WHOLE_ROW.search(partial.text) is not None
+            partial is not None and partial.kind.endswith(b"profile") and WHOLE_ROW.search(partial.text) is not None
         )
         is_derived = self._block_is_derived or (partial is not None and b"derived" in partial.kind)
         can_derive = bool(content.measured) and content.statistics.is_known

@@ -1,0 +1,231 @@
+"""What follows the timers of a text profile: its aggregates, and its user events if it has any."""
+
+import re
+from dataclasses import dataclass, field
+
+from profrepair.formats import common_rules
+from profrepair.formats.lines import Line
+from profrepair.formats.tau import rules
+from profrepair.formats.tau.text import pprof_limits
+from profrepair.formats.tau.text.cursor import is_ended
+from profrepair.formats.tau.text.grammar import (
+    AGGREGATES,
+    AGGREGATES_LINE,
+    EVENTS_COUNT,
+    EVENTS_HEADING,
+    EVENTS_HEADING_LINE,
+    LIKE_A_ROW,
+    STRUCTURE,
+)
+from profrepair.formats.tau.text.header import flag_indent
+from profrepair.formats.tau.text.lint import flag_stray, skip_hole
+from profrepair.formats.tau.text.rows import TextRows
+from profrepair.formats.tau.text.section import Section, recount
+from profrepair.formats.tau.text.table import Table
+from profrepair.formats.tau.text.tail import check_tail
+from profrepair.formats.tau.values import flag_garbage
+from profrepair.repairs import Edit, safe
+from profrepair.text import plural
+
+_START_OF_EVENTS_COUNT = re.compile(rb"\d{1,12}( u?s?e?r?e?v?e?n?t?s?)?\r?")
+_MOST_LINES_BEFORE_EVENTS = 100
+
+
+@dataclass
+class EventSection(Section):
+    _lacks_aggregates: bool = False
+    _garbage: list[tuple[Line, str]] = field(default_factory=list)
+
+    def read(self) -> None:
+        if self._read_aggregates():
+            self._read_events()
+
+    def _take_events(self, rows: TextRows) -> None:
+        self._reading.tally(rows.values)
+        for row in self._audit.add_events(rows):
+            self._garbage.append(
+                (Line(rows.excerpt(row), rows.dropped(row).start, rows.line(row)), rows.name(row).text)
+            )
+        pprof_limits.check_rows(rows, self._reading)
+        if self._loader:
+            self._loader.add_events(rows)
+        if self._hatchet:
+            self._hatchet.add_events(rows)
+
+    def _read_aggregates(self) -> bool:
+        """Says whether user events follow."""
+        line = self._cursor.peek()
+        assert line is not None
+        match = AGGREGATES.fullmatch(line.text)
+        if match is None:
+            self._lacks_aggregates = True
+            if not EVENTS_COUNT.fullmatch(line.text):
+                # The count is missing too, and one repair must write both.
+                return True
+            self._flag_missing(line, AGGREGATES_LINE, "ParaProf drops all user events, and pprof refuses the file.")
+            return True
+        if not self._pass_structure(line, match.end(1)):
+            if not is_ended(line):
+                message = "the last line has no line end, so user events may have followed"
+                self._reading.flag(common_rules.MAYBE_CUT, message, line=line.number, effect="")
+            return False
+        self._pass_aggregate_rows(line, match)
+        if self._events_follow():
+            return True
+        check_tail(self._cursor, self._reading, self._header.line_end, follows_aggregates=True)
+        return False
+
+    def _pass_aggregate_rows(self, line: Line, match: re.Match[bytes]) -> None:
+        declared, present = int(match[2]), 0
+        while present < declared and (row := self._cursor.peek()) and is_ended(row):
+            if STRUCTURE.fullmatch(row.text):
+                count = Edit(line.offset + match.start(2), line.offset + match.end(2), b"%d" % present)
+                self._reading.flag(
+                    common_rules.WRONG_COUNT,
+                    f"the count is {declared:,}, but the file has {plural(present, 'aggregate')}",
+                    line=line.number,
+                    repair=safe("corrected the count of aggregates", count),
+                    effect="ParaProf drops all user events, and pprof crashes.",
+                )
+                break
+            self._cursor.pass_over(row.text)
+            present += 1
+        if present:
+            message = "pprof does not pass over aggregate rows, and may crash"
+            self._reading.flag(rules.NOT_FOR_PPROF, message, line=line.number, remedy="Use ParaProf.")
+
+    def _pass_structure(self, line: Line, indent: int) -> bool:
+        """Says whether the file goes on."""
+        flag_indent(line, indent, self._reading)
+        self._cursor.pass_over(line.text)
+        return skip_hole(self._cursor, self._reading, self._header.line_end)
+
+    def _events_follow(self) -> bool:
+        """They do unless a row of another write comes first."""
+        for _, line in zip(range(_MOST_LINES_BEFORE_EVENTS), self._cursor.ahead(), strict=False):
+            if EVENTS_COUNT.fullmatch(line.text) or EVENTS_HEADING.fullmatch(line.text):
+                return True
+            if not is_ended(line) and _START_OF_EVENTS_COUNT.fullmatch(line.text):
+                return True
+            if LIKE_A_ROW.match(line.text) or STRUCTURE.fullmatch(line.text):
+                break
+        return False
+
+    def _skip_to_events(self) -> Line | None:
+        while skip_hole(self._cursor, self._reading, self._header.line_end) and (line := self._cursor.peek()):
+            if STRUCTURE.fullmatch(line.text) or LIKE_A_ROW.match(line.text) or not is_ended(line):
+                return line
+            self._cursor.pass_over(line.text)
+            flag_stray(line, self._reading)
+        return None
+
+    def _read_events(self) -> None:
+        first = self._skip_to_events()
+        assert first is not None
+        match = EVENTS_COUNT.fullmatch(first.text)
+        if not is_ended(first) and not LIKE_A_ROW.match(first.text):
+            self._cursor.pass_over(first.text)
+            if not skip_hole(self._cursor, self._reading, self._header.line_end):
+                repair = safe(
+                    "dropped the start of the user events", Edit(first.offset, first.end), lost=_events_gone(0, None)
+                )
+                self._flag_cut("the file ends where its user events begin", first, repair)
+                return
+            if match is None:
+                flag_stray(first, self._reading)
+        elif match:
+            self._pass_structure(first, match.end(1))
+        declared = int(match[2]) if match else None
+        count_site = Edit(first.offset + match.start(2), first.offset + match.end(2)) if match else None
+        heading_offset = self._cursor.offset
+        if not self._read_events_heading(declared, count_site):
+            return
+        events = Table(self._cursor, self._header, self._reading, False, declared, self._take_events)
+        events.read()
+        self._flag_unreadable(events, count_site)
+        if count_site is None:
+            self._flag_missing_count(events, first if is_ended(first) else Line(b"", heading_offset, first.number))
+        else:
+            self._flag_garbage(events, count_site)
+            self._check_event_count(events, count_site, first.number)
+        check_tail(self._cursor, self._reading, self._header.line_end, follows_aggregates=False)
+
+    def _read_events_heading(self, declared: int | None, count_site: Edit | None) -> bool:
+        """Says whether the file goes on."""
+        start = self._cursor.offset
+        line = self._skip_to_events()
+        match = EVENTS_HEADING.fullmatch(line.text) if line else None
+        if line and (is_ended(line) or LIKE_A_ROW.match(line.text)):
+            if match:
+                self._pass_structure(line, match.end(1))
+            elif count_site:
+                self._flag_missing(
+                    line, EVENTS_HEADING_LINE, "ParaProf takes the first user event for it, and drops that."
+                )
+            return True
+        if line:
+            self._cursor.pass_over(line.text)
+            if skip_hole(self._cursor, self._reading, self._header.line_end):
+                if match is None:
+                    flag_stray(line, self._reading)
+                return match is not None or self._read_events_heading(declared, count_site)
+        ending = Edit(
+            line.offset if line else start, line.end if line else start, EVENTS_HEADING_LINE + self._header.line_end
+        )
+        lost = _events_gone(0, declared) if declared != 0 else None
+        repair = safe("closed the file after its timers", *recount(count_site, 0), ending, lost=lost)
+        self._flag_cut("the file ends where its user events begin", line, repair)
+        return False
+
+    def _flag_missing(self, before: Line, text: bytes, effect: str) -> None:
+        repair = safe(
+            f"wrote the line `{text.decode()}`", Edit(before.offset, before.offset, text + self._header.line_end)
+        )
+        message = f"the line `{text.decode()}` is missing"
+        self._reading.flag(rules.MISSING_HEADING, message, line=before.number, repair=repair, effect=effect)
+
+    def _flag_missing_count(self, events: Table, before: Line) -> None:
+        line_end = self._header.line_end
+        text = b"%d userevents%b" % (events.present + bool(events.partial), line_end)
+        if self._lacks_aggregates:
+            text = AGGREGATES_LINE + line_end + text
+        if not EVENTS_HEADING.fullmatch(before.text):
+            text += EVENTS_HEADING_LINE + line_end
+        is_after_hole = self._reading.has_flagged(common_rules.NUL_BYTES)
+        lost = "a hole swallowed the count of the user events, and perhaps some of them" if is_after_hole else None
+        repair = safe("wrote the count of the user events", Edit(before.offset, before.offset, text), lost=lost)
+        message, effect = "the count of the user events is missing", "ParaProf drops all user events."
+        self._reading.flag(rules.MISSING_HEADING, message, line=before.number, repair=repair, effect=effect)
+
+    def _flag_garbage(self, events: Table, count_site: Edit) -> None:
+        count = recount(count_site, max(events.declared or 0, events.present) - len(self._garbage))
+        for line, name in self._garbage:
+            flag_garbage(self._reading, name, line.number, line.text, Edit(line.offset, line.end), *count)
+
+    def _check_event_count(self, events: Table, count_site: Edit, count_line: int) -> None:
+        declared, present = events.declared or 0, events.present
+        lost = _events_gone(present, declared) if declared > present else None
+        if events.partial or (events.unended and lost):
+            operations = (*recount(count_site, present), self._ending(events, b""))
+            repair = safe(f"kept the {plural(events.whole, 'whole user event')}", *operations, lost=lost)
+            self._flag_cut(
+                f"the file ends after {present:,} of its {plural(declared, 'user event')}", events.partial, repair
+            )
+            return
+        if declared != present:
+            self._reading.flag(
+                common_rules.WRONG_COUNT,
+                f"the count is {declared:,}, but the file has {plural(present, 'user event')}",
+                line=count_line,
+                repair=safe("corrected the count of user events", *recount(count_site, present), lost=lost),
+                effect="ParaProf warns, and pprof stops." if lost else "ParaProf drops the surplus without a word.",
+            )
+        if (last := events.unended) and not last.text[-1:].isspace():
+            message = "the last row has no line end, so its last number may lack digits"
+            self._reading.flag(common_rules.MAYBE_CUT, message, line=last.number, excerpt=last.text)
+
+
+def _events_gone(present: int, declared: int | None) -> str:
+    if declared is None:
+        return "the file was cut short: its user events are gone"
+    return f"{declared - present:,} of the {plural(declared, 'user event')} that were declared are not there"

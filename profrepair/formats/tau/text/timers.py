@@ -1,0 +1,81 @@
+"""The timers of a text profile, held against their count."""
+
+from profrepair.formats import common_rules
+from profrepair.formats.tau.text import pprof_limits
+from profrepair.formats.tau.text.grammar import (
+    AGGREGATES_LINE,
+)
+from profrepair.formats.tau.text.rows import TextRows
+from profrepair.formats.tau.text.section import CUT_EFFECT, Section, recount
+from profrepair.formats.tau.text.table import Table
+from profrepair.repairs import safe, unsafe
+from profrepair.text import plural
+
+
+class TimerSection(Section):
+    def read(self) -> bool:
+        """Says whether the file goes on."""
+        timers = Table(self._cursor, self._header, self._reading, True, self._header.declared, self._take_timers)
+        timers.read()
+        self._flag_unreadable(timers, self._header.count_site)
+        if self._cursor.peek() is None:
+            self._flag_cut_timers(timers)
+            return False
+        self._check_timer_count(timers)
+        return True
+
+    def _take_timers(self, rows: TextRows) -> None:
+        self._reading.tally(rows.values)
+        self._audit.add_timers(rows)
+        pprof_limits.check_rows(rows, self._reading)
+        if self._loader:
+            self._loader.add_timers(rows)
+        if self._hatchet:
+            self._hatchet.add_timers(rows)
+
+    def _flag_cut_timers(self, timers: Table) -> None:
+        header = self._header
+        self._facts.is_partial = True
+        closing = AGGREGATES_LINE + header.line_end
+        if header.cut:
+            ending, where = header.cut._replace(text=header.cut.text + closing), "inside its second line"
+        else:
+            ending = self._ending(timers, closing)
+            where = f"after {timers.present:,} of its {plural(max(header.declared, timers.present), 'timer')}"
+        missing = header.declared - timers.present
+        gone = (
+            f"{missing:,} of {plural(header.declared, 'timer')} and any user events"
+            if missing > 0
+            else "any user events"
+        )
+        operations, lost = (
+            (*recount(header.count_site, timers.present), ending),
+            f"the file was cut short: {gone} are gone",
+        )
+        if timers.whole or not header.declared:
+            repair = safe(
+                f"kept the {plural(timers.whole, 'whole timer')}, and closed the file", *operations, lost=lost
+            )
+        else:
+            repair = unsafe("made a profile with no timers of a file with no whole row", *operations, lost=lost)
+        effect = "pprof never returns, and ParaProf shows the thread with no data." if header.cut else CUT_EFFECT
+        self._flag_cut(f"the file ends {where}", timers.partial, repair, effect)
+
+    def _check_timer_count(self, timers: Table) -> None:
+        declared = self._header.declared
+        if declared == timers.present:
+            return
+        is_loss = declared > timers.present and not self._audit.proves_no_timer_missing()
+        self._facts.is_partial |= is_loss
+        lost = (
+            f"{declared - timers.present:,} of the {declared:,} timers that were declared are not there"
+            if is_loss
+            else None
+        )
+        self._reading.flag(
+            common_rules.WRONG_COUNT,
+            f"the count is {declared:,}, but the file has {plural(timers.present, 'timer')}",
+            line=1,
+            repair=safe("corrected the count of timers", *recount(self._header.count_site, timers.present), lost=lost),
+            effect=f"ParaProf drops {'' if declared > timers.present else 'the surplus timers and '}all user events.",
+        )
