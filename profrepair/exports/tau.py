@@ -46,7 +46,9 @@ def _as_timers(symbols: list[Symbol]) -> list[Symbol]:
     seen: Counter[tuple[str, int | None]] = Counter()
     timers = []
     for symbol in symbols:
-        name, place = readable(symbol.name), ""
+        # Only a callpath may have an arrow in its name, and it must keep them, or its time counts twice.
+        parts = symbol.name.split(" => ") if symbol.kind is Kind.CALLPATH else [symbol.name]
+        name, place = " => ".join(readable(part).replace("=>", "= >") for part in parts), ""
         if symbol.kind is Kind.LINE and symbol.line:
             name = f"line {symbol.line}"
         elif symbol.kind is Kind.ROUTINE and symbol.file and symbol.line:
@@ -54,7 +56,7 @@ def _as_timers(symbols: list[Symbol]) -> list[Symbol]:
         key = (name + place, symbol.parent if symbol.repeats else None)
         seen[key] += 1
         number = f" #{seen[key]}" if seen[key] > 1 else ""
-        timers.append(symbol.model_copy(update={"name": name.replace("=>", "= >") + number + place}))
+        timers.append(symbol.model_copy(update={"name": name + number + place}))
     return timers
 
 

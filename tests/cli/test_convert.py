@@ -10,7 +10,7 @@ import pytest
 import profrepair
 from tests.exports.making import PGI, RECORDED, converted, saved, tau_profile
 from tests.packing import members_of, tar_of
-from tests.support import FIXTURES, load, rules_of, run_cli, tree_of, writable_copy
+from tests.support import CORPUS, FIXTURES, load, needs_corpus, rules_of, run_cli, tree_of, writable_copy
 
 JOB = PGI / "kernel-time-right"
 
@@ -179,3 +179,13 @@ def test_callpaths_that_a_cut_took_are_not_blamed_on_the_depth(tmp_path):
     file.write_bytes(content[: content.index(b"=> descend")])
     notes = run_cli("convert", file.parent, "--to", "speedscope").stderr
     assert ("not whole" in notes, "TAU_CALLPATH_DEPTH" in notes) == (True, False)
+
+
+@needs_corpus
+@pytest.mark.parametrize("name", ["pgprof.out", "pgprof.multi.out"])
+def test_callpaths_of_another_format_count_once_in_a_tau_run(name, tmp_path):
+    source = CORPUS / "pgprof" / "junqjr+OpenACC" / name
+    run_cli("convert", source, "--to", "tau", "-o", tmp_path / "run")
+    before, after = (load(path).to_pandas() for path in (source, tmp_path / "run"))
+    assert (after.kind == "callpath").any()
+    assert after[~after.repeats].exclusive.sum() == pytest.approx(before[~before.repeats].exclusive.sum())
