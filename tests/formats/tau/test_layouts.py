@@ -241,3 +241,11 @@ def test_escaping_a_byte_in_a_tag_adds_no_metric(tmp_path):
 def test_one_ranks_snapshot_under_another_name_lacks_no_ranks(tmp_path):
     (tmp_path / "mine.xml").write_bytes((RECORDED / "snapshot" / "snapshot.1.0.0").read_bytes())
     assert not rules_of(profrepair.check(tmp_path), "error", "warning")
+
+
+def test_statistics_that_stand_before_the_threads_are_no_measurements(tmp_path):
+    merged = (CONSTRUCTED / "tauprofile.xml").read_bytes()
+    threads, total = merged.index(b"<profile_xml>\n<thread"), merged.index(b"<profile_xml>\n<derivedentity")
+    moved = merged[:threads] + merged[merged.rindex(b"<profile_xml>") :] + merged[threads:total] + merged[total:]
+    (tmp_path / "tauprofile.xml").write_bytes(moved.replace(b"0 3 33 ", b"0 2 22 "))
+    assert profrepair.fix(tmp_path).exit_status == 0

@@ -285,3 +285,16 @@ def test_only_a_size_or_a_sum_of_squares_cannot_be_negative(row, is_doubtful, tm
     events = b"0 aggregates\n1 userevents\n# eventname numevents max min mean sumsqr\n%b\n" % row
     path = written(tmp_path, TEXT.partition(b"0 aggregates")[0] + events)
     assert rules_of(profrepair.check(path)) == ({"doubtful-value"} if is_doubtful else set())
+
+
+@pytest.mark.parametrize("size", [1, 2, 30])
+def test_a_hole_anywhere_after_the_heading_is_repaired_and_invents_nothing(size, tmp_path):
+    clean = set(values_of(tmp_path, TEXT)[0])
+    for start in range(TEXT.index(b'".TAU'), len(TEXT) - size):
+        path = written(tmp_path, TEXT[:start] + bytes(size) + TEXT[start + size :])
+        output = tmp_path / f"from-{start}"
+        report = profrepair.fix(path, unsafe=True, output=output)
+        assert (report.problems, rules_of(report, "error") - {"data-lost"}) == ((), set()), start
+        kept = set(measured_values(load(output))[0])
+        assert kept <= clean or "maybe-cut" in rules_of(report), start
+        assert kept == clean or rules_of(report) & {"data-lost", "maybe-cut"}, start

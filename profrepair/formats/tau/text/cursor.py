@@ -1,5 +1,6 @@
 """A place in a text file, from which a reader can look ahead by lines or take many at once."""
 
+import itertools
 import re
 from collections.abc import Callable, Iterator
 from typing import BinaryIO
@@ -45,6 +46,11 @@ class Cursor:
             line = self._line_at(self.position + distance, number)
             yield line
             distance, number = distance + len(line.text), number + line.text.endswith(b"\n")
+
+    def is_at_last_line(self) -> bool:
+        """Does the next line lack its end, with only NULs after it? A huge hole is taken for the end, unread."""
+        line = self.peek()
+        return line is not None and not is_ended(line) and all(map(is_hole, itertools.islice(self.ahead(), 1, 3)))
 
     def pass_over(self, text: bytes) -> None:
         self.skip(len(text), text.count(b"\n"))

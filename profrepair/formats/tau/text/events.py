@@ -113,7 +113,7 @@ class EventSection(Section):
 
     def _skip_to_events(self) -> Line | None:
         while skip_hole(self._cursor, self._reading, self._header.line_end) and (line := self._cursor.peek()):
-            if STRUCTURE.fullmatch(line.text) or LIKE_A_ROW.match(line.text) or not is_ended(line):
+            if STRUCTURE.fullmatch(line.text) or LIKE_A_ROW.match(line.text) or self._cursor.is_at_last_line():
                 return line
             self._cursor.pass_over(line.text)
             flag_stray(line, self._reading)
@@ -121,7 +121,8 @@ class EventSection(Section):
 
     def _read_events(self) -> None:
         first = self._skip_to_events()
-        assert first is not None
+        if first is None:
+            return
         match = EVENTS_COUNT.fullmatch(first.text)
         if not is_ended(first) and not LIKE_A_ROW.match(first.text):
             self._cursor.pass_over(first.text)
@@ -131,20 +132,17 @@ class EventSection(Section):
                 )
                 self._flag_cut("the file ends where its user events begin", first, repair)
                 return
-            if match is None:
-                flag_stray(first, self._reading)
         elif match:
             self._pass_structure(first, match.end(1))
         declared = int(match[2]) if match else None
         count_site = Edit(first.offset + match.start(2), first.offset + match.end(2)) if match else None
-        heading_offset = self._cursor.offset
         if not self._read_events_heading(declared, count_site):
             return
         events = Table(self._cursor, self._header, self._reading, False, declared, self._take_events)
         events.read()
         self._flag_unreadable(events, count_site)
         if count_site is None:
-            self._flag_missing_count(events, first if is_ended(first) else Line(b"", heading_offset, first.number))
+            self._flag_missing_count(events, first)
         else:
             self._flag_garbage(events, count_site)
             self._check_event_count(events, count_site, first.number)
@@ -166,9 +164,7 @@ class EventSection(Section):
         if line:
             self._cursor.pass_over(line.text)
             if skip_hole(self._cursor, self._reading, self._header.line_end):
-                if match is None:
-                    flag_stray(line, self._reading)
-                return match is not None or self._read_events_heading(declared, count_site)
+                return True
         ending = Edit(
             line.offset if line else start, line.end if line else start, EVENTS_HEADING_LINE + self._header.line_end
         )

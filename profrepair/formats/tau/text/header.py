@@ -85,7 +85,7 @@ def _second_line(cursor: Cursor, header: Header, reading: Reading) -> None:
         if not skip_hole(cursor, reading, header.line_end) or (line := cursor.peek()) is None:
             header.cut = Edit(start, start, plain_heading)
             return
-        is_last = not is_ended(line) and _is_last(cursor)
+        is_last = cursor.is_at_last_line()
         if (heading := _HEADING.match(line.text)) and not (is_last and metadata.OPENING not in line.text):
             _heading_line(cursor, line, heading, header, reading, is_last)
             return
@@ -98,11 +98,6 @@ def _second_line(cursor: Cursor, header: Header, reading: Reading) -> None:
             return
         cursor.pass_over(line.text)
         flag_stray(line, reading)
-
-
-def _is_last(cursor: Cursor) -> bool:
-    """Do only NULs follow the next line? A large hole is taken for the end without being held in memory."""
-    return all(map(is_hole, itertools.islice(cursor.ahead(), 1, 3)))
 
 
 def _missing_heading(cursor: Cursor, line: Line, header: Header, reading: Reading) -> None:

@@ -31,7 +31,8 @@ def skip_hole(cursor: Cursor, reading: Reading, line_end: bytes) -> bool:
     while (line := cursor.peek()) and is_hole(line):
         cursor.skip(len(line.text), 0)
     if cursor.offset > start:
-        needs_line_end = follows_text and line is not None and not (is_ended(line) and not line.text.strip())
+        finds_line_end = follows_text and line is not None and is_ended(line) and not line.text.strip()
+        needs_line_end = follows_text and line is not None and not finds_line_end
         reading.flag(
             common_rules.NUL_BYTES,
             f"{plural(cursor.offset - start, 'NUL byte')} {'among the lines' if line else 'at the end of the file'}",
@@ -39,4 +40,7 @@ def skip_hole(cursor: Cursor, reading: Reading, line_end: bytes) -> bool:
             repair=safe("removed NUL bytes", Edit(start, cursor.offset, line_end if needs_line_end else b"")),
             effect="ParaProf calls the file corrupt, and drops what follows.",
         )
+        if line and finds_line_end:
+            # It ends the line before the hole, and is no stray line.
+            cursor.pass_over(line.text)
     return line is not None

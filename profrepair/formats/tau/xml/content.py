@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from profrepair.formats.builder import Tables
+from profrepair.formats.builder import Floats, Tables
 from profrepair.formats.reading import Reading
 from profrepair.formats.tau import metadata, names, rules
 from profrepair.formats.tau.definitions import Definitions
@@ -51,6 +51,7 @@ class Content:
         self.has_merge_time = False
         self._reading = reading
         self._is_snapshot = is_snapshot
+        self._summary: list[Floats] = []
         self._shared: dict[str, Definitions] | None = None
         self._threads: dict[bytes, _Thread] = {}
 
@@ -145,12 +146,16 @@ class Content:
         timers, events = self._rows(piece, parts, scope, is_derived=True)
         self.derived[name] = timers if name == "total" and parts.metrics == self.statistics.metrics else None
         if not self.statistics.threads:
-            # With TAU_SUMMARY these are all the measurements there are.
-            for rows in filter(None, (timers, events)):
-                self._reading.tally(rows.values)
+            self._summary += [rows.values for rows in (timers, events) if rows]
         if builder := self._reading.builder:
             metrics = [scope["metric"].names.get(number, Name("(undefined)")).text for number in parts.metrics]
             builder.statistics[name] = self._tables(timers, events, metrics, is_gpu=False)
+
+    def finish(self) -> None:
+        if not self.measured:
+            # With TAU_SUMMARY the statistics are all the measurements there are.
+            for values in self._summary:
+                self._reading.tally(values)
 
     def _add_thread(self, identity: bytes, numbers: re.Match[bytes]) -> _Thread:
         place = Place(*map(int, numbers.groups()))

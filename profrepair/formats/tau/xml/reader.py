@@ -67,6 +67,7 @@ class _Reader:
         content = self._content
         # One thread's snapshots under another name are not a run that has lost the other ranks.
         is_one_of_a_run = not content.shares_definitions and len(content.measured) == 1
+        content.finish()
         self._reading.summary = FileFacts(
             content.measured, lacks_ranks=self._place is None and (is_cut or self._is_marked_lost or is_one_of_a_run)
         )
