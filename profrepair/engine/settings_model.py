@@ -91,7 +91,8 @@ def validated(table: Any, path: str) -> Settings:
     try:
         return Settings.model_validate(table)
     except ValidationError as error:
-        raise ProfrepairError(f"{path}: {'. '.join(map(_described, error.errors()))}") from None
+        faults = ". ".join(map(_described, error.errors())).replace("?. ", "? ")
+        raise ProfrepairError(f"{path}: {faults}") from None
 
 
 def _described(error: ErrorDetails) -> str:
