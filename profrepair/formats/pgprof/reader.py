@@ -189,6 +189,8 @@ class _Reader:
 
     def _flag_damage(self) -> None:
         lost = "damaged records were dropped"
+        # Without its first line, or its only threadid, the file would no longer be recognised.
+        stays_a_profile = not self._damages or self._can_be_told_without_damage()
         for damage in self._damages:
             line, has_nuls = damage.line, b"\0" in damage.line.text
             self._contents.has_lost_records = True
@@ -208,16 +210,14 @@ class _Reader:
                 message,
                 line=line.number,
                 excerpt=line.text,
-                repair=None if self._tells_the_format(line) else repair,
+                repair=repair if stays_a_profile and not line.text.startswith(b"PROF") else None,
                 effect=_REFUSED,
             )
 
-    def _tells_the_format(self, line: Line) -> bool:
-        """Without this line, the file would no longer be recognised."""
-        data = self._document.data
-        if line.number > 1 and b"threadid" not in line.text.lower():
-            return line.text.startswith(b"PROF")
-        return line.text.startswith(b"PROF") or not self._can_be_told(data[: line.offset] + data[line.end :])
+    def _can_be_told_without_damage(self) -> bool:
+        bounds = [0, *(bound for each in self._damages for bound in (each.line.offset, each.line.end)), None]
+        kept = (self._document.data[start:end] for start, end in zip(bounds[::2], bounds[1::2], strict=True))
+        return self._can_be_told(b"".join(kept))
 
     def _flag_extras(self) -> None:
         """What harms no record. No one can test pgprof any more, so these are warnings."""

@@ -249,3 +249,10 @@ def test_statistics_that_stand_before_the_threads_are_no_measurements(tmp_path):
     moved = merged[:threads] + merged[merged.rindex(b"<profile_xml>") :] + merged[threads:total] + merged[total:]
     (tmp_path / "tauprofile.xml").write_bytes(moved.replace(b"0 3 33 ", b"0 2 22 "))
     assert profrepair.fix(tmp_path).exit_status == 0
+
+
+def test_a_summary_that_has_lost_its_definitions_keeps_its_values(tmp_path):
+    summary = (RECORDED / "summary" / "tauprofile.xml").read_bytes()
+    (tmp_path / "tauprofile.xml").write_bytes(summary.replace(b'<definitions thread="*">', b"<definitions>"))
+    assert rules_of(profrepair.fix(tmp_path, unsafe=True), "error") == {"data-lost"}
+    assert load(tmp_path).statistics[0].timers == load(RECORDED / "summary").statistics[0].timers

@@ -51,6 +51,8 @@ class Content:
         self.has_merge_time = False
         self._reading = reading
         self._is_snapshot = is_snapshot
+        self._orphaned = _new_scope()
+        """For statistics whose shared definitions are gone."""
         self._summary: list[Floats] = []
         self._shared: dict[str, Definitions] | None = None
         self._threads: dict[bytes, _Thread] = {}
@@ -142,7 +144,7 @@ class Content:
                 loaded.states.append((parts.name, parts.timestamp, loaded.tables))
 
     def add_derived(self, piece: Piece, parts: ProfileParts) -> None:
-        name, scope = decode(piece.attribute(b"derivedentity")), self._shared or _new_scope()
+        name, scope = decode(piece.attribute(b"derivedentity")), self._shared or self._orphaned
         timers, events = self._rows(piece, parts, scope, is_derived=True)
         self.derived[name] = timers if name == "total" and parts.metrics == self.statistics.metrics else None
         if not self.statistics.threads:
@@ -228,8 +230,9 @@ class Content:
             scope[tag].define(number, name)
             group = f"<group>{name.group}</group>" if name.group else ""
             definitions.append(f'<{tag} id="{number}"><name>{name.text}</name>{group}</{tag}>\n')
+        sharers = (identity for identity, thread in self._threads.items() if thread.scope is scope)
         # Definitions for "*" would make ParaProf forget all the earlier ones, so they go under some thread's id.
-        owner = next(iter(self._threads), SHARED) if is_derived else piece.attribute(b"thread")
+        owner = next(sharers, SHARED) if is_derived else piece.attribute(b"thread")
         text = b'<definitions thread="%b">\n%b</definitions>\n' % (owner, "".join(definitions).encode())
         lost = "some names were never defined; their values stand under names such as (undefined timer 7)"
         repair = safe("gave undefined ids a name", Edit(piece.offset, piece.offset, text), lost=lost)
