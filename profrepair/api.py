@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from profrepair.engine import checking, fixing, loading
+from profrepair.engine import checking, fixing, loading, workers
 from profrepair.engine.options import FixOptions, Options
 from profrepair.engine.settings import Choices, options_from
 from profrepair.errors import DamagedProfileWarning, ProfrepairError
@@ -18,13 +18,16 @@ if TYPE_CHECKING:
 Path = str | os.PathLike[str]
 
 
-def load(path: Path, *, format: str | None = None) -> "Profile":
+def load(path: Path, *, format: str | None = None, jobs: int | None = None) -> "Profile":
     """Read the profile at `path`: a file, or the folder of a run.
 
     Where the path holds several, `format` picks one by its format or layout. Damage gives the records that are
     whole, and a `DamagedProfileWarning`. Raises `ProfrepairError` where there is not exactly one profile.
+    `jobs` is how many processes read a TAU run. By default a large one gets several, where forking is safe.
     """
-    profile = loading.load(os.fspath(path), Options(), format)
+    profile = loading.load(
+        os.fspath(path), Options(jobs=1 if jobs is None and not workers.can_fork() else jobs), format
+    )
     if errors := [finding for finding in profile.findings if finding.severity is Severity.ERROR]:
         message = f"{errors[0].path}: {errors[0].message} ({errors[0].rule}); see the profile's findings"
         warnings.warn(message, DamagedProfileWarning, stacklevel=2)

@@ -55,6 +55,15 @@ def read_all(
     return total
 
 
+def can_fork() -> bool:
+    """Can workers be started inside someone else's program, which has not asked for them?"""
+    if sys.platform != "linux" or threading.active_count() > 1:
+        return False
+    # An MPI rank must not fork on some interconnects, and a pool's own worker may not.
+    pools = sys.modules.get("multiprocessing")
+    return "mpi4py.MPI" not in sys.modules and not (pools and pools.parent_process())
+
+
 def _weight(item: _Sized) -> int:
     return item.size + _BYTES_PER_FILE
 

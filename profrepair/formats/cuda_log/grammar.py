@@ -79,8 +79,8 @@ class _Patterns:
         # Before a tab, a number is the first cell.
         self.margin = re.compile(MARGIN if separator != b"\t" else rb" *+(?P<line>)")
         self.first_key = re.compile(_FIRST_KEY)
-        self.pair = re.compile(rb"(%b*+)([A-Za-z_][\w.:]*+)=\[((?:[^\[\]]++|\[\d*+\])*+)\]" % BLANK)
-        self.inside = re.compile(rb"(?:%b|>)*+" % BLANK)
+        self.pair = re.compile(rb"(%b*+)([A-Za-z_][\w.:]*+)=\[((?>(?:[^\[\]]++|\[\d*+\])*))\]" % BLANK)
+        self.inside = re.compile(rb"(?>(?:%b|>)*)" % BLANK)
         self.times = re.compile(_TIMES)
         self.csv_times = re.compile(rb",\d++\.\d{3},\d++\.\d{3}")
         # Program output has blanks after its commas, or no numbers of a row's kind beside them.

@@ -10,7 +10,7 @@ from profrepair.repairs import Mark, MarkKind
 from profrepair.text import decode
 
 BLANK = rb"(?:[ \t\r]|\xc2\xa0)"
-MARGIN = rb"(?:%b|>)*+(?:(?P<line>\d++)(?:[:|]|%b)(?:%b|[>|])*+)?" % (BLANK, BLANK, BLANK)
+MARGIN = rb"(?>(?:%b|>)*)(?:(?P<line>\d++)(?:[:|]|%b)(?>(?:%b|[>|])*))?" % (BLANK, BLANK, BLANK)
 """What a paste puts before a line: an indent, quotation marks, a line number."""
 
 WARNING, VERSION, DEVICE, CONTEXT, CSV, FACTOR, COLUMNS = (

@@ -56,7 +56,7 @@ def values_of(text: str) -> dict[str, str]:
     values: dict[str, list[str]] = {}
     words: list[str] = []
     depth = 0
-    for word in re.findall(rf"(?:{_STRING}|\S)++", text):
+    for word in re.findall(rf"(?>(?:{_STRING}|\S)+)", text):
         if depth == 0 and word.endswith(":") and "{" not in word:
             words = values[word[:-1]] = []
         elif word != "Sparkline":

@@ -12,7 +12,7 @@ USUAL_NAMES = ("pgprof.out", "pgpacc.out")
 _PROMPT = rb"(?:\s*+[^\n]{0,200}\b(?:cat|more|less|head|type) [^\n]{0,200}\.out\S*+[ \t\r]*+\n)?\s*+"
 _HEADER = rb"(?:PROF[ \t]++[A-Z]++[ \t]++\d++[ \t]++\S|h \S++ \d++\s++[GK] \d++ [A-Z]{3}\[)"
 _TEXT = re.compile(_PROMPT + _HEADER)
-_TAGS = re.compile(_PROMPT + rb"(?:[hItpf] [^\n<]*+\n\s*+)*+(?=<[A-Za-z_?!])")
+_TAGS = re.compile(_PROMPT + rb"(?>(?:[hItpf] [^\n<]*+\n\s*+)*)(?=<[A-Za-z_?!])")
 _KEY = re.compile(rb"(?i)[<\s:](?:thread[_.-]?id|line[_.-]?count)[\s>=/]")
 
 

@@ -18,13 +18,13 @@ _NAME = rb"[A-Za-z_][\w.:-]*+"
 # No part of a tag matches `<`, so a failed match never looks past the next one.
 _TOKEN = re.compile(
     rb"<(?:(?P<plain>%b)>(?P<value>[^<]*+)</(?P=plain)>"
-    rb"|(?P<open>%b)(?P<attributes>[\s/](?:[^<>\"']++|\"[^<\"]*+\"|'[^<']*+')*+)?>"
+    rb"|(?P<open>%b)(?P<attributes>[\s/](?>(?:[^<>\"']++|\"[^<\"]*+\"|'[^<']*+')*))?>"
     rb"|/(?P<close>%b)\s*+>"
     rb"|(?P<special>!--|!\[CDATA\[|\?|![A-Za-z]))" % (_NAME, _NAME, _NAME)
 )
 _ATTRIBUTE = re.compile(rb"(?<=\s)(%b)\s*+=\s*+(?:\"([^\"]*+)\"|'([^']*+)'|([^\s/]++))" % _NAME)
 _ENDS = {b"!--": b"-->", b"![CDATA[": b"]]>", b"?": b"?>"}
-_DECLARATION = re.compile(rb"(?:[^\[>]++|\[(?:[^\]\"']++|\"[^\"]*+\"|'[^']*+')*+\])*+>")
+_DECLARATION = re.compile(rb"(?>(?:[^\[>]++|\[(?>(?:[^\]\"']++|\"[^\"]*+\"|'[^']*+')*)\])*)>")
 _ESCAPE = re.compile(r"&(?:lt|gt|amp|quot|apos|#[0-9]{1,7}|#x[0-9a-fA-F]{1,6});")
 _BLANKS = re.compile(rb"\s*+")
 _TEXT_RECORD = re.compile(rb"\n(?:z\s*+\Z|[frlp] \S)")

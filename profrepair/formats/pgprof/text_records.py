@@ -17,7 +17,7 @@ from profrepair.kinds import Kind
 from profrepair.text import decode
 
 NUMBER = re.compile(rb"[-+]?(?:\d++(?:[.,]\d*+)?(?:[eE][-+]?\d++)?|(?i:nan|inf))\Z")
-_UNKNOWN_RECORD = re.compile(rb"[A-Za-z](?:\Z|[ \t]++\S++\Z|[ \t].*\d)|[A-Za-z]{2,4}(?:[ \t]++[-+.\deE]++)++\Z|#")
+_UNKNOWN_RECORD = re.compile(rb"[A-Za-z](?:\Z|[ \t]++\S++\Z|[ \t].*\d)|[A-Za-z]{2,4}(?>(?:[ \t]++[-+.\deE]++)+)\Z|#")
 _DESCRIPTOR = re.compile(rb"(?<!\S)[A-Z]{3}\[[^\[\]]*+\]\[[^\[\]]*+\]\[[^\[\]]*+\]")
 _HEADER_FIELDS = {
     b"PROF": (None, None, "executable", "timestamp"),

@@ -25,7 +25,7 @@ _PREFIX = (
     r"|(?:integer|real|complex|logical|character|double(?:precision|complex)|byte)(?:\*\d++|\*?@)?)*"
 )
 _ROUTINE = re.compile(
-    rf"{_PREFIX}(?:subroutine({_NAME})@?|function({_NAME})@)(?:result@|bind@)*+\Z|program({_NAME})\Z"
+    rf"{_PREFIX}(?:subroutine({_NAME})@?|function({_NAME})@)(?>(?:result@|bind@)*)\Z|program({_NAME})\Z"
     rf"|moduleprocedure({_NAME})\Z"
 )
 _MODULE = re.compile(rf"(?:sub)?module@?({_NAME})\Z")
