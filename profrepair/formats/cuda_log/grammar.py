@@ -23,7 +23,7 @@ from profrepair.formats.cuda_log.header import BLANK, MARGIN
 from profrepair.repairs import Edit
 from profrepair.text import decode, shorten
 
-PLAIN_NAME = rb'[A-Za-z_$](?:(?!\xc2\xa0)[^\x00-\x20\x7f,;"=<>\[\]])*+'
+PLAIN_NAME = rb'[A-Za-z_$](?>(?:(?!\xc2\xa0)[^\x00-\x20\x7f,;"=<>\[\]])*)'
 # The profiler never demangles, but people pipe logs through c++filt.
 DEMANGLED_NAME = rb'(?=[^<(]*+[<(])[A-Za-z_(](?:(?![.,]\d{3})[^\x00-\x1f\x7f-\xff"=\[\]]|\[\d*+\]){0,20000}[)>]'
 

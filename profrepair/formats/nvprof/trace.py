@@ -225,7 +225,7 @@ def _pattern_for(header: Header) -> re.Pattern[bytes]:
         groups = [f"({_TEXT_CELLS.get(column, '[!-~]++')})" for column in header.columns]
         return re.compile((r"[\s>]*+" + r"\s++".join(groups)).encode())
     number = _NUMBER.replace("[.,]", r"\.") if header.delimiter == "," else _NUMBER
-    time, other = f'"{_NUMBER}"|(?:{number}{_UNIT}?)?', f'"(?:[^"]|"")*+"|[^"{header.delimiter}]*+'
+    time, other = f'"{_NUMBER}"|(?:{number}{_UNIT}?)?', f'"(?>(?:[^"]|"")*)"|[^"{header.delimiter}]*+'
     groups = [f"({time if column in ('Start', 'Duration') else other})" for column in header.columns]
     return re.compile(f" *+{header.delimiter.join(groups)}{header.delimiter}*".encode())
 
