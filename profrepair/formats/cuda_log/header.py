@@ -40,7 +40,7 @@ _TAG = MARGIN + (
 )
 _COLUMNS = MARGIN + (
     rb'(?P<body>(?:"?(?:gpustart|gpuend)?timestamp"? *+[,;\t] *+){0,3}"?method"? *+(?P<separator>[,;\t]) *+"?gputime"?'
-    rb'(?: *+(?P=separator) *+"?[A-Za-z_][\w.:]*+"?){1,500}+)(?P<padding>[,;\t]*+)%b*+' % BLANK
+    rb'(?>(?: *+(?P=separator) *+"?[A-Za-z_][\w.:]*+"?){1,500}))(?P<padding>[,;\t]*+)%b*+' % BLANK
 )
 
 

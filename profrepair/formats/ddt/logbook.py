@@ -8,7 +8,7 @@ _ERROR = (
     r"stopped (?:in|at) .{0,2000}with signal (?:SIG(?:SEGV|BUS|FPE|ILL|ABRT|SYS)|CUDA_EXCEPTION)"
     r"|^Memory error detected|^Error\b"
 )
-_STRING = r'(?<!\\)"(?:[^"\\]|\\.){0,4000}+"'
+_STRING = r'(?<!\\)"(?>(?:[^"\\]|\\.){0,4000})"'
 TIME = r"(?:\d{1,6}:){1,2}\d\d\.\d{1,6}"
 
 
