@@ -1,5 +1,6 @@
 """TAU's metadata: attributes in XML, which its writer does not always keep well formed. Marks are kept there too."""
 
+import itertools
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
@@ -18,9 +19,9 @@ CONTROL_BYTES = re.compile(rb"[\x00-\x08\x0b\x0c\x0e-\x1f]|\xef\xbf[\xbe\xbf]")
 
 # The number after "v" is the format's version. The last tells marks apart, since ParaProf shows a name only once.
 _MARK_NAME = re.compile(r"profrepair v1: (data lost|estimated) \(\d+\)")
-_PLAIN_ATTRIBUTE = re.compile(r"<attribute><name>([^<]*)</name><value>([^<]*)</value></attribute>")
-_PLAIN_ATTRIBUTE_TAGS = len("<attribute><name></name><value></value></attribute>")
-_PLAIN_BYTES = bytes(set(range(32, 127)) - set(b"&"))
+_FIRST_TAGS, _LAST_TAGS = OPENING + b"<attribute><name>", b"</value></attribute>" + CLOSING
+_TAGS_IN_ATTRIBUTE, _TAGS_BETWEEN = "</name><value>", "</value></attribute><attribute><name>"
+_PLAIN_BYTES = bytes(set(range(32, 127)) - set(b"&<"))
 _TAGS = (
     rb"profile_xml|thread|metadata|attribute|name|value|array_element|timer_context|call_number|timestamp"
     rb"|definitions|metric|units|event|group|userevent"
@@ -48,14 +49,22 @@ def without_control_bytes(raw: bytes) -> bytes:
     return CONTROL_BYTES.sub(lambda found: b"".join(b"\\x%02x" % byte for byte in found[0]), raw)
 
 
+def parse_plain(raw: bytes) -> dict[str, str] | None:
+    """A shortcut for names and values in printable ASCII with nothing escaped, as most metadata is. Else None."""
+    if not raw.startswith(_FIRST_TAGS) or not raw.endswith(_LAST_TAGS) or (b"]" in raw and b"]]>" in raw):
+        return None
+    attributes = raw[len(_FIRST_TAGS) : -len(_LAST_TAGS)].decode("latin-1").split(_TAGS_BETWEEN)
+    # Each attribute has six tags. One more "<" is markup in a name or value.
+    if raw.translate(None, _PLAIN_BYTES) != b"<" * (6 * len(attributes) + 2):
+        return None
+    try:
+        return dict(map(str.split, attributes, itertools.repeat(_TAGS_IN_ATTRIBUTE)))
+    except ValueError:
+        return None
+
+
 def parse_metadata(raw: bytes) -> dict[str, str] | None:
     """The attributes of one `<metadata>` element; None if it is broken. Of equal names the last counts."""
-    if not raw.translate(None, _PLAIN_BYTES) and b"]]>" not in raw and raw.endswith(CLOSING):
-        # Most are only names and values, and a thousand ranks hold a hundred each.
-        pairs = _PLAIN_ATTRIBUTE.findall(raw.decode())
-        length = sum(map(len, map("".join, pairs))) + len(pairs) * _PLAIN_ATTRIBUTE_TAGS
-        if length == len(raw) - len(OPENING + CLOSING):
-            return dict(pairs)
     element = parse_xml(raw)
     return None if element is None else dict(attributes_of(element))
 

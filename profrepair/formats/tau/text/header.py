@@ -141,7 +141,8 @@ def _metadata(cursor: Cursor, line: Line, opening: int, header: Header, reading:
     closing = text.rfind(metadata.CLOSING)
     end = len(text.rstrip(b"\r\n")) if closing < 0 else closing + len(metadata.CLOSING)
     raw, span = text[opening:end], (line.offset + opening, line.offset + end)
-    attributes = None if b"\n" in raw or b"\r" in raw else metadata.parse_metadata(raw)
+    plain = metadata.parse_plain(raw)
+    attributes = plain or (None if b"\n" in raw or b"\r" in raw else metadata.parse_metadata(raw))
     is_fused = bool(text[end:].strip())
     cursor.pass_over(text[:end] if is_fused else text)
     sound = raw if attributes is not None else metadata.mended(raw)
@@ -156,7 +157,7 @@ def _metadata(cursor: Cursor, line: Line, opening: int, header: Header, reading:
     else:
         site = Edit(span[1] - len(metadata.CLOSING), span[1] - len(metadata.CLOSING))
         reading.place_marks = partial(metadata.insert_marks, site, b"", len(reading.marks))
-        if not raw.isascii() or not raw.decode().isprintable():
+        if not plain:
             encoding.check_control_bytes(raw, span[0], line.number, reading)
         pprof_limits.check_metadata(raw, span[0], line.number, reading)
     if not is_fused and not text.endswith(b"\n"):

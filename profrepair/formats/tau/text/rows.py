@@ -1,11 +1,13 @@
 """The rows of a text profile: reading one with care, and the columns of many."""
 
+import itertools
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
+from ahocorasick_rs import BytesAhoCorasick, MatchKind
 from numpy.typing import NDArray
 
 from profrepair.formats.builder import Floats
@@ -97,48 +99,41 @@ class TextRows:
         ]
 
     def traits(self) -> NDArray[np.uint8]:
-        """`names.traits_of`, for all rows at once. Two bytes of each word find its few candidates."""
+        """`names.traits_of`, for all rows at once."""
         first, end = int(self.name_starts[0]), int(self.ends[-1])
-        text, eights = np.frombuffer(self.data, np.uint8), windows(self.data, 8, ">u8")
-        here, following = text[first : end - 7], text[first + 1 : end - 6]
-        traits = np.zeros(len(self.ends), np.uint8)
-        initials = eights[self.name_starts] >> np.uint64(32)
-        traits[_GPU_INITIALS.take(_GPU_INITIALS.searchsorted(initials), mode="clip") == initials] = names.MAY_BE_GPU
-        if len(arrows := where((here == ord("=")) & (following == ord(">")), first)):
-            traits[self._rows_at(arrows, in_name=True)] |= names.IS_PATH
-        # Most brackets open a source location.
-        if len(brackets := where((here == ord("[")) & (following != ord("{")), first)):
-            for found in _words_at(eights, brackets, names.SAMPLING_TAGS):
-                traits[self._rows_at(found, in_name=True)] |= names.OVERLAPS
-        is_underscore = here == ord("_")
-        for group, trait in ((names.PARAMETER_GROUP, names.OVERLAPS), (names.KERNEL_GROUP, names.MAY_BE_GPU)):
-            if len(starts := where(is_underscore & (following == ord(group[4])), first - len("TAU"))):
-                for found in _words_at(eights, starts[starts >= first], [group]):
-                    traits[self._rows_at(found, in_name=False)] |= trait
+        initials = windows(self.data, 4, ">u4")[self.name_starts]
+        is_gpu = _GPU_INITIALS.take(_GPU_INITIALS.searchsorted(initials), mode="clip") == initials
+        traits: NDArray[np.uint8] = is_gpu.view(np.uint8) * np.uint8(names.MAY_BE_GPU)
+        text = np.frombuffer(self.data, np.uint8, end - first, first)
+        if len(arrows := where((text[:-1] == ord("=")) & (text[1:] == ord(">")), first)):
+            rows = self._rows_at(arrows)
+            traits[rows.compress(arrows < self.name_ends[rows])] |= names.IS_PATH
+        if found := _WORD_FINDER.find_matches_as_indexes(text.data):
+            words, starts, _ = np.fromiter(itertools.chain.from_iterable(found), np.intp).reshape(-1, 3).T
+            rows = self._rows_at(starts := starts + first)
+            is_placed = ((starts < self.name_ends[rows]) == _IS_IN_NAME[words]) & (starts < self.ends[rows])
+            np.bitwise_or.at(traits, rows, _TRAITS[words] * is_placed)
         return traits
 
-    def _rows_at(self, positions: Positions, in_name: bool) -> Positions:
-        """The rows that hold these positions in their names, or else after them."""
-        rows = self.name_starts.searchsorted(positions, "right") - 1
-        return rows.compress(((positions < self.name_ends[rows]) == in_name) & (positions < self.ends[rows]))
+    def _rows_at(self, positions: Positions) -> Positions:
+        return self.name_starts.searchsorted(positions, "right") - 1
 
 
-_GPU_INITIALS = np.array(sorted(int.from_bytes(initials.encode()) for initials in names.GPU_INITIALS), np.uint64)
+_GPU_INITIALS = np.array(sorted(int.from_bytes(initials.encode()) for initials in names.GPU_INITIALS), np.uint32)
+_TRAIT_OF_WORD = {
+    **dict.fromkeys(names.SAMPLING_TAGS, names.OVERLAPS),
+    names.PARAMETER_GROUP: names.OVERLAPS,
+    names.KERNEL_GROUP: names.MAY_BE_GPU,
+}
+_WORD_FINDER = BytesAhoCorasick([word.encode() for word in _TRAIT_OF_WORD], MatchKind.LeftmostFirst)
+_TRAITS = np.array(list(_TRAIT_OF_WORD.values()), np.uint8)
+_IS_IN_NAME = np.array([word in names.SAMPLING_TAGS for word in _TRAIT_OF_WORD])
 
 
 def where(mask: NDArray[np.bool_], offset: int) -> Positions:
     positions = mask.nonzero()[0]
     positions += offset
     return positions
-
-
-def _words_at(eights: NDArray[np.uint64], starts: Positions, words: Sequence[str]) -> Iterator[Positions]:
-    """For each word that stands at any of the starts, those starts. A word has 8 to 16 bytes."""
-    beginnings = eights[starts]
-    for word in map(str.encode, words):
-        if len(found := starts[beginnings == int.from_bytes(word[:8])]):
-            found = found[found + len(word) - 8 < len(eights)]
-            yield found[eights[found + len(word) - 8] == int.from_bytes(word[-8:])]
 
 
 def windows(data: bytes, size: int, dtype: str | None = None) -> NDArray[Any]:
