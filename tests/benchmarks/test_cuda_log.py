@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from tests.benchmarks.measure import compare, installed, profrepair_command
+from tests.benchmarks.measure import ROUNDS, compare, installed, profrepair_command
 from tests.support import CORPUS, needs_corpus
 
 ROWS = 2_000_000
@@ -119,8 +119,19 @@ def test_check_with_a_fault_in_every_row(benchmark, written, fault):
     check(benchmark, written(key_value_lines(spoil=FAULTS[fault])), statuses=(0, 1), rounds=2)
 
 
-def test_fix_with_one_fault(benchmark, written):
-    damaged = written(key_value_lines(spoil=lambda number, row: "step 1\n" + row if number == ROWS // 2 else row))
+@pytest.mark.parametrize(
+    ("spoil", "rounds"),
+    [(lambda number, row: "step 1\n" + row if number == ROWS // 2 else row, ROUNDS), (FAULTS["program-output"], 1)],
+    ids=["one-fault", "a-fault-in-every-row"],
+)
+def test_fix(benchmark, written, spoil, rounds):
+    damaged = written(key_value_lines(spoil=spoil))
     copy = damaged.with_name("copy.log")
     peers = {"check": profrepair_command("check", damaged)}
-    compare(benchmark, profrepair_command("fix", copy), peers, before_each=lambda: shutil.copyfile(damaged, copy))
+    compare(
+        benchmark,
+        profrepair_command("fix", copy),
+        peers,
+        before_each=lambda: shutil.copyfile(damaged, copy),
+        rounds=rounds,
+    )

@@ -75,6 +75,12 @@ def test_fix_of_one_cut_file(benchmark, folder):
     compare(benchmark, profrepair_command("fix", folder), check, statuses=(1,), before_each=lambda: undo([str(folder)]))
 
 
+def test_fix_of_a_fault_in_every_row(benchmark, folder):
+    inputs.write_tau_run(folder, spoil=FAULTS["decimal-comma"])
+    check = {"check": profrepair_command("check", folder)}
+    compare(benchmark, profrepair_command("fix", folder), check, before_each=lambda: undo([str(folder)]), rounds=1)
+
+
 def test_load(benchmark, run):
     compare(benchmark, [sys.executable, "-c", "import profrepair; profrepair.load('.')"], peers(), cwd=run)
 
