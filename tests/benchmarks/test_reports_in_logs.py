@@ -44,7 +44,9 @@ def csv_rows():
 
 
 def measure(benchmark, path):
-    compare(benchmark, profrepair_command("check", path), {"grep": ["grep", "-cF", "Warning:", str(path)]}, rounds=2)
+    # With its output on /dev/null, grep would stop at the first match.
+    grep = f"LC_ALL=C grep -cF Warning: {path.name} | cat"
+    compare(benchmark, profrepair_command("check", path), {"grep": grep}, path.parent, rounds=2)
     path.unlink()
 
 

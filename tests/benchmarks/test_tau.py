@@ -90,7 +90,7 @@ def test_check_of_a_merged_file(benchmark, folder):
     path = inputs.write_merged_file(folder / "tauprofile.xml")
     # --oss loads the file and prints one short table.
     paraprof = {"ParaProf": [installed("paraprof"), "--oss", "--summary", str(path)]}
-    compare(benchmark, profrepair_command("check", path), paraprof, rounds=2)
+    compare(benchmark, profrepair_command("check", path), paraprof)
 
 
 @pytest.mark.parametrize("name", ["tau/constructed/profile.0.0.0", "pgi/constructed/pgprof-13.10/pgprof.out"])

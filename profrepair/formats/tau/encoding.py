@@ -7,7 +7,7 @@ from profrepair.findings import Severity
 from profrepair.formats.collector import Collector
 from profrepair.formats.lines import Block, Line
 from profrepair.formats.tau import rules
-from profrepair.formats.tau.metadata import CONTROL_BYTES, without_control_bytes
+from profrepair.formats.tau.metadata import CONTROL_BYTES, has_control_bytes, without_control_bytes
 from profrepair.repairs import Edit, safe
 from profrepair.text import decode
 
@@ -39,8 +39,8 @@ def _escapes(line: Line) -> Iterator[Edit]:
 
 
 def check_control_bytes(xml: bytes, offset: int, line: int, findings: Collector) -> None:
-    found = list(CONTROL_BYTES.finditer(xml))
-    if found:
+    if has_control_bytes(xml):
+        found = list(CONTROL_BYTES.finditer(xml))
         edits = (Edit(offset + each.start(), offset + each.end(), without_control_bytes(each[0])) for each in found)
         findings.flag(
             rules.CONTROL_BYTES,

@@ -22,6 +22,7 @@ _MARK_NAME = re.compile(r"profrepair v1: (data lost|estimated) \(\d+\)")
 _FIRST_TAGS, _LAST_TAGS = OPENING + b"<attribute><name>", b"</value></attribute>" + CLOSING
 _TAGS_IN_ATTRIBUTE, _TAGS_BETWEEN = "</name><value>", "</value></attribute><attribute><name>"
 _PLAIN_BYTES = bytes(set(range(32, 127)) - set(b"&<"))
+_HARMLESS_BYTES = bytes({*b"\t\n\r", *range(32, 256)} - {0xEF})
 _TAGS = (
     rb"profile_xml|thread|metadata|attribute|name|value|array_element|timer_context|call_number|timestamp"
     rb"|definitions|metric|units|event|group|userevent"
@@ -45,7 +46,14 @@ def parse_xml(raw: bytes) -> "_Element | None":
         return None
 
 
+def has_control_bytes(raw: bytes) -> bool:
+    # Deleting the harmless bytes is much faster than a search through them.
+    return bool(raw.translate(None, _HARMLESS_BYTES)) and CONTROL_BYTES.search(raw) is not None
+
+
 def without_control_bytes(raw: bytes) -> bytes:
+    if not has_control_bytes(raw):
+        return raw
     return CONTROL_BYTES.sub(lambda found: b"".join(b"\\x%02x" % byte for byte in found[0]), raw)
 
 
@@ -71,6 +79,12 @@ def parse_metadata(raw: bytes) -> dict[str, str] | None:
 
 def attributes_of(metadata: "_Element") -> Iterator[tuple[str, str]]:
     for attribute in metadata.iterchildren("attribute"):
+        # lxml's `find` is slow, and a merged file has a hundred attributes for each thread.
+        if len(attribute) == 2:
+            first, second = attribute[0], attribute[1]
+            if first.tag == "name" and second.tag == "value" and not len(second):
+                yield first.text or "", second.text or ""
+                continue
         name, value = attribute.findtext("name") or "", attribute.find("value")
         if context := attribute.findtext("timer_context"):
             name = f"{name} [{context.strip()}, call {attribute.findtext('call_number')}]"
