@@ -56,21 +56,13 @@ class Tables:
         from profrepair.model import Timers
 
         parts = {metrics: _summed(batches) for metrics, batches in self._timers.items()}
-        symbols, places = _union(list(parts.values()))
-        counts = np.full((len(symbols), 2), np.nan)
-        exclusive, inclusive = np.full((2, len(symbols), metric_count), np.nan)
-        # Backwards, so that the counts of the first metric are the ones that stay.
-        for (metrics, part), rows in reversed(list(zip(parts.items(), places, strict=True))):
-            counts[rows] = np.where(np.isnan(part.values[:, :2]), counts[rows], part.values[:, :2])
-            for position, metric in enumerate(metrics):
-                exclusive[rows, metric] = part.values[:, 2 + 2 * position]
-                inclusive[rows, metric] = part.values[:, 3 + 2 * position]
+        symbols, values = _side_by_side(parts, metric_count)
         return Timers(
             symbol=symbols,
-            calls=counts[:, 0],
-            subcalls=counts[:, 1],
-            exclusive=exclusive,
-            inclusive=inclusive,
+            calls=values[:, 0],
+            subcalls=values[:, 1],
+            exclusive=values[:, 2::2],
+            inclusive=values[:, 3::2],
         )
 
     def events(self) -> "model.Events":
@@ -226,7 +218,8 @@ def _joined(batches: list[_Batch]) -> _Batch:
 
 def _distinct(symbols: NDArray[np.int32]) -> tuple[NDArray[np.int32], NDArray[np.intp]]:
     """The symbols without repeats, in the file's order, and the place of each row among them."""
-    if (np.diff(np.sort(symbols)) != 0).all():
+    ordered = np.sort(symbols)
+    if not np.count_nonzero(ordered[1:] == ordered[:-1]):
         return symbols, np.arange(len(symbols))
     _, first_rows, places = np.unique(symbols, return_index=True, return_inverse=True)
     return symbols[np.sort(first_rows)], np.argsort(np.argsort(first_rows))[places]
@@ -238,6 +231,20 @@ def _union(parts: list[_Batch]) -> tuple[NDArray[np.int32], list[NDArray[np.intp
         return (parts[0].symbols, [slice(None)]) if parts else (np.empty(0, np.int32), [])
     symbols, places = _distinct(np.concatenate([part.symbols for part in parts]))
     return symbols, list(np.split(places, np.cumsum([len(part.symbols) for part in parts[:-1]])))
+
+
+def _side_by_side(parts: dict[tuple[int, ...], _Batch], metric_count: int) -> _Batch:
+    """One table with the columns of every metric, from parts that each have some."""
+    if list(parts) == [every_metric := tuple(range(metric_count))]:
+        return parts[every_metric]
+    symbols, places = _union(list(parts.values()))
+    values = np.full((len(symbols), 2 + 2 * metric_count), np.nan)
+    # Backwards, so that the counts of the first metric are the ones that stay.
+    for (metrics, part), rows in reversed(list(zip(parts.items(), places, strict=True))):
+        values[rows, :2] = np.where(np.isnan(part.values[:, :2]), values[rows, :2], part.values[:, :2])
+        for position, metric in enumerate(metrics):
+            values[rows, 2 + 2 * metric : 4 + 2 * metric] = part.values[:, 2 + 2 * position : 4 + 2 * position]
+    return _Batch(symbols, values)
 
 
 def _summed(batches: list[_Batch]) -> _Batch:

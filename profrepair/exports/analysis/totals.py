@@ -75,12 +75,13 @@ class Cells:
 
     def grid(self, symbols: Sequence[int], values: Floats, column_of_thread: Indexes) -> Floats:
         """A row for each of `symbols`, with the sums of `values` in the threads' columns. NaN where it never ran."""
-        row_of = np.full(max(int(self.symbol.max(initial=0)), *symbols, 0) + 1, -1)
-        row_of[list(symbols)] = range(len(symbols))
-        rows, width = row_of[self.symbol], int(column_of_thread.max(initial=0)) + 1
-        wanted = rows >= 0
-        places = rows[wanted] * width + column_of_thread[self.thread[wanted]]
-        return add_up(places, values[wanted], len(symbols) * width).reshape(len(symbols), width)
+        count, width = len(symbols), int(column_of_thread.max(initial=0)) + 1
+        # All other symbols go into one more row, which is cheaper than picking out these.
+        start_of_row = np.full(max(int(self.symbol.max(initial=0)), *symbols, 0) + 1, count * width)
+        start_of_row[list(symbols)] = np.arange(count) * width
+        places = start_of_row[self.symbol]
+        places += column_of_thread[self.thread]
+        return add_up(places, values, (count + 1) * width).reshape(count + 1, width)[:count]
 
 
 def allow_any_values() -> None:
@@ -93,7 +94,12 @@ def add_up(places: NDArray[np.integer], values: Floats, size: int = 0) -> Floats
     if not (finite := np.isfinite(values)).all():
         size = max(size, int(places.max()) + 1)
         places, values = places[finite], values[finite]
-    return np.where(np.bincount(places, minlength=size) > 0, np.bincount(places, values, size), np.nan)
+    # With no places, numpy gives integers.
+    sums = np.bincount(places, values, size).astype(np.float64, copy=False)
+    is_empty = np.ones(len(sums), np.bool_)
+    is_empty[places] = False
+    sums[is_empty] = np.nan
+    return sums
 
 
 def is_sample(symbol: Symbol) -> bool:
