@@ -73,10 +73,11 @@ class Table(Record):
 
     @model_validator(mode="after")
     def _columns_are_of_one_length(self) -> "Table":
+        rows = len(self)
         for name, value in vars(self).items():
             for column in value.values() if isinstance(value, dict) else [value]:
-                if isinstance(column, np.ndarray) and len(column) != len(self):
-                    raise ValueError(f"{name} has {len(column)} rows, and symbol has {len(self)}")
+                if isinstance(column, np.ndarray) and len(column) != rows:
+                    raise ValueError(f"{name} has {len(column)} rows, and symbol has {rows}")
         return self
 
 

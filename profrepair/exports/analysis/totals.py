@@ -56,19 +56,22 @@ class Cells:
 
     @cached_property
     def sums(self) -> list[Sum]:
-        present = np.flatnonzero(np.bincount(self.symbol))
+        # bincount would make this copy for each column.
+        places = self.symbol.astype(np.intp)
+        present = np.flatnonzero(np.bincount(places))
 
         def summed(columns: Iterable[Floats]) -> list[list[float]]:
-            by_column = [add_up(self.symbol, column)[present] for column in columns]
+            by_column = [add_up(places, column)[present] for column in columns]
             return np.array(by_column).reshape(len(by_column), len(present)).T.tolist()
 
-        calls = add_up(self.symbol, self.calls)[present].tolist()
+        calls = add_up(places, self.calls)[present].tolist()
         return list(map(Sum, present.tolist(), calls, summed(self.exclusive.T), summed(self.inclusive.T)))
 
     def total(self, metric: int) -> float:
         column = self.exclusive[:, metric]
+        finite = np.isfinite(column)
         with np.errstate(over="ignore"):
-            return float(column[np.isfinite(column)].sum())
+            return float((column if finite.all() else column[finite]).sum())
 
     def has(self, metric: int) -> bool:
         return bool(np.isfinite(self.exclusive[:, metric]).any() or np.isfinite(self.inclusive[:, metric]).any())
@@ -125,7 +128,7 @@ class Totals:
 
     def marked(self, flags: Iterable[bool]) -> Mask:
         """Given a flag for each symbol, the flag of each cell."""
-        return np.fromiter(flags, bool)[self.cells.symbol]
+        return _spread(np.fromiter(flags, bool), self.cells.symbol)
 
     @cached_property
     def sides(self) -> dict[Side, Cells]:
@@ -168,11 +171,17 @@ class Totals:
 
     @cached_property
     def _on_device_thread(self) -> Mask:
-        return np.array([thread.device is not None for thread in self.profile.threads], bool)[self.cells.thread]
+        flags = np.array([thread.device is not None for thread in self.profile.threads], bool)
+        return _spread(flags, self.cells.thread)
 
     @cached_property
     def _is_device_root(self) -> Mask:
         return self._on_device_thread & self.marked(symbol.name.strip() == ROOT for symbol in self.profile.symbols)
+
+
+def _spread(flags: Mask, indexes: Indexes) -> Mask:
+    """`flags[indexes]`. Most flags are the same for all, and a large run has millions of indexes."""
+    return flags[indexes] if flags.any() and not flags.all() else np.full(len(indexes), flags.any())
 
 
 def or_zero(value: float) -> float:
