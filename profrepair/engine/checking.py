@@ -121,18 +121,20 @@ def take_survey(
     inventory.folders.update(harvest.folders)
     inventory.walked.update(harvest.folders)
     intake.sources.unpacked.update(harvest.sources)
-    formats_under = _formats_under(harvest)
+    formats_under = _formats_under(harvest, options.expect_formats)
     harvest.diagnoses += _explain_absences(inventory, formats_under)
     harvest.problems += list(_nothing_recognised(inventory, harvest, formats_under))
     return Survey(inventory, harvest, intake, options)
 
 
-def _formats_under(harvest: Harvest) -> dict[str, set[str]]:
+def _formats_under(harvest: Harvest, expected: Sequence[str]) -> dict[str, set[str]]:
     """The names of the formats found under each folder, by its real path."""
     directly: dict[str, set[str]] = defaultdict(set)
     for path, results in harvest.results.items():
         directly[paths.parent(path)].update(
-            result.format.name for result in results if not explaining.explains_nothing(result)
+            result.format.name
+            for result in results
+            if result.format.name in expected or not explaining.explains_nothing(result)
         )
     under: dict[str, set[str]] = defaultdict(set)
     for folder, names in directly.items():
