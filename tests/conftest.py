@@ -1,6 +1,9 @@
 import os
 
+import pytest
 from hypothesis import HealthCheck, settings
+
+pytest.register_assert_rewrite("tests.workload.sets")
 
 # A fault in a reader must fail a test with its traceback, not become a polite message.
 os.environ["PROFREPAIR_DEBUG"] = "1"

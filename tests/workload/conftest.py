@@ -5,8 +5,6 @@ from profrepair.workload.choices import Launch, Timing
 from profrepair.workload.cpu import Cpu
 from profrepair.workload.gpu import open_gpu
 
-pytest.register_assert_rewrite("tests.workload.sets")
-
 
 @pytest.fixture(scope="session")
 def needs_gpu():
