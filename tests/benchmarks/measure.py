@@ -29,6 +29,11 @@ def installed(program):
     return shutil.which(program) or pytest.skip(f"{program} is not installed")
 
 
+def counting_grep(arguments):
+    # With its output on /dev/null, grep would stop at the first match.
+    return {"grep": f"LC_ALL=C {installed('grep')} -cF {arguments} | cat"}
+
+
 def cost_of(command, cwd=None, statuses=(0,)):
     """`command` is a list of words, or a line for the shell."""
     words = ["sh", "-c", command] if isinstance(command, str) else command

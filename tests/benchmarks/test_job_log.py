@@ -5,7 +5,7 @@ import random
 import pytest
 
 from profrepair.formats.job_log import catalogue
-from tests.benchmarks.measure import compare, installed, profrepair_command
+from tests.benchmarks.measure import compare, counting_grep, profrepair_command
 
 SIZE = 10**9
 KILLED = b"slurmstepd: error: *** JOB 4711 ON node07 CANCELLED AT 2024-05-06T07:08:09 DUE TO TIME LIMIT ***\n"
@@ -37,9 +37,8 @@ def test_check_of_a_gigabyte(benchmark, tmp_path, line_for):
             file.write(piece)
         file.write(KILLED)
     (tmp_path / "keys").write_bytes(b"".join(key + b"\n" for key in catalogue.key_strings()))
-    # With its output on /dev/null, grep would stop at the first match.
-    grep = f"LC_ALL=C {installed('grep')} -cF -f keys job.out | cat"
+    grep = counting_grep("-f keys job.out")
     try:
-        compare(benchmark, profrepair_command("check", log), {"grep": grep}, tmp_path, statuses=(1,), rounds=3)
+        compare(benchmark, profrepair_command("check", log), grep, tmp_path, statuses=(1,), rounds=3)
     finally:
         log.unlink()

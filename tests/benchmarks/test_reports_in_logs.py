@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from tests.benchmarks.measure import compare, profrepair_command
+from tests.benchmarks.measure import compare, counting_grep, profrepair_command
 from tests.support import FIXTURES
 
 SIZE = 1 << 30
@@ -44,9 +44,8 @@ def csv_rows():
 
 
 def measure(benchmark, path):
-    # With its output on /dev/null, grep would stop at the first match.
-    grep = f"LC_ALL=C grep -cF Warning: {path.name} | cat"
-    compare(benchmark, profrepair_command("check", path), {"grep": grep}, path.parent, rounds=2)
+    grep = counting_grep(f"Warning: {path.name}")
+    compare(benchmark, profrepair_command("check", path), grep, path.parent, rounds=2)
     path.unlink()
 
 

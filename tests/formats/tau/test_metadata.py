@@ -1,4 +1,6 @@
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from profrepair.formats.tau import metadata
 
@@ -30,3 +32,24 @@ def test_control_bytes_are_the_characters_that_xml_forbids():
         code for code in [*range(0x100), *range(0xFFF0, 0x10001)] if metadata.has_control_bytes(chr(code).encode())
     }
     assert found == {*range(0x20), 0xFFFE, 0xFFFF} - set(b"\t\n\r")
+
+
+METADATA_TEXTS = st.lists(
+    st.sampled_from(["a", " ", "]]", ">", "<", "&amp;", "é", "\t", "<name>", "</name><value>", "</value></attribute>"]),
+    max_size=3,
+).map("".join)
+
+
+def metadata_of(pairs):
+    attributes = (f"<attribute><name>{name}</name><value>{value}</value></attribute>" for name, value in pairs)
+    return f"<metadata>{''.join(attributes)}</metadata>".encode()
+
+
+@given(st.lists(st.tuples(METADATA_TEXTS, METADATA_TEXTS), max_size=3))
+def test_metadata_that_the_shortcut_takes_is_what_lxml_reads(pairs):
+    assert metadata.parse_plain(metadata_of(pairs)) in (None, metadata.parse_metadata(metadata_of(pairs)))
+
+
+@given(st.lists(st.tuples(*[st.text("ab >\"'/=")] * 2), min_size=1))
+def test_the_shortcut_takes_all_metadata_with_nothing_escaped(pairs):
+    assert metadata.parse_plain(metadata_of(pairs)) == dict(pairs) == metadata.parse_metadata(metadata_of(pairs))

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 import profrepair
 from profrepair.formats import lines
-from profrepair.formats.tau import metadata, names
+from profrepair.formats.tau import names
 from profrepair.formats.tau.text import table
 from profrepair.formats.tau.text.bulk import Shape, parse_sound
 from profrepair.formats.tau.text.rows import parse_row
@@ -298,24 +298,3 @@ def test_a_hole_anywhere_after_the_heading_is_repaired_and_invents_nothing(size,
         kept = set(measured_values(load(output))[0])
         assert kept <= clean or "maybe-cut" in rules_of(report), start
         assert kept == clean or rules_of(report) & {"data-lost", "maybe-cut"}, start
-
-
-METADATA_TEXTS = st.lists(
-    st.sampled_from(["a", " ", "]]", ">", "<", "&amp;", "é", "\t", "<name>", "</name><value>", "</value></attribute>"]),
-    max_size=3,
-).map("".join)
-
-
-def metadata_of(pairs):
-    attributes = (f"<attribute><name>{name}</name><value>{value}</value></attribute>" for name, value in pairs)
-    return f"<metadata>{''.join(attributes)}</metadata>".encode()
-
-
-@given(st.lists(st.tuples(METADATA_TEXTS, METADATA_TEXTS), max_size=3))
-def test_metadata_that_the_shortcut_takes_is_what_lxml_reads(pairs):
-    assert metadata.parse_plain(metadata_of(pairs)) in (None, metadata.parse_metadata(metadata_of(pairs)))
-
-
-@given(st.lists(st.tuples(*[st.text("ab >\"'/=")] * 2), min_size=1))
-def test_the_shortcut_takes_all_metadata_with_nothing_escaped(pairs):
-    assert metadata.parse_plain(metadata_of(pairs)) == dict(pairs) == metadata.parse_metadata(metadata_of(pairs))
