@@ -16,6 +16,10 @@ import profrepair
 ROOT = Path(__file__).parent.parent
 FIXTURES = ROOT / "fixtures"
 CORPUS = Path(os.environ.get("PROFREPAIR_CORPUS", ROOT.parent / "shared" / "corpus"))
+HEALTHY_FIXTURE_FOLDERS = [
+    folder for pattern in ("*/recorded", "*/constructed", "generated") for folder in sorted(FIXTURES.glob(pattern))
+]
+"""Most files in them are healthy."""
 COMMAND = [sys.executable, "-m", "profrepair"]
 
 needs_corpus = pytest.mark.skipif(not CORPUS.is_dir(), reason="no corpus of real files: set PROFREPAIR_CORPUS")
