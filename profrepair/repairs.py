@@ -27,6 +27,16 @@ class Edit(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
+class Recount:
+    """Change a declared count of records, whose digits stand from `start` up to `end`."""
+
+    start: int
+    end: int
+    declared: int
+    count: int
+
+
+@dataclass(frozen=True, slots=True)
 class Regzip:
     """Write the file anew, gzipped exactly once."""
 
@@ -58,7 +68,8 @@ class Convert:
     write: Callable[[str, BinaryIO], Iterator[tuple[str, Iterable[bytes]]]]
 
 
-Operation = Edit | Regzip | Create | Move | RemoveEmptyFolder | Convert
+Operation = Edit | Recount | Regzip | Create | Move | RemoveEmptyFolder | Convert
+_OPERATIONS_ON_BYTES = frozenset({Edit, Recount})
 
 
 class MarkKind(StrEnum):
@@ -76,9 +87,17 @@ class Mark(NamedTuple):
     """What it is about, for a format that can later replace the estimate. Kept only under `.profrepair/`."""
 
 
+_UNPROVEN_EDIT = Mark(MarkKind.LOST, "a repair changed bytes that may have been part of a record")
+_LOWERED_COUNT = Mark(MarkKind.LOST, "the file had fewer records than it declared")
+_RAISED_COUNT = Mark(MarkKind.ESTIMATED, "a count was raised, so records of another write may be counted")
+
+
 @dataclass(frozen=True, slots=True)
 class Repair:
     """Operations that are made together or not at all.
+
+    The burden of proof is on the repair. One that edits the file leaves a mark of lost data, unless it brings
+    a mark of its own or a `proof`. No proof covers a changed count: a lower one is a loss, and a higher one is unsafe.
 
     Repairs whose edits overlap wait for a later pass, which reads the file again. Equal edits do not clash.
     """
@@ -92,15 +111,39 @@ class Repair:
     """Marks under `.profrepair/` that no longer hold afterwards."""
     viewer_only: bool = False
     """Offered only where `--for` names a viewer that the defect breaks."""
+    proof: str = ""
+    """How the bytes prove that no record is lost: "a blank line between whole rows holds no record"."""
+
+    def __post_init__(self) -> None:
+        if not _OPERATIONS_ON_BYTES.isdisjoint(map(type, self.operations)):
+            self._apply_recounts()
+            if not self.marks and not self.proof:
+                object.__setattr__(self, "marks", (_UNPROVEN_EDIT,))
+
+    def _apply_recounts(self) -> None:
+        if Recount not in map(type, self.operations):
+            return
+        changes = [op.count - op.declared for op in self.operations if isinstance(op, Recount)]
+        marks = self.marks
+        if min(changes) < 0 and not any(mark.kind is MarkKind.LOST for mark in marks):
+            marks += (_LOWERED_COUNT,)
+        if max(changes) > 0:
+            marks = marks or (_RAISED_COUNT,)
+            object.__setattr__(self, "safety", Safety.UNSAFE)
+        edits = [Edit(op.start, op.end, b"%d" % op.count) if isinstance(op, Recount) else op for op in self.operations]
+        object.__setattr__(self, "marks", marks)
+        object.__setattr__(self, "operations", edits)
 
 
-def safe(description: str, *operations: Operation, lost: str | None = None) -> Repair:
-    """A safe repair. `lost` says what was gone already, such as the rows after a cut."""
-    return Repair(Safety.SAFE, description, operations, _marks(lost, None))
+def safe(description: str, *operations: Operation, lost: str | None = None, proof: str = "") -> Repair:
+    """A safe repair. `lost` says what was gone already, such as the rows after a cut; `proof`, why nothing is."""
+    return Repair(Safety.SAFE, description, operations, _marks(lost, None), proof=proof)
 
 
-def unsafe(description: str, *operations: Operation, lost: str | None = None, estimated: str | None = None) -> Repair:
-    return Repair(Safety.UNSAFE, description, operations, _marks(lost, estimated))
+def unsafe(
+    description: str, *operations: Operation, lost: str | None = None, estimated: str | None = None, proof: str = ""
+) -> Repair:
+    return Repair(Safety.UNSAFE, description, operations, _marks(lost, estimated), proof=proof)
 
 
 def for_viewer(repair: Repair) -> Repair:

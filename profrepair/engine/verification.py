@@ -19,6 +19,8 @@ class UnsoundRepairError(ProfrepairError):
 def verify(before: FileResult, after: FileResult, safety: Safety) -> None:
     if type(after.format) is not type(before.format):
         raise UnsoundRepairError(after.path, "gives a file of another format")
+    if safety is Safety.SAFE and before.checksum is None:
+        raise UnsoundRepairError(after.path, "cannot be verified, since its reader found no values to compare")
     if safety is Safety.SAFE and after.checksum != before.checksum:
         raise UnsoundRepairError(after.path, "should be safe, yet changes a measured value")
     if new_errors := set(_unrepairable_errors(after)) - {each.finding.rule for each in before.diagnoses}:

@@ -26,7 +26,7 @@ class FileResult:
     """Those in the file, and for the rules about a run also those under `.profrepair/`."""
     place_marks: PlaceMarks | None
     spans: list[tuple[int, int]] | None
-    checksum: int
+    checksum: int | None
     is_embedded: bool = False
     """It stands in other text, or shares its file with a profile of another format."""
     digest: str | None = None

@@ -1,11 +1,12 @@
 """What passes between the engine and a format's reader."""
 
+import zlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, BinaryIO, Literal, NamedTuple, Protocol
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from profrepair.findings import Viewer
 from profrepair.formats.builder import ProfileBuilder
@@ -82,18 +83,29 @@ class Reading(Collector):
 
         A file that is not this profile from its start is never edited: `--output` takes these bytes out of it.
         """
-        self.checksum = 0
+        self.checksum: int | None = None
+        """Of the values of all whole records. While it is None, the engine refuses every safe repair."""
 
-    def tally(self, values: ArrayLike) -> None:
+    def checksum_values(self, rows: ArrayLike, kind: str = "") -> None:
         """Note the measured values of whole records. The engine refuses a safe repair after which they differ.
 
-        Their order is of no account, since a repair may move a row.
+        `rows` has a row for each record, or is one record. The order of the rows does not count, since a repair may
+        move one. A value's row and column do count, and so does the `kind` of record, such as "timer" or "event".
         """
-        if self.repairing:
-            numbers = np.asarray(values, np.float64).ravel()
+        if self.repairing and (numbers := np.atleast_2d(np.asarray(rows, np.float64))).size:
             # Adding zero turns -0.0 into 0.0, and `where` gives every NaN the same bits.
             bits = np.where(np.isnan(numbers), np.nan, numbers + 0.0).view(np.uint64)
-            # Scrambled, so that changes to two values do not cancel in the sum.
-            for odd_number in (0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9):
-                bits = (bits ^ (bits >> np.uint64(31))) * np.uint64(odd_number) + np.uint64(1)
-            self.checksum = (self.checksum + int(bits.sum())) % (1 << 64)
+            columns = _mixed(np.arange(bits.shape[1], dtype=np.uint64) + np.uint64(zlib.crc32(kind.encode()) << 32))
+            total = int(_mixed(_mixed(bits ^ columns).sum(axis=1)).sum())
+            self.checksum = ((self.checksum or 0) + total) % (1 << 64)
+
+    def holds_no_records(self) -> None:
+        """State that the file has no record to verify, as a log with only its header has none."""
+        self.checksum = self.checksum or 0
+
+
+def _mixed(bits: NDArray[np.uint64]) -> NDArray[np.uint64]:
+    """A multiply-xorshift hash of each element, so that changes to two values do not cancel in a sum."""
+    for odd_number in (0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9):
+        bits = (bits ^ (bits >> np.uint64(31))) * np.uint64(odd_number) + np.uint64(1)
+    return bits ^ (bits >> np.uint64(29))

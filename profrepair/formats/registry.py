@@ -26,6 +26,11 @@ def rules_in(module: ModuleType) -> tuple[Rule, ...]:
     return tuple(value for value in vars(module).values() if isinstance(value, Rule))
 
 
+def _rules_of(package: ModuleType) -> tuple[Rule, ...]:
+    names = getattr(package, "RULE_MODULES", ["rules"])
+    return tuple(rule for name in names for rule in rules_in(import_module(f"{package.__name__}.{name}")))
+
+
 FORMATS: tuple[Format, ...] = tuple(
     format for package in _PACKAGES for format in import_module(f"profrepair.formats.{package}").FORMATS
 )
@@ -33,7 +38,7 @@ PROFILE_FORMAT_NAMES = frozenset(format.name for format in FORMATS if format.is_
 """The others are the files beside a profile, such as job logs."""
 RULES_BY_TOPIC: dict[str, tuple[Rule, ...]] = {
     "Any format": rules_in(common_rules),
-    **{topic: rules_in(import_module(f"profrepair.formats.{package}.rules")) for package, topic in _PACKAGES.items()},
+    **{topic: _rules_of(import_module(f"profrepair.formats.{package}")) for package, topic in _PACKAGES.items()},
 }
 
 

@@ -80,7 +80,7 @@ class Reader(StretchReader):
         self._reading.layout = self._reading.layout or ("old" if routine.is_old else "new")
         for operation in routine.operations():
             timings = [timing[:4] for timing in (operation.measured, operation.elapsed) if timing]
-            self._reading.tally([operation.count, *(value for timing in timings for value in timing)])
+            self._reading.checksum_values([operation.count, *(value for timing in timings for value in timing)])
         if len(self._overview.kernels) < REPORT_ENTRIES:
             self._overview.kernels += _kernel_times(routine, is_async=report.async_notice_at is not None)
         self._overview.has_gpu_data = True

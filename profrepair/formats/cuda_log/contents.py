@@ -130,7 +130,7 @@ class Contents:
             self._ledger.add_many(fault, numbers, lambda number: line_at(number).text, removals)
         log.add(rows, keep=reading.builder is not None)
         if reading.repairing:
-            reading.tally(values.measured(rows))
+            reading.checksum_values(values.measured(rows))
 
     def close_header(self, cut: Line | None = None) -> None:
         """No row follows the lines that wait. `cut` is what is left of one more header line."""

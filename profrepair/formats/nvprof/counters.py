@@ -86,7 +86,7 @@ class Counters(Table):
             self.findings.flag(WRONG_ARITHMETIC, f"{place}: its minimum is above its maximum", line=line.number)
         self.rows += 1
         self.process.rows[COUNTERS] += 1
-        self.findings.tally([launches, *(value.value for value in values.values())])
+        self.findings.checksum_values([launches, *(value.value for value in values.values())])
         if self.process.loader:
             instances = " ".join(filter(None, texts)) if has_instances else ""
             self.process.loader.add_counter(CounterRow(kernel, name, launches, values, instances), self.process.device)
@@ -111,7 +111,7 @@ class LaunchCounters(Table):
         _flag_overflow(self, f"a counter of {shorten(kernel, 60)}", texts, line)
         self.rows += 1
         self.process.rows[COUNTERS] += 1
-        self.findings.tally([value.value for value in values if value])
+        self.findings.checksum_values([value.value for value in values if value])
         for name, value in zip(names, values, strict=True):
             if value and self.process.loader and name != "Correlation_ID":
                 counter = CounterRow(kernel, name, 1, dict.fromkeys(["Min", "Max", "Avg"], value), "")
@@ -152,7 +152,7 @@ class UnifiedMemory(Table):
         }
         self.rows += 1
         self.process.rows[UNIFIED_MEMORY] += 1
-        self.findings.tally([value.value for value in (count, time) if value])
+        self.findings.checksum_values([value.value for value in (count, time) if value])
         if loader:
             loader.add_memory(row[6], count, time, sizes, self.process.device)
         return True

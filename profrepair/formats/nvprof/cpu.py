@@ -57,7 +57,7 @@ class CpuProfile(Table):
             self._slack += 0.01
         self.rows += 1
         self.process.rows[CPU] += 1
-        self.findings.tally([value])
+        self.findings.checksum_values([value])
         self._stack.append(Frame(found[5], indent, value, value))
         return True
 

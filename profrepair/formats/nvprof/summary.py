@@ -104,7 +104,7 @@ class Summary(Table):
         times = [time.value for time in row[2:]]
         self.rows += 1
         process.rows[group] += 1
-        self.findings.tally([row.calls, *times])
+        self.findings.checksum_values([row.calls, *times])
         if min(times) < 0:
             self.findings.flag(IMPOSSIBLE_VALUE, f"{shorten(row.name, 60)} has a negative time", line=line.number)
         elif fault := _fault_of(row):

@@ -160,7 +160,7 @@ class Trace(Table):
         firsts: dict[tuple[bytes, bytes], int] = {}
         keys = zip(_cut_out(rows, shapes, "name"), _cut_out(rows, shapes, "device"), strict=True)
         places = np.fromiter(map(firsts.setdefault, keys, range(len(rows))), np.intp, len(rows))
-        self.findings.tally(durations)
+        self.findings.checksum_values(durations)
         for index in np.flatnonzero(durations < 0).tolist():
             message = f"{shorten(decode(rows[index][shapes[index].name]), 60)} has a negative duration"
             self.findings.flag(IMPOSSIBLE_VALUE, message, line=numbers[index])

@@ -185,7 +185,7 @@ class _Reader:
     def _tally(self) -> None:
         if self._reading.repairing:
             records = (each for routine in self._contents.routines for each in routine.records)
-            self._reading.tally([(record.calls, record.time, record.cost) for record in records])
+            self._reading.checksum_values([(record.calls, record.time, record.cost) for record in records])
 
     def _flag_damage(self) -> None:
         lost = "damaged records were dropped"

@@ -28,7 +28,7 @@ class TaggedReader:
         nodes = [node for block, _ in blocks for root in block.roots for node in root.walk()]
         threadids = [node for node in nodes if node.key == THREADID and node.value is not None]
         if self._reading.repairing:
-            self._reading.tally([_number(node) for node in nodes if _is_measured(node)])
+            self._reading.checksum_values([_number(node) for node in nodes if _is_measured(node)])
         self._read_label([root for block, _ in blocks for root in block.roots])
         structure = find_structure([(block.roots, file) for block, file in blocks])
         if structure.is_unconfirmed and not blocks[-1][0].is_cut and not self._is_in_source(structure.headings):

@@ -5,3 +5,4 @@ from profrepair.formats.tau.text.format import TauText
 from profrepair.formats.tau.xml.format import TauAnonymizedKey, TauXml
 
 FORMATS = (TauText(), TauAnonymizedKey(), TauXml(), TauPacked())
+RULE_MODULES = ["rules", "container_rules"]

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from profrepair.formats.reading import Packing, Reading
-from profrepair.formats.tau import rules
+from profrepair.formats.tau import container_rules
 from profrepair.repairs import Regzip, safe, unsafe
 
 
@@ -11,14 +11,14 @@ def check_compression(packing: Packing, reading: Reading, must_be_gzipped: bool,
     """Call it last, when the stream has been read to its end."""
     if packing.layers > 1 or (must_be_gzipped and not packing.layers):
         message = f"it is gzipped {packing.layers} times" if packing.layers else "it is not gzipped, as a .ppk must be"
-        reading.flag(rules.WRONG_COMPRESSION, message, repair=safe("gzipped the file once", Regzip()))
+        reading.flag(container_rules.WRONG_COMPRESSION, message, repair=safe("gzipped the file once", Regzip()))
     if packing.damage == "cut" and not is_content_cut:
         repair = safe("wrote the end of the gzip stream", Regzip())
         message, effect = (
             "the data is whole, but its gzip checksum is cut off",
             "ParaProf opens it; gzip reports an error.",
         )
-        reading.flag(rules.BAD_CHECKSUM, message, repair=repair, effect=effect)
+        reading.flag(container_rules.BAD_CHECKSUM, message, repair=repair, effect=effect)
     elif packing.damage in ("checksum", "corrupt"):
         doubt = "the file failed its gzip checksum, so any value in it may differ from what was measured"
         repair = unsafe("gzipped the file anew, as it reads now", Regzip(), estimated=doubt)
@@ -26,4 +26,4 @@ def check_compression(packing: Packing, reading: Reading, must_be_gzipped: bool,
         for diagnosis in reading.diagnoses:
             diagnosis.repairs = [replace(each, marks=each.marks + repair.marks) for each in diagnosis.repairs]
         message = "its gzip checksum is wrong" if packing.damage == "checksum" else "its gzip stream is corrupt"
-        reading.flag(rules.BAD_CHECKSUM, message, repair=repair)
+        reading.flag(container_rules.BAD_CHECKSUM, message, repair=repair)

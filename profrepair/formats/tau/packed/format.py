@@ -5,7 +5,7 @@ from profrepair.findings import Viewer
 from profrepair.formats.base import Run
 from profrepair.formats.collector import Collector
 from profrepair.formats.reading import Reading, Source
-from profrepair.formats.tau import rules
+from profrepair.formats.tau import container_rules
 from profrepair.formats.tau.containers import TauContainer
 from profrepair.repairs import Move, safe
 
@@ -38,4 +38,4 @@ class TauPacked(TauContainer):
         if paths.base_name(to) not in run.folders[paths.parent(to)].files:
             repair = safe("gave the file the ending .ppk", Move(to))
             message = "its name does not end in .ppk, by which ParaProf knows a packed file"
-            findings.flag(rules.WRONG_COMPRESSION, message, path=file.path, repair=repair)
+            findings.flag(container_rules.WRONG_COMPRESSION, message, path=file.path, repair=repair)

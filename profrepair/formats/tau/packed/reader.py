@@ -175,7 +175,7 @@ class _Reader:
             raise EndOfDataError
 
     def _take_timers(self, rows: _PackedRows, audit: ThreadAudit, attributes: dict[str, str]) -> None:
-        self._reading.tally(rows.values)
+        self._reading.checksum_values(rows.values)
         if len(rows.ids):
             audit.add_timers(rows)
         if builder := self._reading.builder:
@@ -187,7 +187,7 @@ class _Reader:
             )
 
     def _take_events(self, rows: _PackedRows, audit: ThreadAudit, count: Count) -> None:
-        self._reading.tally(rows.values)
+        self._reading.checksum_values(rows.values)
         garbage = audit.add_events(rows)
         for row in garbage:
             flag_garbage(

@@ -41,7 +41,7 @@ class EventSection(Section):
             self._read_events()
 
     def _take_events(self, rows: TextRows) -> None:
-        self._reading.tally(rows.values)
+        self._reading.checksum_values(rows.values)
         for row in self._audit.add_events(rows):
             self._garbage.append(
                 (Line(rows.excerpt(row), rows.dropped(row).start, rows.line(row)), rows.name(row).text)

@@ -6,7 +6,7 @@ from profrepair.formats.base import FileFormat, Folder, Overview, Run, RunKey
 from profrepair.formats.collector import Collector
 from profrepair.formats.lines import BYTE_ORDER_MARK
 from profrepair.formats.reading import Reading, Source
-from profrepair.formats.tau import processes, rules
+from profrepair.formats.tau import container_rules, processes, rules
 from profrepair.formats.tau.facts import Place
 from profrepair.formats.tau.file_names import FINAL_PREFIX, run_folder, split_name
 from profrepair.formats.tau.text.grammar import FIRST_LINE, HEADING, MOST_LINES_ABOVE
@@ -63,7 +63,9 @@ class TauText(FileFormat):
         read_text(source, reading, place, is_final=prefix == FINAL_PREFIX)
         if source.packing.layers and prefix and reading.path.endswith(source.name):
             message, effect = "it is gzipped, though its name does not say so", "No viewer reads the file."
-            reading.flag(rules.WRONG_COMPRESSION, message, effect=effect, remedy=rules.UNPACK_REMEDY)
+            reading.flag(
+                container_rules.WRONG_COMPRESSION, message, effect=effect, remedy=container_rules.UNPACK_REMEDY
+            )
 
     def check_run(self, run: Run, findings: Collector) -> None:
         from profrepair.formats.tau.text.run_rules import TextRun

@@ -7,7 +7,7 @@ from profrepair.findings import Safety, Severity, Viewer
 from profrepair.formats import common_rules
 from profrepair.formats.base import FileResult, Run
 from profrepair.formats.collector import Collector
-from profrepair.formats.tau import names, processes, rules
+from profrepair.formats.tau import container_rules, names, processes, rules
 from profrepair.formats.tau.facts import Place, ThreadFacts, threads_of
 from profrepair.formats.tau.file_names import FINAL_PREFIX, METRIC_FOLDER_PREFIX, split_name
 from profrepair.formats.tau.numbering import check_numbering
@@ -125,12 +125,12 @@ class TextRun:
         for file in self._run.files if plain or self._findings.viewer else ():
             if paths.join(paths.parent(file.path), file.name) not in plain:
                 self._findings.flag(
-                    rules.WRONG_COMPRESSION,
+                    container_rules.WRONG_COMPRESSION,
                     "it is compressed, and no viewer unpacks a text profile",
                     path=file.path,
                     severity=Severity.WARNING,
                     effect="Viewers leave this thread out without a word.",
-                    remedy=rules.UNPACK_REMEDY,
+                    remedy=container_rules.UNPACK_REMEDY,
                     breaks=list(Viewer),
                 )
 

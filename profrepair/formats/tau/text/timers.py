@@ -25,7 +25,7 @@ class TimerSection(Section):
         return True
 
     def _take_timers(self, rows: TextRows) -> None:
-        self._reading.tally(rows.values)
+        self._reading.checksum_values(rows.values)
         self._audit.add_timers(rows)
         pprof_limits.check_rows(rows, self._reading)
         if self._loader:

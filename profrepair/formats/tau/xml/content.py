@@ -8,7 +8,7 @@ import numpy as np
 
 from profrepair.formats.builder import Floats, Tables
 from profrepair.formats.reading import Reading
-from profrepair.formats.tau import metadata, names, rules
+from profrepair.formats.tau import container_rules, metadata, names
 from profrepair.formats.tau.definitions import Definitions
 from profrepair.formats.tau.facts import Place, ThreadFacts
 from profrepair.formats.tau.names import Name
@@ -124,10 +124,10 @@ class Content:
         where = f'snapshot "{shorten(parts.name, 40)}": ' if self._is_snapshot else f"thread {facts.place}: "
         audit = ThreadAudit(facts, thread.metadata, self._reading, where)
         if timers:
-            self._reading.tally(timers.values)
+            self._reading.checksum_values(timers.values)
             audit.add_timers(timers)
         if events:
-            self._reading.tally(events.values)
+            self._reading.checksum_values(events.values)
             for row in audit.add_events(events):
                 flag_garbage(
                     self._reading, events.name(row).text, events.line(row), events.excerpt(row), events.dropped(row)
@@ -157,7 +157,7 @@ class Content:
         if not self.measured:
             # With TAU_SUMMARY the statistics are all the measurements there are.
             for values in self._summary:
-                self._reading.tally(values)
+                self._reading.checksum_values(values)
 
     def _add_thread(self, identity: bytes, numbers: re.Match[bytes]) -> _Thread:
         place = Place(*map(int, numbers.groups()))
@@ -190,7 +190,9 @@ class Content:
             )
             repair = safe("declared the thread, from its id", Edit(piece.offset, piece.offset, declaration))
         message = f'the thread "{shorten(decode(identity), 40)}" is never declared'
-        self._reading.flag(rules.UNDECLARED_THREAD, message, line=piece.line, excerpt=piece.opening, repair=repair)
+        self._reading.flag(
+            container_rules.UNDECLARED_THREAD, message, line=piece.line, excerpt=piece.opening, repair=repair
+        )
         return self._add_thread(identity, numbers) if numbers else None
 
     def _rows(
@@ -218,7 +220,7 @@ class Content:
         places = np.flatnonzero(np.isin(rows.ids, undefined)).tolist()
         repair = safe("dropped statistics of ids that have no definition", *map(rows.dropped, places))
         message = f"these statistics use ids that have no definition: {listed(map(str, undefined))}"
-        self._reading.flag(rules.UNDEFINED_ID, message, line=rows.line(places[0]), repair=repair)
+        self._reading.flag(container_rules.UNDEFINED_ID, message, line=rows.line(places[0]), repair=repair)
         return None
 
     def _define_placeholders(
@@ -237,7 +239,9 @@ class Content:
         lost = "some names were never defined; their values stand under names such as (undefined timer 7)"
         repair = safe("gave undefined ids a name", Edit(piece.offset, piece.offset, text), lost=lost)
         message = f"it uses ids that have no definition: {listed(f'{_PLACEHOLDERS[tag]} {n}' for tag, n in undefined)}"
-        self._reading.flag(rules.UNDEFINED_ID, message, line=piece.line, repair=repair if self._threads else None)
+        self._reading.flag(
+            container_rules.UNDEFINED_ID, message, line=piece.line, repair=repair if self._threads else None
+        )
 
     def _tables(self, timers: XmlRows | None, events: XmlRows | None, metrics: list[str], is_gpu: bool) -> Tables:
         builder, tables = self._reading.builder, Tables()

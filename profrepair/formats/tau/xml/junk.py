@@ -6,7 +6,7 @@ from profrepair.findings import Severity
 from profrepair.formats import common_rules
 from profrepair.formats.lines import BYTE_ORDER_MARK
 from profrepair.formats.reading import Reading
-from profrepair.formats.tau import rules
+from profrepair.formats.tau import container_rules
 from profrepair.formats.tau.xml.scanner import Piece
 from profrepair.repairs import Edit, safe, unsafe
 from profrepair.text import plural
@@ -33,7 +33,7 @@ def flag_junk(piece: Piece, reading: Reading) -> None:
             "removed the remains of an element", removal, lost=lost
         )
         message = "this is the end of an element whose start is gone, so it belongs to no known thread"
-        reading.flag(rules.BROKEN_XML, message, line=piece.line, excerpt=piece.text, repair=repair)
+        reading.flag(container_rules.BROKEN_XML, message, line=piece.line, excerpt=piece.text, repair=repair)
     else:
         is_harmless = len(piece.text) < 4096 and _HARMLESS_JUNK.fullmatch(piece.text) is not None
         what = (
@@ -42,7 +42,7 @@ def flag_junk(piece: Piece, reading: Reading) -> None:
             else plural(len(piece.text.rstrip()), "byte") + " of junk"
         )
         reading.flag(
-            rules.JUNK_BETWEEN_BLOCKS,
+            container_rules.JUNK_BETWEEN_BLOCKS,
             f"{what} outside TAU's own elements",
             line=piece.line,
             excerpt=piece.text,

@@ -9,7 +9,7 @@ from functools import partial
 from profrepair.findings import Severity
 from profrepair.formats import common_rules
 from profrepair.formats.reading import Reading, Source
-from profrepair.formats.tau import encoding, metadata, rules
+from profrepair.formats.tau import container_rules, encoding, metadata
 from profrepair.formats.tau.compression import check_compression
 from profrepair.formats.tau.facts import FileFacts, Place
 from profrepair.formats.tau.xml import elements, statistics
@@ -120,7 +120,9 @@ class _Reader:
             repair = safe("removed what stood before the first block", Edit(0, first.offset))
             message = "none of the first ten lines begins with <profile_xml>"
             effect = "ParaProf does not recognise the file."
-            self._reading.flag(rules.JUNK_BETWEEN_BLOCKS, message, line=first.line, repair=repair, effect=effect)
+            self._reading.flag(
+                container_rules.JUNK_BETWEEN_BLOCKS, message, line=first.line, repair=repair, effect=effect
+            )
 
     def _close_block(self, end: int) -> None:
         self._release()
@@ -137,7 +139,7 @@ class _Reader:
                 lost = "a profile had run into the element before it, and its rows had to be dropped"
                 repair = unsafe("mended the XML", parsed.mending, lost=lost)
                 message = f"this <{piece.kind.decode()}> runs into rows that belong to no known thread"
-                self._reading.flag(rules.BROKEN_XML, message, line=piece.line, repair=repair)
+                self._reading.flag(container_rules.BROKEN_XML, message, line=piece.line, repair=repair)
             elif parsed.mending:
                 fault = "is not well formed" if piece.is_whole else "breaks off"
                 self._flag_broken(piece, f"this <{piece.kind.decode()}> {fault}", parsed.mending)
@@ -166,7 +168,9 @@ class _Reader:
                 "mended the XML", *parts.mendings, lost="a profile broke off, and lacks rows" if is_loss else None
             )
             message = f"this profile {'is not well formed' if piece.is_whole else 'breaks off'}"
-            self._reading.flag(rules.BROKEN_XML, message, line=piece.line, excerpt=piece.opening, repair=repair)
+            self._reading.flag(
+                container_rules.BROKEN_XML, message, line=piece.line, excerpt=piece.opening, repair=repair
+            )
         self._add(piece, parts)
 
     def _add(self, piece: Piece, parts: elements.ProfileParts) -> None:
@@ -179,7 +183,7 @@ class _Reader:
     def _flag_broken(self, piece: Piece, message: str, edit: Edit) -> None:
         excerpt = piece.opening or None
         self._reading.flag(
-            rules.BROKEN_XML, message, line=piece.line, excerpt=excerpt, repair=safe("mended the XML", edit)
+            container_rules.BROKEN_XML, message, line=piece.line, excerpt=excerpt, repair=safe("mended the XML", edit)
         )
 
     def _finish(self, last: Piece | None) -> bool:
@@ -206,7 +210,7 @@ class _Reader:
             is_whole = content.last_state_names == {"final"}
             if not is_whole and not self._reading.marks and self._source.packing.damage is None:
                 self._reading.flag(
-                    rules.NO_FINAL_SNAPSHOT, "the last snapshot is not the final one", line=self._last.line
+                    container_rules.NO_FINAL_SNAPSHOT, "the last snapshot is not the final one", line=self._last.line
                 )
             return not is_whole and self._source.packing.damage == "cut"
         if content.derived:
@@ -314,4 +318,4 @@ class _Reader:
         repair = safe("derived the statistics again", *edits, lost=lost)
         detail = f": {claimed:,.0f} calls against {present:,.0f}" if claimed != present else ""
         message = f"the total over all threads is not that of the threads in the file{detail}"
-        self._reading.flag(rules.STATISTICS_DISAGREE, message, line=total.text.first_line, repair=repair)
+        self._reading.flag(container_rules.STATISTICS_DISAGREE, message, line=total.text.first_line, repair=repair)

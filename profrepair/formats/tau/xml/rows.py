@@ -12,7 +12,7 @@ from profrepair.formats import common_rules
 from profrepair.formats.builder import Floats
 from profrepair.formats.collector import Collector
 from profrepair.formats.lines import Block, Line
-from profrepair.formats.tau import numbers, rules
+from profrepair.formats.tau import container_rules, numbers, rules
 from profrepair.formats.tau.definitions import HIGHEST_ID, Definitions, NumberedRows
 from profrepair.formats.tau.numbers import Spelling
 from profrepair.repairs import Edit, safe
@@ -133,7 +133,7 @@ def _flag_spellings(
             "ParaProf cannot read this NAN or INF",
             "respelt NAN and INF as NaN and 1E+999",
         ),
-        (tabs, rules.BROKEN_XML, "tabs stand between the numbers", "wrote blanks for tabs"),
+        (tabs, container_rules.BROKEN_XML, "tabs stand between the numbers", "wrote blanks for tabs"),
     )
     for edits, rule, message, description in faults:
         if edits:

@@ -1,0 +1,85 @@
+"""The defects of TAU's merged, snapshot and packed files."""
+
+from profrepair.findings import Rule, Safety, Severity
+
+JUNK_BETWEEN_BLOCKS = Rule(
+    name="junk-between-blocks",
+    severity=Severity.ERROR,
+    summary="Something stands between the blocks of an XML file",
+    explanation="TAU itself writes a stray byte with TAU_SUMMARY=1, and people add an XML declaration to quiet an "
+    "editor. The repair removes it. What ParaProf copes with, such as an added root element, is a warning.",
+    effect="ParaProf loads nothing from the file.",
+    remedy="Leave the file as TAU wrote it: it is not meant to be an XML document.",
+    fixes=(Safety.SAFE,),
+)
+BROKEN_XML = Rule(
+    name="broken-xml",
+    severity=Severity.ERROR,
+    summary="An element of an XML file is not well formed, or breaks off",
+    explanation="The repair escapes bare `&` and `<`, closes what is open, and keeps every attribute, definition and "
+    "row that is whole. Rows after a hole belong to no known thread: dropping those is unsafe, and marks the loss.",
+    effect="ParaProf loads nothing from the file.",
+    remedy="Compare with the original, if there is one.",
+    fixes=(Safety.SAFE, Safety.UNSAFE),
+)
+UNDECLARED_THREAD = Rule(
+    name="undeclared-thread",
+    severity=Severity.ERROR,
+    summary="A profile belongs to a thread that is never declared",
+    explanation="A thread's id is its node, context, thread and process id, so the repair declares it from that. "
+    "Where the id is garbled too, the unsafe repair drops the element, and marks the loss.",
+    effect="ParaProf loads nothing from the file.",
+    remedy="Keep the `<thread>` elements when editing the file.",
+    fixes=(Safety.SAFE, Safety.UNSAFE),
+)
+UNDEFINED_ID = Rule(
+    name="undefined-id",
+    severity=Severity.ERROR,
+    summary="A row refers to a name that is never defined",
+    explanation="The values are there and their name is gone. The repair defines a name such as "
+    "`(undefined timer 7)`, and marks the loss.",
+    effect="ParaProf prints one line, and drops the rest of that thread's rows.",
+    remedy="Look for the name in another run of the same program.",
+    fixes=(Safety.SAFE,),
+)
+STATISTICS_DISAGREE = Rule(
+    name="statistics-disagree",
+    severity=Severity.ERROR,
+    summary="A merged file's statistics are not those of its threads",
+    explanation="The derived blocks at the end hold totals, means and extremes over all threads. They disagree after "
+    "rows or threads are removed or corrected. The repair derives them again, and marks a loss that they reveal.",
+    effect="ParaProf shows the stored means and totals beside threads that do not give them.",
+    remedy="Compare with the original, if there is one.",
+    fixes=(Safety.SAFE,),
+)
+NO_FINAL_SNAPSHOT = Rule(
+    name="no-final-snapshot",
+    severity=Severity.WARNING,
+    summary="A snapshot file lacks the state at the program's end",
+    explanation="TAU appends a snapshot called `final` when the program ends. It was killed first, is still running, "
+    "or the file was cut between two snapshots.",
+    effect="ParaProf shows the last snapshot as if it were the whole run.",
+    remedy="Let the program end normally.",
+)
+WRONG_COMPRESSION = Rule(
+    name="wrong-compression",
+    severity=Severity.ERROR,
+    summary="A profile is not compressed as its viewer needs",
+    explanation="Browsers and web servers unpack a `.ppk` on its way, or pack it again. The repair gzips it once, "
+    "and gives it back the ending `.ppk`, by which ParaProf knows it. No viewer unpacks a text profile, "
+    "which `fix --output` does. A run that is compressed whole is reported only with `--for`.",
+    effect="ParaProf loads nothing from the file.",
+    remedy="Send such files inside a zip or a tar.",
+    fixes=(Safety.SAFE,),
+)
+UNPACK_REMEDY = "Unpack it, or write a plain copy of the run with `fix --output DIR`."
+BAD_CHECKSUM = Rule(
+    name="bad-checksum",
+    severity=Severity.ERROR,
+    summary="A gzipped profile fails its checksum, or lacks it",
+    explanation="Some byte is not what was written, and nothing tells which. The unsafe repair gzips what can be read, "
+    "and leaves a mark that its values are in doubt. Where only the checksum itself is cut off, the repair is safe.",
+    effect="ParaProf notices nothing, and shows whatever the bytes give.",
+    remedy="Copy the file again from where it came.",
+    fixes=(Safety.SAFE, Safety.UNSAFE),
+)
