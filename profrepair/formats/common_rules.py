@@ -70,10 +70,21 @@ WRONG_COUNT = Rule(
     name="wrong-count",
     severity=Severity.ERROR,
     summary="A declared count differs from the records that follow",
-    explanation="Writers count and write in separate passes, and people delete rows by hand. The repair sets the "
-    "count to the records that are there. Where records may be gone, it leaves the mark that `data-lost` reports.",
+    explanation="Rows were lost or deleted, or rows of another write stand in the file. Where there are fewer records "
+    "than the count says, the safe repair lowers the count, and leaves the mark that `data-lost` reports. Raising a "
+    "count is never safe, since the surplus may belong to another write.",
     effect="A viewer that trusts the count drops records.",
-    remedy="Set the count to the records that are there.",
+    remedy="Compare with the original, if there is one.",
+    fixes=(Safety.SAFE, Safety.UNSAFE),
+)
+REPEATED_RECORDS = Rule(
+    name="repeated-records",
+    severity=Severity.ERROR,
+    summary="Part of the file was written twice",
+    explanation="A write or a copy was repeated, so the same bytes stand twice. Where the repeats explain a surplus "
+    "of records exactly, the repair drops them and nothing is lost.",
+    effect="A viewer counts these records twice, or drops the last ones.",
+    remedy="Copy the file again from where it was written.",
     fixes=(Safety.SAFE,),
 )
 STRAY_LINES = Rule(
@@ -81,7 +92,8 @@ STRAY_LINES = Rule(
     severity=Severity.ERROR,
     summary="Lines that are no part of the profile stand in it",
     explanation="Blank lines, a pasted prompt or a program's own output stand before, among or after the records. "
-    "They hold no record, so the repair removes them. Where viewers take no harm, this is only a warning.",
+    "The repair removes them. It leaves no mark only where a line cannot be part of a record and the records on both "
+    "sides are whole. Where viewers take no harm, this is only a warning.",
     effect="Viewers stop at the first such line, or refuse the file.",
     remedy="Remove the lines, and keep other output out of the profile's file.",
     fixes=(Safety.SAFE,),
