@@ -12,6 +12,7 @@ from profrepair.repairs import Edit, safe
 from profrepair.text import decode
 
 _NOT_UTF8 = re.compile("[\udc80-\udcff]+")
+_ESCAPES_KEEP_ALL = "each escape names the byte that it replaces"
 
 
 def check_utf8(block: Block, findings: Collector, severity: Severity | None = None, effect: str | None = None) -> None:
@@ -24,7 +25,7 @@ def check_utf8(block: Block, findings: Collector, severity: Severity | None = No
                 f"the byte {decode(edits[0].text[:4])} is not UTF-8",
                 line=line.number,
                 excerpt=line.text[max(0, edits[0].start - line.offset - 60) :][:140],
-                repair=safe("escaped the bytes that are not UTF-8", *edits),
+                repair=safe("escaped the bytes that are not UTF-8", *edits, proof=_ESCAPES_KEEP_ALL),
                 severity=severity,
                 effect=effect,
             )
@@ -47,5 +48,5 @@ def check_control_bytes(xml: bytes, offset: int, line: int, findings: Collector)
             f"the byte {decode(without_control_bytes(found[0][0]))} is not allowed in XML",
             line=line + xml.count(b"\n", 0, found[0].start()),
             excerpt=xml[max(0, found[0].start() - 60) :][:140].replace(b"\n", b" "),
-            repair=safe("escaped the control bytes", *edits),
+            repair=safe("escaped the control bytes", *edits, proof=_ESCAPES_KEEP_ALL),
         )

@@ -16,6 +16,7 @@ from profrepair.repairs import Edit, Repair, for_viewer, safe, unsafe
 from profrepair.text import plural
 
 _ARROW = names.PATH_ARROW.encode()
+_ROWS_STAY = "every row stays, with the same values"
 _UNKNOWN_CALLERS = b"..."
 _AS_HATCHET_WANTS = re.compile(rb'".*" (?:\S+ ){5}GROUP="', re.DOTALL)
 _WITH_WHOLE_NUMBERS = re.compile(rb'".*" (?:\d+ ){5}GROUP="', re.DOTALL)
@@ -57,7 +58,9 @@ class HatchetCheck:
             return
         if self._event_edits:
             message = f"hatchet takes {plural(len(self._event_edits), 'user event')} with => in the name for callpaths"
-            self._flag(message, None, safe("wrote -> for => in the names of user events", *self._event_edits))
+            self._flag(
+                message, None, safe("wrote -> for => in the names of user events", *self._event_edits, proof=_ROWS_STAY)
+            )
         if not self._check_heading():
             return
         root = self._root()
@@ -80,7 +83,9 @@ class HatchetCheck:
         wanted = HEADING + b" # " + metadata.OPENING + (b"" if rest.startswith(own) else own) + rest
         if wanted != line.text:
             repair = safe(
-                "wrote the heading and the metric's name as hatchet wants them", Edit(line.offset, line.end, wanted)
+                "wrote the heading and the metric's name as hatchet wants them",
+                Edit(line.offset, line.end, wanted),
+                proof=_ROWS_STAY,
             )
             self._flag("hatchet cannot tell the columns and the metric from this line", line.number, repair)
         return True
@@ -109,14 +114,19 @@ class HatchetCheck:
         text = root.rows.excerpt(root.row)
         if root is not first:
             start = first.rows.dropped(first.row).start
-            repair = safe("moved the root to the first row", Edit(start, start, text), root.rows.dropped(root.row))
+            repair = safe(
+                "moved the root to the first row",
+                Edit(start, start, text),
+                root.rows.dropped(root.row),
+                proof=_ROWS_STAY,
+            )
             self._flag("hatchet takes the first row for the root, but this is it", line, repair)
         elif not _WITH_WHOLE_NUMBERS.match(text):
             rounded = (
                 [float(round(value)) for value in root.values] if all(0 <= v < 1e30 for v in root.values) else None
             )
             edit = self._rewritten(root, root.rows.raw_name(root.row), rounded)
-            repair = safe("wrote the root's numbers as whole numbers", edit)
+            repair = safe("wrote the root's numbers as whole numbers", edit, proof=_ROWS_STAY)
             if rounded != root.values:
                 estimate = "the root timer's values were rounded to whole numbers for hatchet"
                 repair = unsafe("rounded the root's values", edit, estimated=estimate)
@@ -140,7 +150,11 @@ class HatchetCheck:
             message = (
                 f"hatchet fails on {plural(len(edits), 'callpath')} cut off from the root, or in a form of its own"
             )
-            self._flag(message, None, safe("rewrote callpaths, leading cut ones from the root through `...`", *edits))
+            self._flag(
+                message,
+                None,
+                safe("rewrote callpaths, leading cut ones from the root through `...`", *edits, proof=_ROWS_STAY),
+            )
         reached = {_essence(timer.steps[-1]) for timer in paths}
         unread = [
             timer

@@ -57,7 +57,9 @@ def read_header(cursor: Cursor, reading: Reading) -> Header | None:
 
 def _first_line(cursor: Cursor, reading: Reading) -> tuple[Line, re.Match[bytes]] | None:
     if (line := cursor.peek()) and line.text.startswith(BYTE_ORDER_MARK):
-        repair = safe("removed the byte-order mark", Edit(0, len(BYTE_ORDER_MARK)))
+        repair = safe(
+            "removed the byte-order mark", Edit(0, len(BYTE_ORDER_MARK)), proof="it stands before the first line"
+        )
         message = "the file begins with a byte-order mark"
         reading.flag(common_rules.BYTE_ORDER_MARK, message, line=1, repair=repair, effect=NO_DATA)
         cursor.skip(len(BYTE_ORDER_MARK), 0)
@@ -74,7 +76,11 @@ def _first_line(cursor: Cursor, reading: Reading) -> tuple[Line, re.Match[bytes]
 
 def flag_indent(line: Line, width: int, reading: Reading) -> None:
     if width:
-        repair = safe("removed blanks from the start of lines", Edit(line.offset, line.offset + width))
+        repair = safe(
+            "removed blanks from the start of lines",
+            Edit(line.offset, line.offset + width),
+            proof="the blanks stand outside the name",
+        )
         reading.flag(rules.INDENTED_LINE, "this line is indented", line=line.number, excerpt=line.text, repair=repair)
 
 

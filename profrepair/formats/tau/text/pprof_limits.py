@@ -15,6 +15,7 @@ from profrepair.text import decode, shorten
 _LINE_BUFFER = 64 * 1024
 _TAG_BUFFER = 64
 _MULTI_TAG = b"templated_functions_MULTI_"
+_NO_ROW = "the first two lines hold no row"
 _KEPT_OF_A_NAME = 1000
 _KEPT_OF_A_VALUE = 200
 _LONG_TEXT = re.compile(rb"(<value>(?:<!\[CDATA\[)?)((?:(?!</value>|\]\]>|<value>).){%d,})" % (2 * _KEPT_OF_A_VALUE))
@@ -26,14 +27,14 @@ def check_tag(line: Line, span: tuple[int, int], metric: str, has_metric_attribu
     if len(tag) >= _TAG_BUFFER:
         short = tag[: _TAG_BUFFER - 1].decode("utf-8", "ignore").encode()
         # The metadata must keep the whole name, which is the one that ParaProf shows.
-        repair = for_viewer(safe("shortened the metric's name on line 1", Edit(start, end, short)))
+        repair = for_viewer(safe("shortened the metric's name on line 1", Edit(start, end, short), proof=_NO_ROW))
         message = f"the metric's name has {len(tag) - len(_MULTI_TAG)} characters, and pprof has room for 37"
         reading.flag(
             rules.TOO_LONG_FOR_PPROF, message, line=line.number, repair=repair if has_metric_attribute else None
         )
     elif b"MULTI" not in tag and tag not in (b"templated_functions", b"templated_functions_hw_counters"):
         repair = for_viewer(
-            safe("named the metric as the runtime does", Edit(start, end, _MULTI_TAG + metric.encode()))
+            safe("named the metric as the runtime does", Edit(start, end, _MULTI_TAG + metric.encode()), proof=_NO_ROW)
         )
         message = f"pprof takes `{shorten(decode(tag), 60)}` for an obsolete format"
         reading.flag(rules.NOT_FOR_PPROF, message, line=line.number, repair=repair)
@@ -48,7 +49,7 @@ def check_metadata(raw: bytes, offset: int, line: int, reading: Reading) -> None
     ]
     edits = [edit for edit in edits if b"<" not in edit.text or raw.startswith(b"CDATA[", edit.start - offset - 6)]
     is_enough = len(raw) - sum(edit.end - edit.start - len(edit.text) for edit in edits) < _LINE_BUFFER - 100
-    repair = for_viewer(safe("shortened the metadata's long values", *edits)) if is_enough else None
+    repair = for_viewer(safe("shortened the metadata's long values", *edits, proof=_NO_ROW)) if is_enough else None
     message = f"the metadata has {len(raw):,} bytes, and older versions of pprof have room for {_LINE_BUFFER:,}"
     reading.flag(rules.TOO_LONG_FOR_PPROF, message, line=line, repair=repair)
 
@@ -58,7 +59,13 @@ def check_rows(rows: TextRows, reading: Reading) -> None:
         return
     for row in np.flatnonzero(rows.ends - rows.name_starts >= _LINE_BUFFER - 2).tolist():
         name, start = rows.raw_name(row), rows.base + int(rows.name_starts[row])
-        repair = for_viewer(safe("shortened long names", Edit(start, start + len(name), _shortened_name(name))))
+        repair = for_viewer(
+            safe(
+                "shortened long names",
+                Edit(start, start + len(name), _shortened_name(name)),
+                proof="the hash keeps the names apart",
+            )
+        )
         message = f"this name has {len(name):,} bytes, and pprof has room for {_LINE_BUFFER:,} in a line"
         is_the_name = len(name) > _LINE_BUFFER // 2
         reading.flag(

@@ -27,6 +27,7 @@ _ROW_AFTER_A_ROW = re.compile(rb' GROUP="[^"]*"[ \t]*(?=")')
 _CALL_LINE = re.compile(rb"[ \t]*" + PLAIN + rb"[ \t]+" + PLAIN + rb"\s*")
 _LINE_BREAKS = re.compile(rb"[\r\n]+")
 _RULES_OF_FLAWS = (common_rules.DECIMAL_COMMA, rules.MISSPELT_NAN, rules.LINE_BREAK_IN_NAME, common_rules.STRAY_LINES)
+_VALUES_STAY = "the row is whole, and keeps its values"
 _LEAST_ROWS_FOR_BULK = 10
 _ROWS_PER_BATCH = 8192
 
@@ -188,11 +189,11 @@ class Table:
     def _check_name(self, line: Line, row: Row) -> None:
         name, start = line.text[row.name_start : row.name_end], line.offset + row.name_start
         if not name:
-            repair = safe('named rows "(unnamed)"', Edit(start, start, b"(unnamed)"))
+            repair = safe('named rows "(unnamed)"', Edit(start, start, b"(unnamed)"), proof=_VALUES_STAY)
             self._flag(rules.UNREADABLE_NAME, "this row's name is empty", line, repair)
         elif b"\n" in name or b"\r" in name:
             edits = (Edit(start + found.start(), start + found.end(), b" ") for found in _LINE_BREAKS.finditer(name))
-            repair = safe("joined names that were broken over lines", *edits)
+            repair = safe("joined names that were broken over lines", *edits, proof=_VALUES_STAY)
             self._flag(rules.LINE_BREAK_IN_NAME, "this name has a line break in it", line, repair)
         elif self.is_timers and not row.has_group and b'"' in name:
             end = line.offset + row.numbers_end
@@ -200,7 +201,9 @@ class Table:
                 end = line.offset + line.text.index(b'"', row.numbers_end)
             edit = Edit(end, end, b"GROUP=" if row.has_bare_group else b' GROUP="TAU_DEFAULT" ')
             message = "this name has quotes in it, and no GROUP shows where it ends"
-            self._flag(rules.UNREADABLE_NAME, message, line, safe("gave rows with quotes a GROUP", edit))
+            self._flag(
+                rules.UNREADABLE_NAME, message, line, safe("gave rows with quotes a GROUP", edit, proof=_VALUES_STAY)
+            )
 
     def _flag_spellings(self, line: Line, row: Row) -> None:
         for spelling in dict.fromkeys(spelling for spelling, _ in row.respellings):
@@ -208,10 +211,10 @@ class Table:
             edits = (Edit(line.offset + edit.start, line.offset + edit.end, edit.text) for edit in found)
             token = line.text[found[0].start : found[0].end].decode()
             if spelling is Spelling.DECIMAL_COMMA:
-                repair = safe("wrote decimal points for commas", *edits)
+                repair = safe("wrote decimal points for commas", *edits, proof=_VALUES_STAY)
                 self._flag(common_rules.DECIMAL_COMMA, f"{token} has a decimal comma", line, repair)
             else:
-                repair = safe("respelt NAN and INF as NaN and Infinity", *edits)
+                repair = safe("respelt NAN and INF as NaN and Infinity", *edits, proof=_VALUES_STAY)
                 self._flag(rules.MISSPELT_NAN, f"ParaProf cannot read {token}", line, repair)
 
     def _pass_call_lines(self, line: Line, row: Row) -> None:
