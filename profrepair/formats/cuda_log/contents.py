@@ -130,7 +130,7 @@ class Contents:
             self._ledger.add_many(fault, numbers, lambda number: line_at(number).text, removals)
         log.add(rows, keep=reading.builder is not None)
         if reading.repairing:
-            reading.checksum_values(values.measured(rows))
+            reading.checksum_values(values.measured(rows), "launch")
 
     def close_header(self, cut: Line | None = None) -> None:
         """No row follows the lines that wait. `cut` is what is left of one more header line."""
@@ -155,6 +155,8 @@ class Contents:
         reading.marks = list(dict.fromkeys(mark for log in logs for mark in log.marks))
         reading.place_marks = partial(_place_marks, self._first_offset or 0, self.line_end)
         reading.spans = self.spans
+        if not any(log.row_count for log in logs):
+            reading.holds_no_records()
         reading.layout = next((log.layout for log in logs if log.layout), None) or (
             "csv" if any(log.tags.get(header.CSV) == "1" for log in logs) else "key-value"
         )

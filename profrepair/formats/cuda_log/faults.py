@@ -15,18 +15,45 @@ class Fault(NamedTuple):
     safety: Safety = Safety.SAFE
     lost: str = ""
     """The mark that the repair leaves."""
+    proof: str = ""
+    """Why a repair that leaves no mark loses no record."""
 
 
-BLANK = Fault(common_rules.STRAY_LINES, "a blank line stands in the log", "removed blank lines")
-STRAY = Fault(common_rules.STRAY_LINES, "a line that is no part of the log stands in it", "removed stray lines")
-STRAY_TEXT = Fault(common_rules.STRAY_LINES, "other text shares a line with a row", "removed text beside rows")
-BYTE_ORDER_MARK = Fault(
-    common_rules.BYTE_ORDER_MARK, "a byte-order mark stands before the log", "removed the byte-order mark"
+_ONLY_SPELLING = "every name and value keeps its digits and letters"
+_NO_PART_OF_A_ROW = "the text cannot be part of a row, and the rows around it are whole"
+
+BLANK = Fault(
+    common_rules.STRAY_LINES, "a blank line stands in the log", "removed blank lines", proof="a blank line holds no row"
 )
-DECIMAL_COMMA = Fault(common_rules.DECIMAL_COMMA, "times have a decimal comma", "wrote decimal points")
-PASTED = Fault(rules.PASTED_LOG, "pasting has changed the form of the log's lines", "restored the form of pasted lines")
+STRAY = Fault(
+    common_rules.STRAY_LINES,
+    "a line that is no part of the log stands in it",
+    "removed stray lines",
+    proof=_NO_PART_OF_A_ROW,
+)
+STRAY_TEXT = Fault(
+    common_rules.STRAY_LINES, "other text shares a line with a row", "removed text beside rows", proof=_NO_PART_OF_A_ROW
+)
+BYTE_ORDER_MARK = Fault(
+    common_rules.BYTE_ORDER_MARK,
+    "a byte-order mark stands before the log",
+    "removed the byte-order mark",
+    proof="the mark stands before the line",
+)
+DECIMAL_COMMA = Fault(
+    common_rules.DECIMAL_COMMA, "times have a decimal comma", "wrote decimal points", proof=_ONLY_SPELLING
+)
+PASTED = Fault(
+    rules.PASTED_LOG,
+    "pasting has changed the form of the log's lines",
+    "restored the form of pasted lines",
+    proof=_ONLY_SPELLING,
+)
 SPREADSHEET = Fault(
-    rules.SAVED_BY_SPREADSHEET, "the log is spelt as a spreadsheet saves it", "restored the profiler's spelling"
+    rules.SAVED_BY_SPREADSHEET,
+    "the log is spelt as a spreadsheet saves it",
+    "restored the profiler's spelling",
+    proof=_ONLY_SPELLING,
 )
 FUSED = Fault(
     rules.FUSED_ROWS,
@@ -46,7 +73,10 @@ EMPTY = Fault(
 )
 MAYBE_CUT = Fault(common_rules.MAYBE_CUT, "the last line has no line end, and may lack digits or values")
 NO_LINE_END = Fault(
-    common_rules.STRAY_LINES, "the next log begins on the line of this one's last row", "began a new line"
+    common_rules.STRAY_LINES,
+    "the next log begins on the line of this one's last row",
+    "began a new line",
+    proof="the row has all its values",
 )
 NUL_HOLE = Fault(
     common_rules.NUL_BYTES,
@@ -54,7 +84,12 @@ NUL_HOLE = Fault(
     "removed NUL bytes and the rows that they broke",
     lost="NUL bytes stood in place of rows",
 )
-NUL_SPECK = Fault(common_rules.NUL_BYTES, "a few NUL bytes stand between lines", "removed NUL bytes")
+NUL_SPECK = Fault(
+    common_rules.NUL_BYTES,
+    "a few NUL bytes stand between lines",
+    "removed NUL bytes",
+    proof="no row is as short as the NUL bytes",
+)
 FEW_DECIMALS = Fault(
     common_rules.DOUBTFUL_VALUE, "a value lacks the profiler's three decimals, so it was edited or has lost digits"
 )

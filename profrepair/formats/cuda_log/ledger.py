@@ -76,7 +76,7 @@ class Ledger:
 
     def flag_all(self) -> None:
         for fault, entry in sorted(self._entries.items(), key=lambda item: (item[1].places[0][0], item[0].message)):
-            repair = Repair(self._safety(fault), fault.repair, entry.edits, self._marks(fault))
+            repair = Repair(self._safety(fault), fault.repair, entry.edits, self._marks(fault), proof=fault.proof)
             # What is in every line is shown once, and what strikes single rows is shown for each.
             places = entry.places if fault.lost or not fault.repair else entry.places[:1]
             for index, (line, text) in enumerate(places):
