@@ -7,7 +7,7 @@ from profrepair.formats.pgprof import invariants
 from profrepair.formats.pgprof.records import Contents
 from profrepair.formats.pgprof.text_records import Count, Section, TextRecords, word_span
 from profrepair.formats.reading import Reading
-from profrepair.repairs import Edit, safe
+from profrepair.repairs import Recount, safe
 from profrepair.text import plural
 
 
@@ -19,12 +19,11 @@ def check_counts(text: TextRecords, contents: Contents, reading: Reading) -> Non
         is_short = section.count.declared > section.count.found
         if is_short and contents.has_lost_records:
             continue  # The damage that explains it is reported, and the count is mended after it.
-        is_lossy = is_short and not invariants.adds_up_to_main(section.routines)
-        _flag(section.count, reading, "the file had fewer routines than it declared" if is_lossy else None)
-        contents.has_lost_records |= is_lossy
+        _flag(section.count, reading, "the file had fewer routines than it declared" if is_short else None)
+        contents.has_lost_records |= is_short
 
 
-def edits_after_cut(text: TextRecords, contents: Contents) -> list[Edit]:
+def edits_after_cut(text: TextRecords, contents: Contents) -> list[Recount]:
     return [_edit(section.count) for section in _miscounted(text, contents) if section is text.sections[-1]]
 
 
@@ -57,8 +56,8 @@ def _miscounted(text: TextRecords, contents: Contents) -> list[Section]:
     return found
 
 
-def _edit(count: Count) -> Edit:
-    return Edit(*word_span(count.line, count.word), b"%d" % count.found)
+def _edit(count: Count) -> Recount:
+    return Recount(*word_span(count.line, count.word), count.declared, count.found)
 
 
 def _flag(count: Count, reading: Reading, lost: str | None = None) -> None:

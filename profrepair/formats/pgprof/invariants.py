@@ -52,11 +52,6 @@ def lines_add_up(routine: Routine) -> bool:
     return _has_timed_lines(routine) and not any(_line_sums(routine))
 
 
-def adds_up_to_main(routines: list[Routine]) -> bool:
-    main = _main(routines)
-    return main is not None and main.cost > 0 and _agree(sum(routine.time for routine in routines), main.cost)
-
-
 def records_last_lines(routines: list[Routine]) -> bool:
     """Does this file, as `-Mprof=lines` does, have a record for the last line of every routine?"""
     witnesses = [each for each in routines if each.line_count and not each.is_tagged and lines_add_up(each)]

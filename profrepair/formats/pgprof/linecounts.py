@@ -16,6 +16,7 @@ from profrepair.repairs import Mark, MarkKind, Repair, safe
 from profrepair.text import plural, shorten
 
 _ESTIMATE = "a routine's line count is a lower bound"
+_NO_VALUE = "a line count describes the source, and counts no records"
 _MAY_REMAIN = "PGI 14.9 also showed no accelerator times, for a reason never found: that may remain"
 
 
@@ -88,7 +89,7 @@ class _Supplier:
             if not self._reading.has_flagged(rules.MISSING_LINECOUNT):
                 details.append(_MAY_REMAIN)
         edits = [routine.slot.filled(count or least) for routine in lacking if routine.slot]
-        repair = Repair(Safety.SAFE, description, edits, () if count else (_mark(first.key),))
+        repair = Repair(Safety.SAFE, description, edits, () if count else (_mark(first.key),), proof=_NO_VALUE)
         if len(edits) < len(lacking):
             details = ["the structure is ambiguous as to where it belongs, so nothing is changed"]
         self._reading.flag(
@@ -123,7 +124,9 @@ class _Supplier:
                 f"routine {_described(routine.key)} declares {plural(count, 'line')}, and its records span {least}",
                 line=routine.place,
                 excerpt=routine.excerpt,
-                repair=safe("set the line count to the lines that are recorded", routine.slot.filled(least)),
+                repair=safe(
+                    "set the line count to the lines that are recorded", routine.slot.filled(least), proof=_NO_VALUE
+                ),
                 effect=rules.LINE_OUTSIDE_ROUTINE.effect,
             )
             return
@@ -149,7 +152,7 @@ def flag_estimates(
         if count and routine.slots:
             edits = [slot.filled(count) for slot in routine.slots if count != routine.line_count]
             description = "made the line count exact" if edits else "confirmed the line count from the source"
-            repair = Repair(Safety.SAFE, description, edits, clears=(mark,))
+            repair = Repair(Safety.SAFE, description, edits, clears=(mark,), proof=_NO_VALUE)
         findings.flag(
             rules.ESTIMATED_LINECOUNT,
             f"the line count of {_described(key)}, {routine.line_count}, is an estimate: a lower bound",

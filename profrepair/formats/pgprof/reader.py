@@ -170,7 +170,11 @@ class _Reader:
                 "a number has a decimal comma",
                 line=line.number,
                 excerpt=line.text,
-                repair=safe("wrote decimal points", *(Edit(comma, comma + 1, b".") for comma in commas)),
+                repair=safe(
+                    "wrote decimal points",
+                    *(Edit(comma, comma + 1, b".") for comma in commas),
+                    proof="no digit changes",
+                ),
                 effect=_REFUSED,
             )
 
@@ -184,6 +188,7 @@ class _Reader:
 
     def _tally(self) -> None:
         if self._reading.repairing:
+            self._reading.holds_no_records()
             records = (each for routine in self._contents.routines for each in routine.records)
             self._reading.checksum_values([(record.calls, record.time, record.cost) for record in records])
 
@@ -223,7 +228,9 @@ class _Reader:
         """What harms no record. No one can test pgprof any more, so these are warnings."""
         flag, warning = self._reading.flag, Severity.WARNING
         if self._document.start and not self._blocks:
-            repair = safe("removed the byte-order mark", Edit(0, self._document.start))
+            repair = safe(
+                "removed the byte-order mark", Edit(0, self._document.start), proof="it is before all records"
+            )
             message = "the file begins with a byte-order mark"
             flag(common_rules.BYTE_ORDER_MARK, message, line=1, repair=repair, severity=warning, effect=_UNTESTED)
         for line in self._strays:
@@ -233,12 +240,14 @@ class _Reader:
                 continue
             if is_blank and (self._text.is_ended or not line.text.endswith(b"\n")) and self._is_after_records(line):
                 continue
+            is_harmless = is_blank or (not self._damages and (self._text.is_ended or not self._partial))
+            proof = "every record is whole" if is_harmless else ""
             flag(
                 common_rules.STRAY_LINES,
                 "this line is blank" if is_blank else "this line is no record",
                 line=line.number,
                 excerpt=None if is_blank else line.text,
-                repair=safe("removed stray lines", Edit(line.offset, line.end)),
+                repair=safe("removed stray lines", Edit(line.offset, line.end), proof=proof),
                 severity=warning,
                 effect=_UNTESTED,
             )
@@ -268,12 +277,12 @@ class _Reader:
         elif self._last_record is None and not any(block.roots for block, _ in self._blocks):
             self._flag_cut("the file ends before its first record", 0, b"", False, is_lossless=False)
         elif document.end < len(document.data):
-            lost = None if text.is_ended or self._blocks else _CUT
+            lost, proof = (None, "the profile ends before them") if text.is_ended or self._blocks else (_CUT, "")
             self._reading.flag(
                 common_rules.NUL_BYTES,
                 f"the file ends in {plural(len(document.data) - document.end, 'NUL byte')}",
                 line=document.line_at(document.end),
-                repair=safe("removed the NUL bytes", Edit(document.end, len(document.data)), lost=lost),
+                repair=safe("removed the NUL bytes", Edit(document.end, len(document.data)), lost=lost, proof=proof),
                 effect=_UNTESTED,
             )
 
@@ -288,7 +297,8 @@ class _Reader:
             repair = None
         elif contents.routines and not contents.is_ambiguous:
             description = "added the z record" if is_lossless else "closed the file after its last whole record"
-            repair = safe(description, *edits, lost=None if is_lossless else _CUT)
+            proof = "the count of routines and the last routine's sums are met" if is_lossless else ""
+            repair = safe(description, *edits, lost=None if is_lossless else _CUT, proof=proof)
         else:
             repair = unsafe("closed the file, in which no whole routine was found", *edits, lost=_CUT)
         last = max(document.end - 1, 0)

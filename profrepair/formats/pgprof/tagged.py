@@ -17,6 +17,8 @@ from profrepair.kinds import Kind
 from profrepair.repairs import Edit, safe
 from profrepair.text import decode, listed, shorten
 
+_ONLY_THREADID = "only the number of the one thread changes"
+
 
 class TaggedReader:
     def __init__(self, document: Document, contents: Contents, reading: Reading) -> None:
@@ -93,7 +95,7 @@ class TaggedReader:
             self._reading.flag(rules.NO_THREAD_ZERO, f"threadid is {values}, and never 0", line=line, excerpt=excerpt)
             return
         self._contents.has_wrong_threadid = True
-        repair = safe("set threadid to 0", *(Edit(*node.value_span, b"0") for node in threadids))
+        repair = safe("set threadid to 0", *(Edit(*node.value_span, b"0") for node in threadids), proof=_ONLY_THREADID)
         self._reading.flag(
             rules.WRONG_THREADID,
             "the only thread has threadid 1, not 0",

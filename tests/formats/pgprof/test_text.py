@@ -83,9 +83,6 @@ def test_accelerator_records(file):
         (LINES.replace(b" 0.", b" 0,"), {"decimal-comma"}),
         (LINES + b"\0" * 4096, {"nul-bytes"}),
         (LINES.removesuffix(b"z\n"), {"cut-short"}),
-        (changed(b"t 1 5", b"t 1 2"), {"wrong-count"}),
-        (changed(b"t 1 5", b"t 1 9"), {"wrong-count"}),
-        (changed(b"I 6", b"I 4"), {"wrong-count"}),
         (changed(b"r step 11", b"r step 2"), {"wrong-count"}),
         (changed(b"r step 11", b"r step 0"), {"missing-linecount"}),
         (changed(b"r step 11", b"r step"), {"missing-linecount"}),
@@ -119,6 +116,19 @@ def test_doubtful_values_are_reported_and_kept(file, text, rule):
     file.write_bytes(text)
     assert rule in rules_of(profrepair.fix(file, unsafe=True))
     assert file.read_bytes() == text
+
+
+@pytest.mark.parametrize("text", [changed(b"t 1 5", b"t 1 2"), changed(b"I 6", b"I 4")])
+def test_no_safe_repair_raises_a_count(file, text):
+    file.write_bytes(text)
+    assert rules_of(profrepair.fix(file)) == {"wrong-count"}
+    assert file.read_bytes() == text
+
+
+def test_fewer_routines_than_declared_are_a_loss_even_where_the_times_add_up(file):
+    file.write_bytes(changed(b"t 1 5", b"t 1 9"))
+    assert rules_of(profrepair.fix(file)) == {"data-lost"}
+    assert file.read_bytes() == LINES
 
 
 def test_a_deleted_routine_is_a_loss(file):

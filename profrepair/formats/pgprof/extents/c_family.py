@@ -10,6 +10,7 @@ import tree_sitter_cpp
 from tree_sitter import Language, Node, Parser
 
 from profrepair.formats.pgprof.extents.definition import Definition
+from profrepair.mangling import is_safe_to_demangle
 from profrepair.text import decode
 
 _CUDA_WORDS = re.compile(
@@ -82,6 +83,8 @@ def _braces_pair_up(body: Node) -> bool:
 
 def _is_called(name: str, recorded: str) -> bool:
     if recorded.startswith("_Z"):
+        if not is_safe_to_demangle(recorded):
+            return False
         try:
             recorded = pycxxfilt.demangle(recorded) or recorded
         except ValueError:
