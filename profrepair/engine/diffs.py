@@ -2,16 +2,20 @@
 
 import difflib
 import io
+import re
 from collections.abc import Iterator, Sequence
 
 from profrepair.engine.changes import Change, file_changes
 from profrepair.engine.drafts import patched
 from profrepair.engine.planning import Plan
 from profrepair.repairs import Edit
-from profrepair.text import decode, printable
+from profrepair.text import decode, plural, printable
 
 _CONTEXT_LINES = 2
 _MOST_LINES_COMPARED = 400
+_MOST_BYTES_SHOWN = 1 << 20
+"""Of each side of a hunk. Nobody reads more, and escaped junk takes far more memory than its size."""
+_HOLE = re.compile(rb"\0{64,}")
 
 
 def diff_of(plan: Plan) -> str:
@@ -39,11 +43,20 @@ def _file_diff(change: Change) -> Iterator[str]:
         line += original.count(b"\n", position, start)
         position = start
         shifted = [Edit(edit.start - start, edit.end - start, edit.text) for edit in group]
-        old = io.BytesIO(original[start:end]).readlines()
-        new = io.BytesIO(b"".join(patched(io.BytesIO(original[start:end]), shifted))).readlines()
-        yield f"@@ -{line - (not old)},{len(old)} +{line + growth - (not new)},{len(new)} @@"
-        yield from _compared(old, new)
-        growth += len(new) - len(old)
+        old = original[start:end]
+        new = b"".join(patched(io.BytesIO(old), shifted))
+        old_lines, new_lines = _line_count(old), _line_count(new)
+        yield f"@@ -{line - (not old)},{old_lines} +{line + growth - (not new)},{new_lines} @@"
+        yield from _compared(_with_holes_counted(old), _with_holes_counted(new))
+        growth += new_lines - old_lines
+
+
+def _line_count(text: bytes) -> int:
+    return text.count(b"\n") + (text[-1:] not in (b"", b"\n"))
+
+
+def _with_holes_counted(text: bytes) -> bytes:
+    return _HOLE.sub(lambda hole: f"<{hole.end() - hole.start():,} NUL bytes>".encode(), text)
 
 
 def _hunks(original: bytes, edits: Sequence[Edit]) -> Iterator[tuple[int, int, list[Edit]]]:
@@ -66,7 +79,11 @@ def _hunks(original: bytes, edits: Sequence[Edit]) -> Iterator[tuple[int, int, l
     yield first, last, group
 
 
-def _compared(old: list[bytes], new: list[bytes]) -> Iterator[str]:
+def _compared(old_text: bytes, new_text: bytes) -> Iterator[str]:
+    if max(len(old_text), len(new_text)) > _MOST_BYTES_SHOWN:
+        yield from (*_beginning("-", old_text), *_beginning("+", new_text))
+        return
+    old, new = io.BytesIO(old_text).readlines(), io.BytesIO(new_text).readlines()
     if len(old) + len(new) <= _MOST_LINES_COMPARED:
         steps: Sequence[tuple[str, int, int, int, int]] = difflib.SequenceMatcher(None, old, new).get_opcodes()
     else:
@@ -75,6 +92,15 @@ def _compared(old: list[bytes], new: list[bytes]) -> Iterator[str]:
         yield from _signed(" " if kind == "equal" else "-", old[old_start:old_end])
         if kind != "equal":
             yield from _signed("+", new[new_start:new_end])
+
+
+def _beginning(sign: str, text: bytes) -> Iterator[str]:
+    shown = text[:_MOST_BYTES_SHOWN]
+    if rest := len(text) - len(shown):
+        yield from _signed(sign, io.BytesIO(shown.removesuffix(b"\n") + b"\n").readlines())
+        yield f"\\ {plural(rest, 'more byte is', 'more bytes are')} not shown"
+    else:
+        yield from _signed(sign, io.BytesIO(shown).readlines())
 
 
 def _signed(sign: str, lines: list[bytes]) -> Iterator[str]:
