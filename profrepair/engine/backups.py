@@ -28,7 +28,7 @@ class Entry:
     before: str | None = None
     after: str | None = None
     between: str | None = None
-    """What it holds if the fix was killed between moving a file here and editing it."""
+    """What it holds if the fix was killed between moving a file and editing it, in either order."""
     member: str | None = None
     """The original's name in the zip."""
     mode: int = 0o644

@@ -19,6 +19,7 @@ from profrepair.engine.drafts import Draft
 from profrepair.engine.harvest import Origin, Stamp
 from profrepair.engine.planning import Plan
 from profrepair.errors import ProfrepairError
+from profrepair.repairs import SET_ASIDE_FOLDER
 
 _USE_OUTPUT = "Use --output DIR to write the repaired run elsewhere"
 
@@ -56,8 +57,8 @@ class InPlaceWriter:
             except ProfrepairError:
                 os.unlink(backup)
                 raise
-            for change in changes:
-                _swap(change, staged.get(change.now or ""), staging)
+            for step, hidden in _steps(changes, plan, staged):
+                _swap(step, hidden, staging)
             for empty in plan.removed_folders:
                 # One that something has been put into since is no longer at fault.
                 with contextlib.suppress(OSError):
@@ -135,6 +136,8 @@ def _stage_and_save(
                 if change.was and change.now and change.was != change.now:
                     entry = entries[change.now]
                     entry.between = entries[change.was].before
+                    if _is_edited_before_its_move(change, plan):
+                        entries[change.was].between = entry.after
                     entry.after = entry.after or entry.between
             manifest.entries = list(entries.values())
             manifest.removed_folders = [paths.relative(path, folder) for path in plan.removed_folders]
@@ -144,6 +147,34 @@ def _stage_and_save(
     os.replace(hidden_backup, backup)
     disk.sync_folder(paths.parent(backup))
     return staged
+
+
+def _steps(changes: list[Change], plan: Plan, staged: Mapping[str, str]) -> list[tuple[Change, str | None]]:
+    """Each with the hidden file that it puts in place, in an order that a second fix can take up after a kill."""
+    vacated = {change.was for change in changes if change.was and change.was != change.now}
+    edits: list[tuple[Change, str | None]] = []
+    departures, moves = edits.copy(), edits.copy()
+    for change in changes:
+        hidden = staged.get(change.now or "")
+        if _is_edited_before_its_move(change, plan):
+            edits.append((Change(change.was, change.was), hidden))
+            moves.append((change, None))
+        elif change.now in vacated:
+            moves.append((change, hidden))
+        elif not change.was or not change.now or change.was == change.now:
+            edits.append((change, hidden))
+        else:
+            (departures if f"/{SET_ASIDE_FOLDER}/" in f"/{change.now}" else moves).append((change, hidden))
+    # The first file of a process leaves last, since it may be the only one that says whose the others are.
+    return [*edits, *reversed(departures), *moves]
+
+
+def _is_edited_before_its_move(change: Change, plan: Plan) -> bool:
+    """A file that holds its own marks must not have its new name without them. They also show a move to be due."""
+    if not (change.was and change.now and change.draft) or change.was == change.now:
+        return False
+    result = plan.files[change.now].result
+    return result is not None and bool(result.marks) and not result.format.keeps_marks_aside
 
 
 def _swap(change: Change, staged: str | None, staging: disk.Staging) -> None:

@@ -13,6 +13,8 @@ from profrepair.formats.tau.facts import ThreadFacts, threads_of
 
 Threads = Sequence[tuple[FileResult, ThreadFacts]]
 
+_TIME_TO_WRITE = 2_000_000
+"""Microseconds by which a process may write the file of a worker thread later than that of its main thread."""
 _LAUNCHER = re.compile(
     r"(?:ap|ib|js|mpi|orte|prte|s)run|mpiexec.*|hydra_pmi_proxy|[op]rted|(?:ba|da)?sh|env|numactl|time"
 )
@@ -32,6 +34,26 @@ def check_rank_zero(threads: Threads, findings: Collector) -> None:
         is_suspect = _LAUNCHER.fullmatch(program) or (not thread.uses_mpi and any(other.uses_mpi for other in others))
         message = f"rank 0 is a profile of {program}, and the other ranks of {programs.pop()}"
         findings.flag(rules.OVERWRITTEN_RANK, message, path=file.path, severity=None if is_suspect else Severity.NOTE)
+
+
+def are_one_process(unset: Sequence[ThreadFacts], others: Sequence[ThreadFacts]) -> bool:
+    """Are these threads of node -1 the rest of node 0, as when a fix was killed while it renamed them?"""
+    zero = [thread for thread in others if thread.place.node == 0]
+    pids = {thread.pid for thread in zero if thread.pid}
+    hosts = {thread.host for thread in (*zero, *unset) if thread.host}
+    if not zero or len(pids) > 1 or len(hosts) > 1 or any(thread.pid not in {None, *pids} for thread in unset):
+        return False
+    if any(thread.pid for thread in unset):
+        return True
+    # Some versions of TAU name the process in its main thread only. MPI would have set the node of each thread.
+    if len(zero) < len(others) or any(thread.uses_mpi for thread in zero):
+        return False
+    started = min((thread.started for thread in zero if thread.started), default=0)
+    ended = max(thread.ended or 0 for thread in zero)
+    if any(t.ended and (t.ended < started or (ended and t.ended > ended + _TIME_TO_WRITE)) for t in unset):
+        return False
+    numbers = {thread.place.thread for thread in (*zero, *unset)}
+    return all(thread.place.thread > 0 for thread in unset) and max(numbers) < len(numbers)
 
 
 def check_gpu_data(threads: Threads, findings: Collector) -> None:

@@ -30,6 +30,9 @@ from profrepair.text import listed, plural
 
 Members = dict[Place, tuple[FileResult, ThreadFacts]]
 
+_DUMP_PREFIX = "dump"
+_DUMP_MARK = Mark(MarkKind.ESTIMATED, "these values are a dump from before the program ended")
+
 
 class TextRun:
     def __init__(self, run: Run, findings: Collector) -> None:
@@ -37,6 +40,7 @@ class TextRun:
         self._prefix = run.key.series or FINAL_PREFIX
         self._folders: dict[str, Members] = defaultdict(dict)
         """The files of the latest run, by the folder of their metric."""
+        self._prefixes = {self._prefix, FINAL_PREFIX} if self._are_dumps_being_renamed() else {self._prefix}
 
     def check(self) -> None:
         run, findings = self._run, self._findings
@@ -72,10 +76,21 @@ class TextRun:
         fallback = name.removeprefix(METRIC_FOLDER_PREFIX) if name.startswith(METRIC_FOLDER_PREFIX) else "TIME"
         return metrics.most_common(1)[0][0] if metrics else fallback
 
-    def _places_in(self, folder: str) -> set[Place]:
+    def _places_in(self, folder: str, prefix: str | None = None) -> set[Place]:
         """By the names in the folder, whether or not they could be read."""
+        prefixes = {prefix} if prefix else self._prefixes
         found = filter(None, (split_name(name.removesuffix(".gz")) for name in self._run.folders[folder].files))
-        return {place for prefix, place in found if prefix == self._prefix}
+        return {place for each, place in found if each in prefixes}
+
+    def _are_dumps_being_renamed(self) -> bool:
+        """A fix marks all dumps before it renames the first, so dumps with the mark are left from a killed fix."""
+        if self._prefix != _DUMP_PREFIX or not all(_DUMP_MARK in file.marks for file in self._run.files):
+            return False
+        return not any(map(self._has_dump_and_final, {paths.parent(file.path) for file in self._run.files}))
+
+    def _has_dump_and_final(self, folder: str) -> bool:
+        """Does any thread have both?"""
+        return not self._places_in(folder, _DUMP_PREFIX).isdisjoint(self._places_in(folder, FINAL_PREFIX))
 
     def _unread_places(self) -> set[Place]:
         read = {thread.place for _, thread in threads_of(self._run)}
@@ -141,7 +156,7 @@ class TextRun:
             return set()
         on_disk = {place for folder in self._folders for place in self._places_in(folder)}
         has_rank_zero = any(place.node == 0 for members in self._folders.values() for place in members)
-        is_free = not any(place.node == 0 for place in on_disk)
+        is_free = not any(place.node == 0 for place in on_disk) or self._is_node_half_renamed()
         # The name comes free once the earlier run's rank 0 has been moved out.
         is_awaited = not is_free and not has_rank_zero and self._run.is_whole
         for file, _ in unset:
@@ -155,22 +170,36 @@ class TextRun:
             self._findings.flag(rules.UNSET_NODE, message, path=file.path, repair=repair)
         return {thread.place._replace(node=0) for _, thread in unset} if is_free or is_awaited else set()
 
+    def _is_node_half_renamed(self) -> bool:
+        """Did the files of node 0 get that name from a fix that was killed before it had renamed the others?"""
+        threads = []
+        for folder, members in self._folders.items():
+            on_disk = self._places_in(folder)
+            if any(place._replace(node=0) in on_disk for place in on_disk if place.node < 0):
+                return False
+            # A file that was not read, or is from an earlier run, may be of any process.
+            if any(place.node == 0 for place in self._places_in(folder, self._prefix) - members.keys()):
+                return False
+            threads += [thread for _, thread in members.values()]
+        others = [thread for thread in threads if thread.place.node >= 0]
+        if FINAL_PREFIX in self._prefixes - {self._prefix} and not any(thread.place.node == 0 for thread in others):
+            return True
+        return processes.are_one_process([thread for thread in threads if thread.place.node < 0], others)
+
     def _check_dumps(self) -> None:
         if not self._prefix.startswith(("dump", "sel_dump")):
             return
-        listings = (self._run.folders[folder].files for folder in self._folders)
-        if any(name.startswith(f"{FINAL_PREFIX}.") and split_name(name) for files in listings for name in files):
+        if FINAL_PREFIX not in self._prefixes and any(self._places_in(each, FINAL_PREFIX) for each in self._folders):
             return
         is_in_folders = self._run.key.path not in self._folders
         breaks = [Viewer.PPROF, Viewer.HATCHET, *([Viewer.PARAPROF] if is_in_folders else [])]
         for file in self._run.files:
             to = paths.join(paths.parent(file.path), paths.base_name(file.path).replace(self._prefix, FINAL_PREFIX, 1))
-            mark = Mark(MarkKind.ESTIMATED, "these values are a dump from before the program ended")
             repair = Repair(
-                Safety.SAFE, "gave dumps the names of final profiles", [Move(to)], (mark,), viewer_only=True
+                Safety.SAFE, "gave dumps the names of final profiles", [Move(to)], (_DUMP_MARK,), viewer_only=True
             )
             message = "there is only this dump, and no final profile"
-            can_rename = self._prefix == "dump"
+            can_rename = self._prefix == _DUMP_PREFIX
             self._findings.flag(
                 rules.ONLY_DUMPS, message, path=file.path, repair=repair if can_rename else None, breaks=breaks
             )
@@ -258,6 +287,9 @@ class TextRun:
         operations = []
         for folder in folders or self._folders:
             content, taken = empty_profile(self._metric_of(folder), mark), self._places_in(folder)
+            if not self._run.key.series and any(_DUMP_MARK in file.marks for file in self._run.files):
+                # The rest of the dumps are still to be renamed.
+                taken |= self._places_in(folder, _DUMP_PREFIX)
             operations += [
                 Create(paths.join(folder, f"{self._prefix}.{place}"), content) for place in places if place not in taken
             ]
