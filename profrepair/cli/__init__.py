@@ -4,11 +4,13 @@ import gc
 import os
 import sys
 
+from profrepair.cli import standard_streams
 from profrepair.errors import ProfrepairError, describe_fault
 from profrepair.text import printable
 
 
 def main() -> None:
+    standard_streams.prepare()
     # numpy would start a thread for each core of a shared login node, and nothing here needs one.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # pydantic would read the metadata of every installed package, in search of plugins.

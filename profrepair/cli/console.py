@@ -1,13 +1,13 @@
 """Results go to standard output; progress and complaints to standard error. rich is used on a terminal only."""
 
 import contextlib
-import io
 import os
 import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from typing import TextIO
 
+from profrepair.cli.standard_streams import discard_output
 from profrepair.reports.styled import Line, plain_text
 from profrepair.results import Problem
 
@@ -19,14 +19,11 @@ _NARROWEST, _WIDEST = 30, 110
 @contextlib.contextmanager
 def standard_output() -> Iterator[TextIO]:
     """A reader that leaves early, as `head` does, changes neither the work nor the exit status."""
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         yield sys.stdout
         sys.stdout.flush()
     except OSError as error:
-        # Python would flush again at exit, and fail again.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        discard_output(sys.stdout)
         if not isinstance(error, BrokenPipeError):
             raise
 

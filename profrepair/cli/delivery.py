@@ -11,6 +11,7 @@ from profrepair.engine.intake import holds_data
 from profrepair.errors import ProfrepairError
 from profrepair.reports.rendering import Context, ReportFormat, render
 from profrepair.reports.text_report import render_text
+from profrepair.reports.workflow_commands import without_commands
 from profrepair.results import FixReport, Problem, Report
 from profrepair.text import listed
 
@@ -72,22 +73,22 @@ def deliver(report: Report, context: Context, shown: ReportFormat, files: Mappin
     unwritten = []
     for path, format in files.items():
         try:
-            _write(path, render(report, format, context))
+            content = render(report, format, context)
+            is_printed = format is ReportFormat.MARKDOWN and os.path.abspath(path).startswith(_DESCRIPTORS)
+            _write(path, without_commands(content) if is_printed else content)
         except OSError as error:
             unwritten.append(Problem(path=path, message=f"the report could not be written: {cause_of(error)}"))
-    problems = [*unwritten, *report.problems]
-    console.complain_of(map(_disarmed, problems) if shown is ReportFormat.GITHUB else problems)
+    console.complain_of([*unwritten, *report.problems])
     if shown is ReportFormat.TEXT:
         if isinstance(report, FixReport) and report.diff:
             with console.standard_output() as stream:
                 stream.write(report.diff + "\n")
         console.say(render_text(report, context.invocation))
+    elif shown is ReportFormat.GITHUB:
+        # These commands are meant for the runner, and the text stream lets none through.
+        with console.standard_output() as stream:
+            stream.buffer.write(render(report, shown, context).encode(errors="backslashreplace"))
     else:
         with console.standard_output() as stream:
             stream.write(render(report, shown, context))
     return 2 if unwritten else report.exit_status
-
-
-def _disarmed(problem: Problem) -> Problem:
-    """GitHub's runner obeys `##[command]` anywhere in a line of standard error."""
-    return Problem(path=problem.path.replace("##[", "## ["), message=problem.message.replace("##[", "## ["))

@@ -9,6 +9,7 @@ from profrepair.findings import Rule, Severity
 from profrepair.reports.json_report import render_json
 from profrepair.reports.styled import Line, plain_text
 from profrepair.reports.text_report import Invocation, render_text
+from profrepair.reports.workflow_commands import with_brackets_as, without_commands, xml_without_commands
 from profrepair.results import FixReport, Report
 
 
@@ -36,6 +37,22 @@ class Context:
 
 
 def render(report: Report, format: ReportFormat, context: Context) -> str:
+    """Any report may be printed into a CI log, so only GitHub's own form holds commands for the runner.
+
+    Markdown has no other spelling for a name in a code span. It is changed only where it is printed.
+    """
+    content = _content(report, format, context)
+    match format:
+        case ReportFormat.JSON | ReportFormat.SARIF | ReportFormat.GITLAB:
+            return with_brackets_as("\\u005b", content)
+        case ReportFormat.JUNIT:
+            return xml_without_commands(content)
+        case ReportFormat.GITHUB | ReportFormat.MARKDOWN:
+            return content
+    return without_commands(content)
+
+
+def _content(report: Report, format: ReportFormat, context: Context) -> str:
     if format is ReportFormat.JSON:
         return render_json(report)
     if format is ReportFormat.TEXT:

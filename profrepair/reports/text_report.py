@@ -9,6 +9,7 @@ from profrepair.findings import Finding, Safety, Severity
 from profrepair.formats.registry import PROFILE_FORMAT_NAMES
 from profrepair.reports.folding import Entry, fold, place_of
 from profrepair.reports.styled import Line, Span
+from profrepair.reports.workflow_commands import with_brackets_as
 from profrepair.results import CheckedProfile, Fixed, FixReport, Report
 from profrepair.text import listed, plural, shell_word
 
@@ -29,8 +30,8 @@ class Invocation:
 
     def command(self, name: str, *flags: str) -> str:
         named = [f"./{path}" if path.startswith("-") and path != "-" else path for path in self.paths]
-        words = map(shell_word, named) if len(named) <= 8 else ["PATH..."]
-        return " ".join(["profrepair", name, *words, *map(shell_word, flags)])
+        words = map(_word_to_copy, named) if len(named) <= 8 else ["PATH..."]
+        return " ".join(["profrepair", name, *words, *map(_word_to_copy, flags)])
 
 
 def render_text(report: Report, invocation: Invocation) -> list[Line]:
@@ -179,3 +180,9 @@ def _next_steps(report: Report, invocation: Invocation) -> Iterator[Line]:
 
 def _step(purpose: str, command: str) -> Line:
     return Line(f"{purpose}: ", (command, "bold"), wraps=False)
+
+
+def _word_to_copy(word: str) -> str:
+    """Quotes keep `##[` from a CI runner. The blank that is put there otherwise would make it another word."""
+    quoted = shell_word(word)
+    return with_brackets_as("'$'[" if quoted.startswith("$") else "''[", quoted)
