@@ -188,7 +188,11 @@ class Content:
                 identity,
                 *numbers.groups(),
             )
-            repair = safe("declared the thread, from its id", Edit(piece.offset, piece.offset, declaration))
+            repair = safe(
+                "declared the thread, from its id",
+                Edit(piece.offset, piece.offset, declaration),
+                proof="its id says which it is",
+            )
         message = f'the thread "{shorten(decode(identity), 40)}" is never declared'
         self._reading.flag(
             container_rules.UNDECLARED_THREAD, message, line=piece.line, excerpt=piece.opening, repair=repair

@@ -19,7 +19,8 @@ _HARMLESS_JUNK = re.compile(rb"(?:[^<&\x80-\xff]|</?[A-Za-z_][^<>&]*>|<!--[^<>]*
 def flag_junk(piece: Piece, reading: Reading) -> None:
     removal = Edit(piece.offset, piece.end)
     if piece.text.strip() == BYTE_ORDER_MARK and piece.offset == 0:
-        repair, effect = safe("removed the byte-order mark", removal), "ParaProf may not recognise the file."
+        repair = safe("removed the byte-order mark", removal, proof="it stands before all data")
+        effect = "ParaProf may not recognise the file."
         reading.flag(
             common_rules.BYTE_ORDER_MARK,
             "the file begins with a byte-order mark",
@@ -46,7 +47,7 @@ def flag_junk(piece: Piece, reading: Reading) -> None:
             f"{what} outside TAU's own elements",
             line=piece.line,
             excerpt=piece.text,
-            repair=safe("removed what stood between the blocks", removal),
+            repair=safe("removed what stood between the blocks", removal, proof="it holds no row and no element"),
             severity=Severity.WARNING if is_harmless else None,
             effect="ParaProf opens the file." if is_harmless else None,
         )

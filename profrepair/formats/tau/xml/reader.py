@@ -20,6 +20,7 @@ from profrepair.formats.tau.xml.scanner import BLOCK_END, BLOCK_START, JUNK, Pie
 from profrepair.repairs import END_OF_FILE, Edit, MarkKind, safe, unsafe
 from profrepair.text import plural
 
+_DERIVED = "statistics follow from the threads, which all come before them"
 _CLOSE_BLOCK = b"\n</profile_xml>\n"
 _THREAD_FOR_MARKS = b'<profile_xml>\n<thread id="0.0.0.0" node="0" context="0" thread="0"><metadata>'
 _EMPTY_PROFILE = """<profile_xml>
@@ -117,7 +118,9 @@ class _Reader:
         if any(line.startswith(b"<profile_xml>") for line in head.splitlines()[:10]):
             return
         if not any(diagnosis.finding.severity is Severity.ERROR for diagnosis in self._reading.diagnoses):
-            repair = safe("removed what stood before the first block", Edit(0, first.offset))
+            repair = safe(
+                "removed what stood before the first block", Edit(0, first.offset), proof="no element is there"
+            )
             message = "none of the first ten lines begins with <profile_xml>"
             effect = "ParaProf does not recognise the file."
             self._reading.flag(
@@ -142,7 +145,9 @@ class _Reader:
                 self._reading.flag(container_rules.BROKEN_XML, message, line=piece.line, repair=repair)
             elif parsed.mending:
                 fault = "is not well formed" if piece.is_whole else "breaks off"
-                self._flag_broken(piece, f"this <{piece.kind.decode()}> {fault}", parsed.mending)
+                is_escaped = parsed.mending.text == metadata.with_markup_escaped(piece.text)
+                proof = "only markup in its text is escaped" if is_escaped else ""
+                self._flag_broken(piece, f"this <{piece.kind.decode()}> {fault}", parsed.mending, proof)
             else:
                 encoding.check_control_bytes(piece.text, piece.offset, piece.line, self._reading)
             if piece.kind == b"definitions":
@@ -180,10 +185,14 @@ class _Reader:
         else:
             self._content.add_derived(piece, parts)
 
-    def _flag_broken(self, piece: Piece, message: str, edit: Edit) -> None:
+    def _flag_broken(self, piece: Piece, message: str, edit: Edit, proof: str = "") -> None:
         excerpt = piece.opening or None
         self._reading.flag(
-            container_rules.BROKEN_XML, message, line=piece.line, excerpt=excerpt, repair=safe("mended the XML", edit)
+            container_rules.BROKEN_XML,
+            message,
+            line=piece.line,
+            excerpt=excerpt,
+            repair=safe("mended the XML", edit, proof=proof),
         )
 
     def _finish(self, last: Piece | None) -> bool:
@@ -253,7 +262,9 @@ class _Reader:
                 *edits[:-1],
                 edits[-1]._replace(text=edits[-1].text + self._new_statistics()),
             ]
-        repair = (unsafe if drops_rows else safe)("kept all that is whole, and closed the file", *edits, lost=lost)
+        repair = (unsafe if drops_rows else safe)(
+            "kept all that is whole, and closed the file", *edits, lost=lost, proof=_DERIVED
+        )
         effect = LOADS_NOTHING if partial or self._block else "ParaProf shows what is there as if it were all."
         self._reading.flag(common_rules.CUT_SHORT, message, line=line, repair=repair, effect=effect)
 
@@ -315,7 +326,7 @@ class _Reader:
             "its statistics counted more calls than its threads have, so rows or threads are gone" if is_loss else None
         )
         edits = [*self._derived_spans, Edit(self._last.end, self._last.end, b"\n" + self._new_statistics())]
-        repair = safe("derived the statistics again", *edits, lost=lost)
+        repair = safe("derived the statistics again", *edits, lost=lost, proof=_DERIVED)
         detail = f": {claimed:,.0f} calls against {present:,.0f}" if claimed != present else ""
         message = f"the total over all threads is not that of the threads in the file{detail}"
         self._reading.flag(container_rules.STATISTICS_DISAGREE, message, line=total.text.first_line, repair=repair)

@@ -137,5 +137,5 @@ def _flag_spellings(
     )
     for edits, rule, message, description in faults:
         if edits:
-            repair = safe(description, *edits)
+            repair = safe(description, *edits, proof="each number keeps its value and its place")
             findings.flag(rule, message, line=line.number, excerpt=line.text, repair=repair, effect=LOADS_NOTHING)
