@@ -3,6 +3,7 @@
 import contextlib
 import os
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 
 from profrepair import paths
 from profrepair.cli import console
@@ -59,7 +60,7 @@ def withdraw_reports(files: Mapping[str, ReportFormat], unfinished: Report, cont
     for path, format in files.items():
         with contextlib.suppress(OSError):
             if os.path.isfile(path) and os.path.getsize(path) and not os.path.abspath(path).startswith(_DESCRIPTORS):
-                _write(path, render(unfinished, format, context))
+                _write(path, render(unfinished, format, replace(context, is_finished=False)))
 
 
 def _write(path: str, content: str) -> None:

@@ -34,6 +34,8 @@ class Context:
     rules: Mapping[str, Rule]
     root: str
     """The folder that a CI service takes paths from."""
+    is_finished: bool = True
+    """False for the report that stands in until the work is done."""
 
 
 def render(report: Report, format: ReportFormat, context: Context) -> str:

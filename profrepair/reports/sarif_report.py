@@ -23,7 +23,8 @@ def render(report: Report, context: Context) -> str:
     driver = {"name": "profrepair", "version": __version__, "rules": [_rule(rules[name]) for name in indexes]}
     run = {
         "tool": {"driver": driver},
-        "invocations": [{"executionSuccessful": not report.problems, "exitCode": report.exit_status}],
+        # Code scanning rejects the whole upload where this is false. What could not be done is among the results.
+        "invocations": [{"executionSuccessful": context.is_finished, "exitCode": report.exit_status}],
         "results": [_result(annotation, indexes[annotation.rule], context.root) for annotation in found],
     }
     log = {"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [run]}
@@ -53,7 +54,8 @@ def _result(annotation: Annotation, rule_index: int, root: str) -> dict[str, Any
         "locations": [
             {"physicalLocation": {"artifactLocation": {"uri": uri}, "region": {"startLine": line, "endLine": line}}}
         ],
-        "partialFingerprints": {"primaryLocationLineHash": f"{annotation.fingerprint[:16]}:1"},
+        # GitHub's own key, primaryLocationLineHash, is computed by upload-sarif, which warns of any other value.
+        "partialFingerprints": {"profrepair/v1": annotation.fingerprint},
     }
 
 

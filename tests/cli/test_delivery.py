@@ -78,3 +78,16 @@ def test_an_earlier_pass_does_not_outlive_a_run_that_ends_early(tmp_path):
     saved(tmp_path / "profrepair.toml", b"fail-on = ")
     assert run_cli(*arguments, cwd=tmp_path).returncode == 2
     assert json.loads((tmp_path / "report.json").read_text())["exit_status"] == 2
+
+
+def test_sarif_says_that_the_run_failed_only_where_it_did_not_finish(tmp_path):
+    arguments = ("check", RECORDED / "flat", "absent", "--report", "sarif=report.sarif")
+
+    def outcome():
+        assert run_cli(*arguments, cwd=tmp_path).returncode == 2
+        [run] = json.loads((tmp_path / "report.sarif").read_text())["runs"]
+        return run["invocations"][0]["executionSuccessful"], [result["ruleId"] for result in run["results"]]
+
+    assert outcome() == (True, ["not-checked"])
+    saved(tmp_path / "profrepair.toml", b"fail-on = ")
+    assert outcome() == (False, ["not-checked"])

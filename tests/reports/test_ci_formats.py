@@ -109,12 +109,12 @@ def test_sarif_loads_in_a_consumer_and_keeps_to_githubs_rules(report, tmp_path):
     assert 0 < len(records) == len(run["results"]) <= 5000
     assert len(gzip.compress(content)) < 10_000_000
     assert places_in(result["message"]["text"] for result in run["results"]) == places_of(report)
-    assert run["invocations"][0]["executionSuccessful"] == (not report.problems)
+    assert run["invocations"][0]["executionSuccessful"] is True
     for rule in run["tool"]["driver"]["rules"]:
         assert all(0 < len(rule[key]["text"]) <= 1024 for key in ("shortDescription", "fullDescription", "help"))
     for result in run["results"]:
         assert run["tool"]["driver"]["rules"][result["ruleIndex"]]["id"] == result["ruleId"]
-        assert result["partialFingerprints"]["primaryLocationLineHash"]
+        assert list(result["partialFingerprints"]) == ["profrepair/v1"]
         assert re.fullmatch(r"[\w%/.~-]+", result["locations"][0]["physicalLocation"]["artifactLocation"]["uri"], re.A)
         assert not re.search(r"\]\(|[{}]", result["message"]["text"].replace("{{", "").replace("}}", ""))
 
