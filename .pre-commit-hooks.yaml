@@ -5,7 +5,7 @@
   entry: profrepair check
   language: python
   require_serial: true
-  files: &profiles '(^|/)((profile|dump|snapshot)\.-?\d+\.\d+\.\d+|tauprofile\.xml|pgprof\.out|(cuda|opencl)_profile[^/]*\.(log|csv)|[^/]+\.ppk)(\.gz)?$'
+  files: &profiles '(^|/)((profile|snapshot|(sel_)?dump(__[^/]*__)?)\.-?\d+\.\d+\.\d+|([^/]*-)?tauprofile\.xml|pgp(rof|acc)\.out|(cuda|opencl)_profile[^/]*\.(log|csv)|[^/]+\.ppk)(\.gz)?$'
 
 - id: profrepair-fix
   name: profrepair fix

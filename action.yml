@@ -6,10 +6,10 @@ branding:
 
 inputs:
   paths:
-    description: Files, folders and archives to check, one on each line. Shell patterns are expanded.
+    description: Files, folders and archives to check, one on each line. Shell patterns are expanded. The action's own folder is passed over.
     default: .
   fail-on:
-    description: The least grave finding that fails the step (error, warning or note). The settings file decides otherwise.
+    description: A finding of this severity or higher fails the step (error, warning or note). The settings file decides otherwise.
     default: ""
   expect-ranks:
     description: How many ranks each run must have.
@@ -29,7 +29,7 @@ inputs:
 
 outputs:
   exit-status:
-    description: 0 for a pass, 1 for findings, 2 where some of the job could not be done.
+    description: 0 for a pass, 1 for findings, 2 where some input could not be checked.
     value: ${{ steps.check.outputs.exit-status }}
 
 runs:
@@ -37,7 +37,7 @@ runs:
   steps:
     - id: python
       if: inputs.python == ''
-      uses: actions/setup-python@v5
+      uses: actions/setup-python@v6
       with:
         python-version: "3.12"
         update-environment: false
@@ -81,6 +81,13 @@ runs:
           while IFS= read -r word; do words+=("$word"); done <<<"$flags"
         fi
 
+        # A copy of this action in the checkout brings its test files, which are broken on purpose.
+        own="$(cd "$GITHUB_ACTION_PATH" && pwd -P)"
+        here="$(pwd -P)"
+        if [[ "$own" == "$here"/* ]]; then
+          words+=(--exclude "$(sed 's/[][\\*?]/\\&/g' <<<"${own#"$here"}")/")
+        fi
+
         words+=(--)
         while read -r pattern; do
           # A pattern that matches nothing stays as it is, and is reported as a missing path.
@@ -89,7 +96,7 @@ runs:
           unset IFS
         done <<<"$PATHS"
 
-        # The text report quotes profiles, and the runner would obey a command in such a quote.
+        # Only the annotations below are for the runner, whichever format the flags choose for the log.
         token="$(od -An -N16 -tx1 /dev/urandom | tr -d ' \n')"
         status=0
         echo "::stop-commands::$token"

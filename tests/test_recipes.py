@@ -69,14 +69,15 @@ def action(tmp_path_factory):
     """Runs the action's shell steps as a runner would. The first use really installs profrepair."""
     temporary = tmp_path_factory.mktemp("runner")
 
-    def use(workspace, **given):
+    def use(workspace, own_folder=ROOT, **given):
         inputs = {name: spec["default"] for name, spec in ACTION["inputs"].items()}
         inputs |= {"python": sys.executable, **{name.replace("_", "-"): text for name, text in given.items()}}
         files = {name: saved(temporary / name, b"") for name in ("GITHUB_STEP_SUMMARY", "GITHUB_OUTPUT")}
         for step in (step for step in ACTION["runs"]["steps"] if "run" in step):
             assert "${{" not in step["run"]
             variables = {name: inputs[re.search(r"inputs\.([\w-]+)", text)[1]] for name, text in step["env"].items()}
-            variables |= {"RUNNER_TEMP": temporary, "GITHUB_ACTION_PATH": ROOT, "GITHUB_WORKSPACE": workspace}
+            variables |= {"RUNNER_TEMP": temporary, "GITHUB_WORKSPACE": workspace}
+            variables["GITHUB_ACTION_PATH"] = own_folder if step.get("id") == "check" else ROOT
             script = saved(temporary / "step.sh", step["run"].encode())
             done = run(["bash", "--noprofile", "--norc", "-eo", "pipefail", script], workspace, **variables, **files)
             assert done.returncode == 0 or step.get("id") == "check", done.stdout
@@ -105,6 +106,24 @@ def test_the_actions_steps(action, tmp_path):
     assert not (tmp_path / "made").exists()
 
 
+@pytest.mark.parametrize("place", ["tools/profrepair", "#a [b]*/!c"])
+def test_the_action_passes_over_its_own_broken_files(place, action, tmp_path):
+    shutil.copytree(RECORDED / "full-disk-rows", tmp_path / place / "fixtures")
+    writable_copy(RECORDED / "flat", tmp_path)
+    done, _ = action(tmp_path, own_folder=f"{tmp_path}/./{place}")
+    assert (done.returncode, "Checked 1 profile" in done.stdout) == (0, True)
+    shutil.copytree(RECORDED / "full-disk-rows", tmp_path / "results" / place)
+    assert action(tmp_path, own_folder=f"{tmp_path}/./{place}")[0].returncode == 1
+
+
+def test_no_action_that_is_used_runs_on_node_20():
+    # From the `runs.using` of each release's action.yml.
+    first_on_node_24 = {"actions/checkout": 5, "actions/setup-python": 6}
+    text = (ROOT / "action.yml").read_text() + (RECIPES / "github.yml").read_text()
+    used = re.findall(r"uses: (\S+)@v(\d+)", text)
+    assert {name for name, major in used if int(major) >= first_on_node_24[name]} == {name for name, _ in used} != set()
+
+
 def test_pre_commit_runs_the_hooks(tmp_path):
     git = ["git", "-c", "user.name=test", "-c", "user.email=test@localhost"]
     hooks, project = tmp_path / "hooks", tmp_path / "project"
@@ -130,7 +149,17 @@ def test_pre_commit_runs_the_hooks(tmp_path):
 def test_the_hooks_take_profiles_by_their_usual_names():
     pattern = yaml.safe_load((ROOT / ".pre-commit-hooks.yaml").read_text())[0]["files"]
     taken = ["profile.0.0.0", "a/dump.12.0.3", "a/tauprofile.xml.gz", "pgprof.out", "cuda_profile_0.log", "a/b.ppk"]
-    left = ["profile.py", "my_profile.0.0.0", "pgprof.out.md", "job.log", "ppk"]
+    taken += ["a/job7-tauprofile.xml", "dump__Sat-Dec-5-09:30:00-2026__.0.0.0", "sel_dump.1.0.0", "pgpacc.out"]
+    taken += ["a/sel_dump__Sat-Dec-5-09:30:00-2026__.-1.0.2", "snapshot.0.0.0"]
+    left = [
+        "mytauprofile.xml",
+        "dump__a/b__.0.0.0",
+        "profile.py",
+        "my_profile.0.0.0",
+        "pgprof.out.md",
+        "job.log",
+        "ppk",
+    ]
     assert [name for name in taken + left if re.search(pattern, name)] == taken
 
 

@@ -4,7 +4,7 @@ jobs:
   profiles:
     runs-on: ubuntu-latest
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
         with:
           submodules: true
       # Your steps that run the job, or download its artifact, go here.
