@@ -25,6 +25,9 @@ def gather(results: Iterable[FileResult], folders: Mapping[str, Folder], walked:
         Run(key, files[0].format, files, folders, _is_whole(key, files, folders, walked), intake.sources)
         for (key, _), files in members.items()
     ]
+    for run in runs:
+        if run.key.series:
+            run.beside = members.get((RunKey(run.key.path), type(run.format)), ())
     return sorted(runs, key=lambda run: (paths.natural_order(run.key.path), run.key.series, run.format.name))
 
 

@@ -61,6 +61,8 @@ class Run:
     is_whole: bool
     """False where the user named only some of the run's files: nothing is missing then."""
     sources: SourceFinder
+    beside: Sequence[FileResult] = ()
+    """For a run with a series: the files of the run without one in the same folder, if they were read."""
 
 
 class KernelTime(NamedTuple):

@@ -92,3 +92,12 @@ def test_a_dump_does_not_join_the_final_profile_of_another_run(tmp_path):
     before = tree_of(tmp_path)
     profrepair.fix(tmp_path, viewer="pprof")
     assert tree_of(tmp_path) == before
+
+
+@pytest.mark.parametrize(("start", "last_name"), [(b"1798220604", "profile.1.0.0"), (b"1798110604", "dump.1.0.0")])
+def test_unmarked_dumps_follow_a_renamed_dump_of_their_own_run(start, last_name, tmp_path):
+    first = (RECORDED / "dump" / "dump.0.0.0").read_bytes()
+    (tmp_path / "profile.0.0.0").write_bytes(first.replace(b"1798220604", start))
+    shutil.copyfile(RECORDED / "dump" / "dump.1.0.0", tmp_path / "dump.1.0.0")
+    profrepair.fix(tmp_path, viewer="pprof")
+    assert data_of(tmp_path).keys() == {"profile.0.0.0", last_name}

@@ -69,6 +69,11 @@ def check_stale(run: Run, findings: Collector) -> set[str]:
     return stale
 
 
+def ran_together(run: Run) -> bool:
+    """Do the files say when they ran, with no gap between them?"""
+    return len(_periods(run)) == 1 and all(each.started or each.place.thread for _, each in threads_of(run))
+
+
 def set_aside(run: Run, file: FileResult, prefix: str) -> Repair:
     """The new name does not begin with `profile.`, which some readers look for in every subfolder."""
     folder, name = paths.parent(paths.relative(file.path, run.key.path)), paths.base_name(file.path)

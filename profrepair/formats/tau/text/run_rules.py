@@ -1,6 +1,7 @@
 """The rules about a folder of text profiles."""
 
 from collections import Counter, defaultdict
+from dataclasses import replace
 
 from profrepair import paths
 from profrepair.findings import Safety, Severity, Viewer
@@ -11,7 +12,7 @@ from profrepair.formats.tau import container_rules, names, processes, rules
 from profrepair.formats.tau.facts import Place, ThreadFacts, threads_of
 from profrepair.formats.tau.file_names import FINAL_PREFIX, METRIC_FOLDER_PREFIX, split_name
 from profrepair.formats.tau.numbering import check_numbering
-from profrepair.formats.tau.stale import check_stale, set_aside
+from profrepair.formats.tau.stale import check_stale, ran_together, set_aside
 from profrepair.formats.tau.writer import empty_profile
 from profrepair.repairs import (
     STATE_FOLDER,
@@ -84,9 +85,19 @@ class TextRun:
 
     def _are_dumps_being_renamed(self) -> bool:
         """A fix marks all dumps before it renames the first, so dumps with the mark are left from a killed fix."""
-        if self._prefix != _DUMP_PREFIX or not all(_DUMP_MARK in file.marks for file in self._run.files):
+        if self._prefix != _DUMP_PREFIX or not (
+            all(_DUMP_MARK in file.marks for file in self._run.files) or self._are_finals_renamed_dumps()
+        ):
             return False
         return not any(map(self._has_dump_and_final, {paths.parent(file.path) for file in self._run.files}))
+
+    def _are_finals_renamed_dumps(self) -> bool:
+        """Release 1.0.0 marked each dump only after it had renamed it. A dump records no end."""
+        finals = self._run.beside
+        both = replace(self._run, files=[*self._run.files, *finals])
+        if not finals or any(thread.ended for file in finals for thread in file.summary.threads):
+            return False
+        return len({thread.executable for _, thread in threads_of(both)} - {None}) <= 1 and ran_together(both)
 
     def _has_dump_and_final(self, folder: str) -> bool:
         """Does any thread have both?"""
