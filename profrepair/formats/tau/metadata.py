@@ -32,6 +32,7 @@ _CDATA_OR_BARE = re.compile(
     rb"|<(?!/?(?:" + _TAGS + rb")(?: \w+=\"[^\"<>]*\")*/?>)|\]\]>",
     re.DOTALL,
 )
+_BROKEN_TAG = re.compile(rb"<[/\w]*\r?\n[/\w]*>")
 _ESCAPES = {b"&": b"&amp;", b"<": b"&lt;", b"]]>": b"]]&gt;"}
 
 
@@ -99,13 +100,18 @@ def with_markup_escaped(raw: bytes) -> bytes:
 
 def mended(raw: bytes) -> bytes:
     """A well-formed `<metadata>` element on one line, with every attribute of `raw` that is whole."""
-    text = with_markup_escaped(re.sub(rb"\r?\n|\r", b" ", raw))
+    text = with_markup_escaped(re.sub(rb"\r?\n|\r", b" ", _BROKEN_TAG.sub(_closed_up, raw)))
     if parse_xml(text) is not None:
         return text
     candidates = (
         b"<attribute>" + b"".join(part.partition(b"</attribute>")[:2]) for part in text.split(b"<attribute>")[1:]
     )
     return OPENING + b"".join(each for each in candidates if parse_xml(each) is not None) + CLOSING
+
+
+def _closed_up(found: re.Match[bytes]) -> bytes:
+    tag = b"".join(found[0].split())
+    return tag if re.fullmatch(rb"</?(?:" + _TAGS + rb")>", tag) else found[0]
 
 
 def escaped(text: str) -> bytes:

@@ -41,6 +41,17 @@ LINE_BREAK_IN_NAME = Rule(
     remedy="Strip the line break from the name in the program.",
     fixes=(Safety.SAFE,),
 )
+WRAPPED_ROW = Rule(
+    name="wrapped-row",
+    severity=Severity.ERROR,
+    summary="A row is wrapped over several lines",
+    explanation="A mail program, a terminal or an editor broke long lines. The repair joins the pieces where they can "
+    "make only one row. A row that is broken inside a number is joined only if the whole file was wrapped at that "
+    "column; otherwise it is an `unreadable-row`.",
+    effect="ParaProf drops the rest of the file.",
+    remedy="Copy the file itself, not its text.",
+    fixes=(Safety.SAFE,),
+)
 UNREADABLE_NAME = Rule(
     name="unreadable-name",
     severity=Severity.ERROR,
@@ -93,10 +104,11 @@ UNCLOSED_TIMER = Rule(
 LEFTOVER_TAIL = Rule(
     name="leftover-tail",
     severity=Severity.ERROR,
-    summary="The end of another write follows a whole profile",
-    explanation="Two processes wrote to one path, and the longer write's end survives. Its rows belong to another "
-    "process, whose other data is gone. The repair ends the file where its counts say. Whole rows make that unsafe: "
-    "they are kept under `.profrepair/set-aside/`, and the loss is marked.",
+    summary="The file holds a part of another write",
+    explanation="Two processes wrote to one path, so the longer write's end survives, or one write follows the other. "
+    "Their rows are never added together. The repair keeps the first write, or the second where the first has no row "
+    "of its own, and marks the loss. Whole rows of the other write make that unsafe: they are kept under "
+    "`.profrepair/set-aside/`.",
     effect="ParaProf says nothing, and shows only one of the processes. TAU's Python parser fails.",
     remedy="Give each process its own node number or its own PROFILEDIR.",
     fixes=(Safety.SAFE, Safety.UNSAFE),
@@ -263,7 +275,8 @@ TOO_LONG_FOR_PPROF = Rule(
     severity=Severity.WARNING,
     summary="A name or the metadata overflows one of pprof's buffers",
     explanation="pprof has 64 KiB for a line and 37 characters for a metric's name. The file is valid. With "
-    "`--for pprof` the repair shortens the text; a shortened name ends in a hash, so that names stay apart.",
+    "`--for pprof` the repair shortens the text; a shortened name ends in a hash, so that names stay apart. Where "
+    "shorter values are not enough, it leaves out the metadata's last attributes.",
     effect="pprof crashes. ParaProf opens the file.",
     remedy="Use ParaProf, or repair a copy with --for pprof.",
     fixes=(Safety.SAFE,),
@@ -274,8 +287,8 @@ NOT_FOR_PPROF = Rule(
     severity=Severity.NOTE,
     summary="The run is valid, but pprof cannot read it as it is",
     explanation="pprof reads text files of one metric, numbered from 0 without a gap. With `--for pprof` the repair "
-    "writes a merged, snapshot or packed run as text into the output folder, and fills unused contexts with marked, "
-    "empty profiles.",
+    "writes a merged, snapshot or packed run as text into the output folder, fills unused contexts with marked, "
+    "empty profiles, and gives the first timers a `GROUP` where only later ones have one.",
     effect="pprof finds nothing, or stops early without a word.",
     remedy="Use ParaProf, or `profrepair open --viewer pprof`.",
     fixes=(Safety.SAFE, Safety.UNSAFE),

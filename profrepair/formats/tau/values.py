@@ -67,8 +67,6 @@ class ThreadAudit:
         self._is_compensated = metadata.get("TAU_COMPENSATE") == "on"
         self._flat = np.zeros(3)
         """The sums of calls, subcalls and exclusive values of the timers that repeat no other's time."""
-        self._paths_exclusive = 0.0
-        self._has_overlaps = False
         self._root: tuple[Rows, int] | None = None
 
     def add_timers(self, rows: Rows) -> None:
@@ -84,8 +82,6 @@ class ThreadAudit:
         with np.errstate(over="ignore"):
             self.facts.calls += float(calls.sum())
             if not is_flat.all():
-                self._paths_exclusive += exclusive[repeats == names.IS_PATH].sum()
-                self._has_overlaps |= bool(repeats.max() >= names.OVERLAPS)
                 calls, subcalls, exclusive, inclusive = (
                     each * is_flat for each in (calls, subcalls, exclusive, inclusive)
                 )
@@ -109,8 +105,11 @@ class ThreadAudit:
         with np.errstate(all="ignore"):
             slack = np.abs(mean) * _PRINTED_PRECISION
             is_out_of_order = (mean > maximum + slack) | (mean < minimum - slack)
+            # Half and double leave room for any rounding, and still show a number that lost or gained a digit.
+            is_misfit = (squares > 0) & (squares < samples * mean * mean / 2)
+            is_misfit |= (maximum > 0) & (minimum > 0) & (squares > samples * maximum * maximum * 2)
         is_odd = ~is_finite | is_out_of_order | (samples < 0) | (samples > _MORE_SAMPLES_THAN_ANY_RUN)
-        is_odd |= (minimum < 0) | (squares < 0)
+        is_odd |= (minimum < 0) | (squares < 0) | is_misfit
         garbage = []
         for row in np.flatnonzero(is_odd & (samples != 0)).tolist():
             if _is_garbage(rows.name(row).text, rows.values[row], bool(is_out_of_order[row])):
@@ -123,6 +122,10 @@ class ThreadAudit:
                 self._flag(common_rules.DOUBTFUL_VALUE, rows, row, f"has {fault}")
             elif squares[row] < 0:
                 self._flag(common_rules.DOUBTFUL_VALUE, rows, row, "has a negative sum of squares")
+            elif is_misfit[row]:
+                self._flag(
+                    common_rules.DOUBTFUL_VALUE, rows, row, "has a sum of squares that its other values rule out"
+                )
             elif minimum[row] < 0 and names.is_size(rows.name(row).text):
                 fault = "took a negative size, as after an overflow of 32 bits"
                 self._flag(common_rules.DOUBTFUL_VALUE, rows, row, fault)
@@ -140,15 +143,6 @@ class ThreadAudit:
         if is_too_much or total < values[3] * (1 - _SUMS_PRECISION) - 1:
             message = f'exclusive values add up to {total:,.10g}, but "{shorten(root.text, 60)}" took {values[3]:,.10g}'
             self._findings.flag(common_rules.SUMS_DISAGREE, self._where + message, line=rows.line(row))
-
-    def proves_no_timer_missing(self) -> bool:
-        """Every call is some timer's subcall, and all the root's time is some timer's own."""
-        if self._root is None or self._has_overlaps:
-            return False
-        calls, subcalls, exclusive = self._flat
-        root_calls, _, root_exclusive, root_inclusive = self._root[0].values[self._root[1], :4]
-        totals = [exclusive, *([self._paths_exclusive + root_exclusive] if self._paths_exclusive else [])]
-        return bool(calls - root_calls == subcalls and np.allclose(totals, root_inclusive, rtol=1e-12, atol=0))
 
     def _flag_impossible(self, rows: Rows) -> None:
         self.corrects_values = True

@@ -63,7 +63,7 @@ def parse_sound(data: bytes, base: int, start: int, first_line: int, shape: Shap
 def parse_flawed(data: bytes, base: int, start: int, first_line: int, shape: Shape) -> tuple[TextRows, Flaws] | None:
     """The same for timers with groups, but counting the faults that a program can put in every row."""
     text = _up_to_a_hole(data, start)
-    for heading in (b" aggregates", b" userevents", b"# eventname "):
+    for heading in (b" aggregates", b" userevents", b"# eventname ", b" templated_functions"):
         text = text[: data.find(heading, start, len(text)) % (len(text) + 1)]
     found, newlines = where(text[start:] == _QUOTE, start), where(text[start:] == _NEWLINE, start)
     if len(found) < 4 or not len(newlines) or len(data) < 8:

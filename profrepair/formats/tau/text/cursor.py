@@ -5,7 +5,12 @@ import re
 from collections.abc import Callable, Iterator
 from typing import BinaryIO
 
+from profrepair import limits
 from profrepair.formats.lines import Block, Line, blocks
+from profrepair.formats.tau.text.grammar import SECOND_FIRST_LINE
+
+KEPT_BYTES = 8 * limits.MIB
+"""A file up to this size stays in memory while it is read, so that it can be searched for repeats."""
 
 _NULS = re.compile(rb"\0+")
 
@@ -19,6 +24,9 @@ class Cursor:
         """The file offset of `data`."""
         self.position = 0
         self.line_number = 1
+        self.stops_at_another_write = False
+        """Once set, the file seems to end before a line that ends as a profile's first line does."""
+        self._kept: list[bytes] | None = []
         self._blocks = blocks(stream)
         self._inspect = inspect
         self._unended_until = -1
@@ -37,13 +45,15 @@ class Cursor:
             return None
         if self._peeked is None or self._peeked.offset != self.base + self.position:
             self._peeked = self._line_at(self.position, self.line_number)
-        return self._peeked
+        return None if self._begins_another_write(self._peeked) else self._peeked
 
-    def ahead(self) -> Iterator[Line]:
-        """The next line and those after it. All that is looked at stays in memory, so look only a little way."""
-        distance, number = 0, self.line_number
+    def ahead(self, distance: int = 0) -> Iterator[Line]:
+        """The lines from `distance` bytes on. All that is looked at stays in memory, so look only a little way."""
+        number = self.line_number
         while self.position + distance < len(self.data) or self._read_more():
             line = self._line_at(self.position + distance, number)
+            if self._begins_another_write(line):
+                return
             yield line
             distance, number = distance + len(line.text), number + line.text.endswith(b"\n")
 
@@ -59,6 +69,17 @@ class Cursor:
     def skip(self, size: int, lines: int) -> None:
         self.position += size
         self.line_number += lines
+
+    def whole_file(self) -> bytes | None:
+        """None if it is larger than `KEPT_BYTES`."""
+        while self._kept is not None and self._read_more():
+            pass
+        return None if self._kept is None else b"".join(self._kept)
+
+    def _begins_another_write(self, line: Line) -> bool:
+        return (
+            self.stops_at_another_write and b" templated_f" in line.text and bool(SECOND_FIRST_LINE.search(line.text))
+        )
 
     def _line_at(self, start: int, number: int) -> Line:
         data = self.data
@@ -84,6 +105,10 @@ class Cursor:
         if block is None:
             return False
         self._inspect(block)
+        if block.offset + len(block.data) > KEPT_BYTES:
+            self._kept = None
+        elif self._kept is not None:
+            self._kept.append(block.data)
         self.base += self.position
         self.data, self.position = self.data[self.position :] + block.data, 0
         return True

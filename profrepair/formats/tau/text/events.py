@@ -1,5 +1,6 @@
 """What follows the timers of a text profile: its aggregates, and its user events if it has any."""
 
+import itertools
 import re
 from dataclasses import dataclass, field
 
@@ -7,20 +8,19 @@ from profrepair.formats import common_rules
 from profrepair.formats.lines import Line
 from profrepair.formats.tau import rules
 from profrepair.formats.tau.text import pprof_limits
-from profrepair.formats.tau.text.cursor import is_ended
+from profrepair.formats.tau.text.cursor import is_ended, is_hole
 from profrepair.formats.tau.text.grammar import (
     AGGREGATES,
     AGGREGATES_LINE,
     EVENTS_COUNT,
     EVENTS_HEADING,
     EVENTS_HEADING_LINE,
-    LIKE_A_ROW,
     STRUCTURE,
 )
 from profrepair.formats.tau.text.header import flag_indent
 from profrepair.formats.tau.text.lint import flag_stray, skip_hole
-from profrepair.formats.tau.text.rows import TextRows
-from profrepair.formats.tau.text.section import Section, recount
+from profrepair.formats.tau.text.rows import TextRows, parse_row
+from profrepair.formats.tau.text.section import Section, lowered
 from profrepair.formats.tau.text.table import Table
 from profrepair.formats.tau.text.tail import check_tail
 from profrepair.formats.tau.values import flag_garbage
@@ -28,23 +28,28 @@ from profrepair.repairs import Edit, safe
 from profrepair.text import plural
 
 _START_OF_EVENTS_COUNT = re.compile(rb"\d{1,12}( u?s?e?r?e?v?e?n?t?s?)?\r?")
+_BROKEN_EVENTS_COUNT = re.compile(rb"\d{1,12} us")
 _MOST_LINES_BEFORE_EVENTS = 100
 
 
 @dataclass
 class EventSection(Section):
     _lacks_aggregates: bool = False
-    _garbage: list[tuple[Line, str]] = field(default_factory=list)
+    _garbage: list[tuple[Line, str, Edit]] = field(default_factory=list)
 
     def read(self) -> None:
         if self._read_aggregates():
             self._read_events()
 
     def _take_events(self, rows: TextRows) -> None:
-        self._reading.checksum_values(rows.values)
+        self._reading.checksum_values(rows.values, "event")
         for row in self._audit.add_events(rows):
             self._garbage.append(
-                (Line(rows.excerpt(row), rows.dropped(row).start, rows.line(row)), rows.name(row).text)
+                (
+                    Line(rows.excerpt(row), rows.dropped(row).start, rows.line(row)),
+                    rows.name(row).text,
+                    rows.dropped(row),
+                )
             )
         pprof_limits.check_rows(rows, self._reading)
         if self._loader:
@@ -64,13 +69,15 @@ class EventSection(Section):
                 return True
             self._flag_missing(line, AGGREGATES_LINE, "ParaProf drops all user events, and pprof refuses the file.")
             return True
-        if not self._pass_structure(line, match.end(1)):
+        goes_on = self._pass_structure(line, match.end(1))
+        is_after_hole = self._cursor.offset > line.end
+        self._pass_aggregate_rows(line, match)
+        if not goes_on:
             if not is_ended(line):
                 message = "the last line has no line end, so user events may have followed"
                 self._reading.flag(common_rules.MAYBE_CUT, message, line=line.number, effect="")
             return False
-        self._pass_aggregate_rows(line, match)
-        if self._events_follow():
+        if self._events_follow(is_after_hole):
             return True
         check_tail(self._cursor, self._reading, self._header.line_end, follows_aggregates=True)
         return False
@@ -79,17 +86,19 @@ class EventSection(Section):
         declared, present = int(match[2]), 0
         while present < declared and (row := self._cursor.peek()) and is_ended(row):
             if STRUCTURE.fullmatch(row.text):
-                count = Edit(line.offset + match.start(2), line.offset + match.end(2), b"%d" % present)
-                self._reading.flag(
-                    common_rules.WRONG_COUNT,
-                    f"the count is {declared:,}, but the file has {plural(present, 'aggregate')}",
-                    line=line.number,
-                    repair=safe("corrected the count of aggregates", count),
-                    effect="ParaProf drops all user events, and pprof crashes.",
-                )
                 break
             self._cursor.pass_over(row.text)
             present += 1
+        if present < declared:
+            count = lowered(Edit(line.offset + match.start(2), line.offset + match.end(2)), declared, present)
+            lost = f"{declared - present:,} of the {plural(declared, 'aggregate')} that were declared are not there"
+            self._reading.flag(
+                common_rules.WRONG_COUNT,
+                f"the count is {declared:,}, but the file has {plural(present, 'aggregate')}",
+                line=line.number,
+                repair=safe("corrected the count of aggregates", *count, lost=lost),
+                effect="ParaProf drops all user events, and pprof crashes.",
+            )
         if present:
             message = "pprof does not pass over aggregate rows, and may crash"
             self._reading.flag(rules.NOT_FOR_PPROF, message, line=line.number, remedy="Use ParaProf.")
@@ -100,20 +109,30 @@ class EventSection(Section):
         self._cursor.pass_over(line.text)
         return skip_hole(self._cursor, self._reading, self._header.line_end)
 
-    def _events_follow(self) -> bool:
-        """They do unless a row of another write comes first."""
-        for _, line in zip(range(_MOST_LINES_BEFORE_EVENTS), self._cursor.ahead(), strict=False):
+    def _events_follow(self, is_after_hole: bool) -> bool:
+        """They do unless a row of another write comes first. A hole or a broken count explains a missing heading."""
+        is_explained = is_after_hole
+        for line in itertools.islice(self._cursor.ahead(), _MOST_LINES_BEFORE_EVENTS):
             if EVENTS_COUNT.fullmatch(line.text) or EVENTS_HEADING.fullmatch(line.text):
                 return True
             if not is_ended(line) and _START_OF_EVENTS_COUNT.fullmatch(line.text):
                 return True
-            if LIKE_A_ROW.match(line.text) or STRUCTURE.fullmatch(line.text):
+            if row := parse_row(line.text, 5):
+                return is_explained and not row.has_group
+            if STRUCTURE.fullmatch(line.text):
                 break
+            is_explained |= is_hole(line) or _BROKEN_EVENTS_COUNT.match(line.text) is not None
         return False
+
+    def _is_first_event(self, line: Line) -> bool:
+        following = itertools.islice(self._cursor.ahead(), 1, 4)
+        return _begins_a_row(line) and (
+            parse_row(line.text, 5) is not None or not any(EVENTS_HEADING.fullmatch(each.text) for each in following)
+        )
 
     def _skip_to_events(self) -> Line | None:
         while skip_hole(self._cursor, self._reading, self._header.line_end) and (line := self._cursor.peek()):
-            if STRUCTURE.fullmatch(line.text) or LIKE_A_ROW.match(line.text) or self._cursor.is_at_last_line():
+            if STRUCTURE.fullmatch(line.text) or self._is_first_event(line) or self._cursor.is_at_last_line():
                 return line
             self._cursor.pass_over(line.text)
             flag_stray(line, self._reading)
@@ -124,7 +143,7 @@ class EventSection(Section):
         if first is None:
             return
         match = EVENTS_COUNT.fullmatch(first.text)
-        if not is_ended(first) and not LIKE_A_ROW.match(first.text):
+        if not is_ended(first) and not _begins_a_row(first):
             self._cursor.pass_over(first.text)
             if not skip_hole(self._cursor, self._reading, self._header.line_end):
                 repair = safe(
@@ -153,7 +172,7 @@ class EventSection(Section):
         start = self._cursor.offset
         line = self._skip_to_events()
         match = EVENTS_HEADING.fullmatch(line.text) if line else None
-        if line and (is_ended(line) or LIKE_A_ROW.match(line.text)):
+        if line and (is_ended(line) or _begins_a_row(line)):
             if match:
                 self._pass_structure(line, match.end(1))
             elif count_site:
@@ -169,56 +188,69 @@ class EventSection(Section):
             line.offset if line else start, line.end if line else start, EVENTS_HEADING_LINE + self._header.line_end
         )
         lost = _events_gone(0, declared) if declared != 0 else None
-        repair = safe("closed the file after its timers", *recount(count_site, 0), ending, lost=lost)
+        operations = (*lowered(count_site, declared, 0), ending)
+        repair = safe("closed the file after its timers", *operations, lost=lost, proof="it declares no user event")
         self._flag_cut("the file ends where its user events begin", line, repair)
         return False
 
     def _flag_missing(self, before: Line, text: bytes, effect: str) -> None:
         repair = safe(
-            f"wrote the line `{text.decode()}`", Edit(before.offset, before.offset, text + self._header.line_end)
+            f"wrote the line `{text.decode()}`",
+            Edit(before.offset, before.offset, text + self._header.line_end),
+            proof="the counts show any row that went with it",
         )
         message = f"the line `{text.decode()}` is missing"
         self._reading.flag(rules.MISSING_HEADING, message, line=before.number, repair=repair, effect=effect)
 
     def _flag_missing_count(self, events: Table, before: Line) -> None:
         line_end = self._header.line_end
-        text = b"%d userevents%b" % (events.present + bool(events.partial), line_end)
+        text = b"%d userevents%b" % (events.whole + bool(events.partial), line_end)
         if self._lacks_aggregates:
             text = AGGREGATES_LINE + line_end + text
+        lost = None
         if not EVENTS_HEADING.fullmatch(before.text):
+            lost = "the count and the heading of the user events are gone, and perhaps some of their rows"
             text += EVENTS_HEADING_LINE + line_end
-        is_after_hole = self._reading.has_flagged(common_rules.NUL_BYTES)
-        lost = "a hole swallowed the count of the user events, and perhaps some of them" if is_after_hole else None
-        repair = safe("wrote the count of the user events", Edit(before.offset, before.offset, text), lost=lost)
+        edit, proof = Edit(before.offset, before.offset, text), "no row stands before the heading, which is whole"
+        repair = safe("wrote the count of the user events", edit, lost=lost, proof=proof)
         message, effect = "the count of the user events is missing", "ParaProf drops all user events."
         self._reading.flag(rules.MISSING_HEADING, message, line=before.number, repair=repair, effect=effect)
 
     def _flag_garbage(self, events: Table, count_site: Edit) -> None:
-        count = recount(count_site, max(events.declared or 0, events.present) - len(self._garbage))
-        for line, name in self._garbage:
-            flag_garbage(self._reading, name, line.number, line.text, Edit(line.offset, line.end), *count)
+        count = lowered(count_site, events.declared, events.whole - len(self._garbage))
+        for line, name, removal in self._garbage:
+            flag_garbage(self._reading, name, line.number, line.text, removal, *count)
 
     def _check_event_count(self, events: Table, count_site: Edit, count_line: int) -> None:
         declared, present = events.declared or 0, events.present
         lost = _events_gone(present, declared) if declared > present else None
         if events.partial or (events.unended and lost):
-            operations = (*recount(count_site, present), self._ending(events, b""))
+            operations = (*lowered(count_site, declared, events.whole), self._ending(events, b""))
+            lost = lost or "the file was cut short in a user event"
             repair = safe(f"kept the {plural(events.whole, 'whole user event')}", *operations, lost=lost)
             self._flag_cut(
                 f"the file ends after {present:,} of its {plural(declared, 'user event')}", events.partial, repair
             )
             return
-        if declared != present:
+        if present > declared:
+            self._flag_surplus(events, count_site, count_line, "ParaProf drops the surplus without a word.")
+        elif present < declared:
             self._reading.flag(
                 common_rules.WRONG_COUNT,
                 f"the count is {declared:,}, but the file has {plural(present, 'user event')}",
                 line=count_line,
-                repair=safe("corrected the count of user events", *recount(count_site, present), lost=lost),
-                effect="ParaProf warns, and pprof stops." if lost else "ParaProf drops the surplus without a word.",
+                repair=safe(
+                    "corrected the count of user events", *lowered(count_site, declared, events.whole), lost=lost
+                ),
+                effect="ParaProf warns, and pprof stops.",
             )
         if (last := events.unended) and not last.text[-1:].isspace():
             message = "the last row has no line end, so its last number may lack digits"
             self._reading.flag(common_rules.MAYBE_CUT, message, line=last.number, excerpt=last.text)
+
+
+def _begins_a_row(line: Line) -> bool:
+    return line.text.lstrip().startswith(b'"')
 
 
 def _events_gone(present: int, declared: int | None) -> str:

@@ -6,40 +6,61 @@ from profrepair.formats.builder import ProfileBuilder
 from profrepair.formats.tau import names
 from profrepair.formats.tau.facts import ThreadFacts
 from profrepair.formats.tau.metadata import shared_strings
+from profrepair.formats.tau.text.cursor import KEPT_BYTES
 from profrepair.formats.tau.text.rows import TextRows
 
 
 class ThreadLoader:
-    def __init__(self, builder: ProfileBuilder, facts: ThreadFacts, metadata: dict[str, str]) -> None:
-        self._builder = builder
-        self._metric = names.metric_index(builder, facts.metric or "")
-        self._thread = builder.thread(*facts.place)
-        self._thread.device = self._thread.device or facts.device
-        self._thread.metadata = shared_strings(metadata, builder) | self._thread.metadata
+    """Holds rows back until `finish`, as long as the file may still be read again without a repeated part."""
 
-    @classmethod
-    def start(cls, builder: ProfileBuilder, facts: ThreadFacts, metadata: dict[str, str]) -> "ThreadLoader | None":
-        """None for a second copy of a file, such as one beside its MULTI__ folder, which must not count twice."""
-        loaded: set[object] = builder.known_names.setdefault("files", set())
-        if (facts.place, facts.metric) in loaded:
-            return None
-        loaded.add((facts.place, facts.metric))
-        return cls(builder, facts, metadata)
+    def __init__(self, builder: ProfileBuilder, facts: ThreadFacts, metadata: dict[str, str]) -> None:
+        self._builder, self._facts, self._metadata = builder, facts, metadata
+        self._timers: list[TextRows] = []
+        self._events: list[TextRows] = []
+        self._is_wanted: bool | None = None
 
     def add_timers(self, rows: TextRows) -> None:
-        is_gpu = self._thread.device is not None
-        symbols = self._symbols(rows, is_gpu, lambda row: names.timer_symbol(self._builder, rows.name(row), is_gpu))
-        self._thread.tables.add_timers(symbols, [self._metric], rows.values.copy())
+        self._timers.append(rows)
+        if rows.base > KEPT_BYTES:
+            self.finish()
 
     def add_events(self, rows: TextRows) -> None:
-        symbols = self._symbols(rows, "events", lambda row: names.event_symbol(self._builder, rows.name(row).text))
-        self._thread.tables.add_events(symbols, rows.values, copy=self._metric)
+        self._events.append(rows)
+        if rows.base > KEPT_BYTES:
+            self.finish()
 
-    def _symbols(self, rows: TextRows, table: object, new_symbol: Callable[[int], int]) -> list[int]:
+    def finish(self) -> None:
+        timers, events, self._timers, self._events = self._timers, self._events, [], []
+        if self._is_wanted is None:
+            self._is_wanted = self._start()
+        if not self._is_wanted:
+            return
+        builder, thread = self._builder, self._builder.thread(*self._facts.place)
+        metric, is_gpu = names.metric_index(builder, self._facts.metric or ""), thread.device is not None
+        for rows in timers:
+            symbols = self._symbols(rows, is_gpu, lambda rows, row: names.timer_symbol(builder, rows.name(row), is_gpu))
+            thread.tables.add_timers(symbols, [metric], rows.values.copy())
+        for rows in events:
+            symbols = self._symbols(rows, "events", lambda rows, row: names.event_symbol(builder, rows.name(row).text))
+            thread.tables.add_events(symbols, rows.values, copy=metric)
+
+    def _start(self) -> bool:
+        """False for a second copy of a file, such as one beside its MULTI__ folder, which must not count twice."""
+        facts = self._facts
+        loaded: set[object] = self._builder.known_names.setdefault("files", set())
+        if (facts.place, facts.metric) in loaded:
+            return False
+        loaded.add((facts.place, facts.metric))
+        thread = self._builder.thread(*facts.place)
+        thread.device = thread.device or facts.device
+        thread.metadata = shared_strings(self._metadata, self._builder) | thread.metadata
+        return True
+
+    def _symbols(self, rows: TextRows, table: object, new_symbol: Callable[[TextRows, int], int]) -> list[int]:
         known: dict[bytes, int] = self._builder.known_names.setdefault(table, {})
         raw_names = rows.raw_names()
         try:
             return list(map(known.__getitem__, raw_names))
         except KeyError:
-            known.update({raw: new_symbol(row) for row, raw in enumerate(raw_names) if raw not in known})
+            known.update({raw: new_symbol(rows, row) for row, raw in enumerate(raw_names) if raw not in known})
             return list(map(known.__getitem__, raw_names))

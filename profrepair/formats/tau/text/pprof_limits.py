@@ -7,8 +7,8 @@ import numpy as np
 
 from profrepair.formats.lines import Line
 from profrepair.formats.reading import Reading
-from profrepair.formats.tau import rules
-from profrepair.formats.tau.text.rows import TextRows
+from profrepair.formats.tau import metadata, rules
+from profrepair.formats.tau.text.rows import Positions, TextRows
 from profrepair.repairs import Edit, for_viewer, safe
 from profrepair.text import decode, shorten
 
@@ -16,8 +16,15 @@ _LINE_BUFFER = 64 * 1024
 _TAG_BUFFER = 64
 _MULTI_TAG = b"templated_functions_MULTI_"
 _NO_ROW = "the first two lines hold no row"
+LONGEST_METRIC = _TAG_BUFFER - 1 - len(_MULTI_TAG)
 _KEPT_OF_A_NAME = 1000
 _KEPT_OF_A_VALUE = 200
+_ATTRIBUTE = re.compile(rb"<attribute><name>((?:(?!</?attribute>).)*?)</name>(?:(?!</?attribute>).)*</attribute>")
+_NEEDED_ATTRIBUTE = re.compile(
+    rb"profrepair|(?:Metric|Node|MPI Processor|GPU\[\d+\]) Name|Hostname|pid|Executable|(?:\w+ )?Timestamp"
+    rb"|TAU Version|TAU Makefile|TAU_COMPENSATE|(?:CUDA|OpenCL) Device"
+)
+_ROOM_FOR_MARKS = 2000
 _LONG_TEXT = re.compile(rb"(<value>(?:<!\[CDATA\[)?)((?:(?!</value>|\]\]>|<value>).){%d,})" % (2 * _KEPT_OF_A_VALUE))
 
 
@@ -48,10 +55,48 @@ def check_metadata(raw: bytes, offset: int, line: int, reading: Reading) -> None
         for found in _LONG_TEXT.finditer(raw)
     ]
     edits = [edit for edit in edits if b"<" not in edit.text or raw.startswith(b"CDATA[", edit.start - offset - 6)]
-    is_enough = len(raw) - sum(edit.end - edit.start - len(edit.text) for edit in edits) < _LINE_BUFFER - 100
-    repair = for_viewer(safe("shortened the metadata's long values", *edits, proof=_NO_ROW)) if is_enough else None
+    description = "shortened the metadata's long values"
+    if not _is_enough(raw, edits):
+        description, edits = "left out the metadata's last attributes", _last_attributes(raw, offset, edits)
+    repair = for_viewer(safe(description, *edits, proof=_NO_ROW)) if _is_enough(raw, edits) else None
     message = f"the metadata has {len(raw):,} bytes, and older versions of pprof have room for {_LINE_BUFFER:,}"
     reading.flag(rules.TOO_LONG_FOR_PPROF, message, line=line, repair=repair)
+
+
+def _is_enough(raw: bytes, edits: list[Edit]) -> bool:
+    return len(raw) - sum(edit.end - edit.start - len(edit.text) for edit in edits) < _LINE_BUFFER - 100
+
+
+def _last_attributes(raw: bytes, offset: int, shortenings: list[Edit]) -> list[Edit]:
+    """Removals that make the line fit, and the shortenings before them. What the checks of a run need stays."""
+    kept, removals = list(shortenings), []
+    excess = len(raw) - sum(edit.end - edit.start - len(edit.text) for edit in kept) - _LINE_BUFFER + _ROOM_FOR_MARKS
+    for found in reversed(list(_ATTRIBUTE.finditer(raw))):
+        if excess <= 0:
+            break
+        start, end = offset + found.start(), offset + found.end()
+        if _NEEDED_ATTRIBUTE.match(found[1]) or metadata.parse_xml(found[0]) is None:
+            continue
+        while kept and kept[-1].start >= start:
+            edit = kept.pop()
+            if edit.start < end:
+                excess += edit.end - edit.start - len(edit.text)
+            else:
+                removals.append(edit)
+        removals.append(Edit(start, end))
+        excess -= end - start
+    return kept + removals
+
+
+def check_groups(ends_before_first_group: list[Positions], reading: Reading) -> None:
+    """pprof gives a row without a GROUP that of the row before, and crashes where there is none."""
+    if not ends_before_first_group:
+        return
+    ends = np.concatenate(ends_before_first_group).tolist()
+    edits = (Edit(end, end, b' GROUP="TAU_DEFAULT"') for end in ends)
+    repair = for_viewer(safe("gave the first timers a GROUP", *edits, proof="no byte of a row goes"))
+    message, effect = "the first timer has no GROUP, though later ones have", "pprof crashes."
+    reading.flag(rules.NOT_FOR_PPROF, message, line=3, count=len(ends), repair=repair, effect=effect)
 
 
 def check_rows(rows: TextRows, reading: Reading) -> None:

@@ -12,48 +12,123 @@ TAU's runtime writes it, and so do APEX, ParaProf and the trace converters. The 
 SumExclSqr, the times of single calls and aggregate rows are kept in the file, but not loaded.
 """
 
+import io
 import re
 from functools import partial
+from typing import BinaryIO
 
 from profrepair.findings import Viewer
+from profrepair.formats import common_rules
 from profrepair.formats.reading import Reading, Source
 from profrepair.formats.tau import encoding, rules
 from profrepair.formats.tau.facts import FileFacts, Place, ThreadFacts
+from profrepair.formats.tau.text import rewrites
 from profrepair.formats.tau.text.cursor import Cursor
 from profrepair.formats.tau.text.events import EventSection
 from profrepair.formats.tau.text.hatchet_limits import HatchetCheck
 from profrepair.formats.tau.text.header import read_header
 from profrepair.formats.tau.text.loader import ThreadLoader
+from profrepair.formats.tau.text.tail import flag_another_write
 from profrepair.formats.tau.text.timers import TimerSection
 from profrepair.formats.tau.values import ThreadAudit
-from profrepair.repairs import MarkKind
+from profrepair.repairs import MarkKind, safe
+from profrepair.text import plural
 
 _FIRST_LINE_WITH_RETURN = re.compile(rb"\d{1,12} templated_functions[^\r\n]*\r")
+_FAULTS_OF_STRUCTURE = (
+    common_rules.WRONG_COUNT,
+    common_rules.UNREADABLE_ROW,
+    common_rules.STRAY_LINES,
+    common_rules.CUT_SHORT,
+    common_rules.NUL_BYTES,
+    rules.LEFTOVER_TAIL,
+    rules.MISSING_HEADING,
+    rules.BROKEN_METADATA,
+)
 
 
 def read_text(source: Source, reading: Reading, place: Place, is_final: bool) -> None:
     """`is_final` is false for a dump, which may hold only some timers."""
+    cursor, loader = _read(source.stream, reading, place, is_final)
+    if reading.diagnoses and reading.has_flagged(*_FAULTS_OF_STRUCTURE) and (data := cursor.whole_file()):
+        loader = _read_without_rewrites(data, reading, place, is_final) or loader
+    if loader:
+        loader.finish()
+    # Of two repairs of the same bytes the earlier is made first, and bytes are escaped only in rows that are whole.
+    reading.diagnoses.sort(key=lambda diagnosis: diagnosis.finding.rule == rules.NOT_UTF8.name)
+
+
+def _read(stream: BinaryIO, reading: Reading, place: Place, is_final: bool) -> tuple[Cursor, ThreadLoader | None]:
     facts = ThreadFacts(place)
     reading.summary = FileFacts([facts])
-    cursor = Cursor(source.stream, partial(encoding.check_utf8, findings=reading))
+    # Every whole row adds to this.
+    reading.holds_no_records()
+    cursor = Cursor(stream, partial(encoding.check_utf8, findings=reading))
     header = read_header(cursor, reading)
     if header is None:
         facts.is_partial = True
         _note_stub(cursor, reading)
-        return
+        return cursor, None
     facts.metric = header.metric
     facts.note_metadata(header.metadata)
     audit = ThreadAudit(facts, header.metadata, reading)
-    loader = ThreadLoader.start(reading.builder, facts, header.metadata) if reading.builder else None
+    loader = ThreadLoader(reading.builder, facts, header.metadata) if reading.builder else None
     hatchet = HatchetCheck(header, reading) if reading.viewer is Viewer.HATCHET else None
     shared = (cursor, header, facts, reading, audit, loader, hatchet)
     if TimerSection(*shared).read():
         EventSection(*shared).read()
+    cursor.stops_at_another_write = False
+    if cursor.peek():
+        # What else is wrong with the first write can be repaired only once the second has gone.
+        reading.forget()
+        flag_another_write(cursor, reading)
     facts.is_partial |= any(mark.kind is MarkKind.LOST for mark in reading.marks)
+    facts.is_partial |= reading.has_flagged(common_rules.WRONG_COUNT, common_rules.UNREADABLE_ROW)
     if is_final and not facts.is_partial and not reading.marks:
         audit.check_sums()
     if hatchet:
         hatchet.finish()
+    return cursor, loader
+
+
+def _read_without_rewrites(data: bytes, reading: Reading, place: Place, is_final: bool) -> ThreadLoader | None:
+    """Where bytes that were written twice are the only fault of structure, report just those, and read the rest."""
+    facts = reading.summary.threads[0]
+    for proposal in rewrites.proposals(data, has_rows=bool(facts.timers)):
+        trial = Reading(reading.path, None, reading.repairing, reading.builder)
+        _, loader = _read(io.BytesIO(proposal.applied_to(data)), trial, place, is_final)
+        if trial.has_flagged(*_FAULTS_OF_STRUCTURE) or trial.summary.stub:
+            continue
+        reading.forget()
+        reading.summary, reading.checksum, reading.marks = trial.summary, trial.checksum, trial.marks
+        reading.place_marks = None
+        _flag_rewrite(data, proposal, reading)
+        for diagnosis in trial.diagnoses:
+            # The others have repairs, and are found when the repaired file is read.
+            if diagnosis.finding.fix is None:
+                diagnosis.finding = diagnosis.finding.model_copy(update={"line": None})
+                reading.diagnoses.append(diagnosis)
+        return loader
+    return None
+
+
+def _flag_rewrite(data: bytes, proposal: rewrites.Proposal, reading: Reading) -> None:
+    size = plural(sum(edit.end - edit.start for edit in proposal.removals), "byte")
+    start = proposal.removals[0].start
+    line, excerpt = data.count(b"\n", 0, start) + 1, data[start : start + 200].partition(b"\n")[0]
+    if proposal.is_repeat:
+        proof = "the same bytes stay in the file, and without the repeat every count is right"
+        repair = safe("dropped what was written twice", *proposal.removals, proof=proof)
+        reading.flag(
+            common_rules.REPEATED_RECORDS, f"it repeats {size} from here on", line=line, excerpt=excerpt, repair=repair
+        )
+    else:
+        lost = "the file began with the start of an earlier write, whose rest is gone"
+        repair = safe("removed the start of an earlier write", *proposal.removals, lost=lost)
+        message = f"a whole profile follows {size} of an earlier write"
+        reading.flag(
+            rules.LEFTOVER_TAIL, message, line=line, repair=repair, effect="Viewers stop before the whole profile."
+        )
 
 
 def _note_stub(cursor: Cursor, reading: Reading) -> None:

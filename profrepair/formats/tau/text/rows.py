@@ -75,6 +75,11 @@ class TextRows:
         group = self.data[self.name_ends[row] + 1 : self.ends[row]].split(b'"')[1:2]
         return Name(names.tidy(self.raw_name(row)), names.tidy_group(b"".join(group)))
 
+    def without_last(self) -> "TextRows | None":
+        columns = (self.name_starts, self.name_ends, self.ends, self.lines)
+        starts, name_ends, ends, lines = (column[:-1] for column in columns)
+        return TextRows(self.data, self.base, starts, name_ends, ends, lines, self.values[:-1]) if len(ends) else None
+
     def raw_name(self, row: int) -> bytes:
         return self.data[self.name_starts[row] : self.name_ends[row]]
 
@@ -117,6 +122,22 @@ class TextRows:
 
     def _rows_at(self, positions: Positions) -> Positions:
         return self.name_starts.searchsorted(positions, "right") - 1
+
+
+@dataclass
+class JoinedRow(TextRows):
+    """One row that stands on several lines of the file. Its buffer holds it on one."""
+
+    size_in_file: int
+
+    def dropped(self, row: int) -> Edit:
+        return Edit(self.base, self.base + self.size_in_file)
+
+    def changed(self, row: int, values: Mapping[int, float]) -> list[Edit]:
+        text = self.data
+        for edit in sorted(super().changed(row, values), reverse=True):
+            text = text[: edit.start - self.base] + edit.text + text[edit.end - self.base :]
+        return [self.dropped(row)._replace(text=text)]
 
 
 _GPU_INITIALS = np.array(sorted(int.from_bytes(initials.encode()) for initials in names.GPU_INITIALS), np.uint32)

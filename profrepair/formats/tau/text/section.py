@@ -12,9 +12,10 @@ from profrepair.formats.tau.text.hatchet_limits import HatchetCheck
 from profrepair.formats.tau.text.header import Header
 from profrepair.formats.tau.text.lint import DROPS_THE_REST
 from profrepair.formats.tau.text.loader import ThreadLoader
+from profrepair.formats.tau.text.rewrites import has_repeated_names
 from profrepair.formats.tau.text.table import Table
 from profrepair.formats.tau.values import ThreadAudit
-from profrepair.repairs import Edit, Repair, safe
+from profrepair.repairs import Edit, MarkKind, Recount, Repair, safe, unsafe
 from profrepair.text import plural
 
 CUT_EFFECT = "ParaProf shows the rows before the cut as if they were all; pprof stops at this file."
@@ -34,21 +35,35 @@ class Section:
         noun = "timer" if table.is_timers else "user event"
         lost = f"{plural(len(table.unreadable), noun + ' row')} could not be read, and had to be dropped"
         for line in table.unreadable:
-            self._facts.is_partial = True
-            # Rows that are missing as well are for another rule to report, from the count that is left.
-            left = max((table.declared or 0) - len(table.unreadable), table.whole)
-            repair = safe(
-                "dropped rows that cannot be read", Edit(line.offset, line.end), *recount(count_site, left), lost=lost
-            )
-            message = f"this {noun} row is not a name and its numbers"
-            self._reading.flag(
-                common_rules.UNREADABLE_ROW,
-                message,
-                line=line.number,
-                excerpt=line.text,
-                repair=repair,
-                effect=DROPS_THE_REST,
-            )
+            removal = (Edit(line.offset, line.end), *lowered(count_site, table.declared, table.whole))
+            repair = safe("dropped rows that cannot be read", *removal, lost=lost)
+            self._flag_row(f"this {noun} row is not a name and its numbers", line, repair, DROPS_THE_REST)
+        for line in table.run_together:
+            lost = f"{noun} rows that had run together with others were dropped"
+            repair = unsafe("dropped rows that had run together", Edit(line.offset, line.end), lost=lost)
+            message = f"the name of this {noun} holds the numbers of a row, so bytes are missing or repeated"
+            self._flag_row(message, line, repair, "Viewers show a row that was never measured.")
+
+    def _flag_row(self, message: str, line: Line, repair: Repair, effect: str) -> None:
+        rule = common_rules.UNREADABLE_ROW
+        self._reading.flag(rule, message, line=line.number, excerpt=line.text, repair=repair, effect=effect)
+
+    def _flag_surplus(self, table: Table, count_site: Edit, line: int, effect: str) -> None:
+        """The count is raised only where nothing else points to a second write."""
+        noun = "timer" if table.is_timers else "user event"
+        message = f"the count is {table.declared:,}, but the file has {plural(table.whole, noun)}"
+        rows = (self._cursor.whole_file() or b"")[count_site.end : self._cursor.offset]
+        was_damaged = any(mark.kind is MarkKind.LOST for mark in self._reading.marks)
+        if table.is_damaged or was_damaged or has_repeated_names(rows):
+            message += ", and some seem to come from another write"
+            self._reading.flag(common_rules.WRONG_COUNT, message, line=line, effect=effect)
+            return
+        repair = unsafe(
+            f"raised the count of {noun}s",
+            Recount(count_site.start, count_site.end, table.declared or 0, table.whole),
+            estimated=f"the count of {noun}s was raised, so rows of another write may be counted",
+        )
+        self._reading.flag(common_rules.WRONG_COUNT, message, line=line, repair=repair, effect=effect)
 
     def _ending(self, table: Table, closing: bytes) -> Edit:
         """The edit that drops a partial last row, and ends the file properly."""
@@ -65,5 +80,8 @@ class Section:
         self._reading.flag(common_rules.CUT_SHORT, message, line=line, excerpt=excerpt, repair=repair, effect=effect)
 
 
-def recount(count_site: Edit | None, count: int) -> Sequence[Edit]:
-    return [count_site._replace(text=b"%d" % count)] if count_site else []
+def lowered(count_site: Edit | None, declared: int | None, count: int) -> Sequence[Recount]:
+    """Nothing, unless `count` is the lower: only `_flag_surplus` raises a count."""
+    if count_site is None or declared is None or count >= declared:
+        return []
+    return [Recount(count_site.start, count_site.end, declared, count)]

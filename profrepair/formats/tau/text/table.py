@@ -7,29 +7,30 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from profrepair.findings import Rule
+from profrepair.findings import Rule, Viewer
 from profrepair.formats import common_rules
 from profrepair.formats.lines import Line
 from profrepair.formats.reading import Reading
 from profrepair.formats.tau import rules
 from profrepair.formats.tau.numbers import PLAIN, Spelling
-from profrepair.formats.tau.text.bulk import MOST_LINES_IN_A_NAME, Shape, parse_flawed, parse_sound
+from profrepair.formats.tau.text.broken_rows import is_wrapped, joined_row, may_go_on, rest_of_numbers, squares_fit
+from profrepair.formats.tau.text.bulk import Shape, parse_flawed, parse_sound
 from profrepair.formats.tau.text.cursor import Cursor, is_ended, is_hole
-from profrepair.formats.tau.text.grammar import LIKE_A_ROW, STRUCTURE
+from profrepair.formats.tau.text.grammar import END_OF_A_ROW, LIKE_A_ROW, STRUCTURE
 from profrepair.formats.tau.text.header import Header, flag_indent
-from profrepair.formats.tau.text.lint import DROPS_THE_REST, flag_stray, skip_hole
-from profrepair.formats.tau.text.rows import Row, TextRows, parse_row
+from profrepair.formats.tau.text.lint import DROPS_THE_REST, flag_stray, may_be_a_piece, skip_hole
+from profrepair.formats.tau.text.rows import JoinedRow, Positions, Row, TextRows, parse_row
 from profrepair.repairs import Edit, Repair, for_viewer, safe, unsafe
 from profrepair.text import plural
 
-_NAME_THEN_NUMBER = re.compile(rb'.+?" +\d[\d.]*(?: +\d|\s*$)')
-_ROW_AFTER_A_ROW = re.compile(rb' GROUP="[^"]*"[ \t]*(?=")')
+_TIMER_THEN_MORE = re.compile(rb'"(?: +[^\s"]+){4,6} GROUP="[^"\n]*"[ \t]*(?=\S)')
 _CALL_LINE = re.compile(rb"[ \t]*" + PLAIN + rb"[ \t]+" + PLAIN + rb"\s*")
 _LINE_BREAKS = re.compile(rb"[\r\n]+")
 _RULES_OF_FLAWS = (common_rules.DECIMAL_COMMA, rules.MISSPELT_NAN, rules.LINE_BREAK_IN_NAME, common_rules.STRAY_LINES)
 _VALUES_STAY = "the row is whole, and keeps its values"
 _LEAST_ROWS_FOR_BULK = 10
 _ROWS_PER_BATCH = 8192
+_MOST_LINES_WITHOUT_GROUP = 200
 
 
 @dataclass
@@ -50,53 +51,65 @@ class Table:
     unended: Line | None = None
     """A last row that is taken for whole, though the file ends before its line end."""
     has_groups: bool = False
+    is_damaged: bool = False
+    """It has a hole, or a line that is or may be a broken row."""
+    ends_before_first_group: list[Positions] = field(default_factory=list)
+    """Where the text of each timer ends that comes before the first with a GROUP."""
+    run_together: list[Line] = field(default_factory=list)
+    """Rows that can be read, but have the numbers of another row in their name."""
     _pending: list[tuple[int, int, int, int, list[float]]] = field(default_factory=list)
     _pending_buffer: tuple[bytes, int] = (b"", 0)
     _careful_until_line: int = 0
     _poor_attempts: int = 0
-    _follows_hole: bool = False
+    _damage_ends_at: int = -1
+    _timers_go_on_until: int = -1
 
     @property
     def present(self) -> int:
-        return self.whole + len(self.unreadable)
+        """The whole rows, and as many of the unreadable ones as the count has room for."""
+        return max(self.whole, min(self.whole + len(self.unreadable), self.declared or 0))
+
+    @property
+    def is_full(self) -> bool:
+        return self.declared is not None and self.whole >= self.declared
 
     @property
     def _width(self) -> int:
         return self.header.width if self.is_timers else 5
 
     def read(self) -> None:
-        while (line := self.cursor.peek()) and not self._is_past_the_end(line):
+        while line := self.cursor.peek():
             if is_hole(line):
-                skip_hole(self.cursor, self.reading, self.header.line_end)
-                self._follows_hole = True
-            elif not self._read_bulk(line):
-                self._read_carefully(line)
+                self._skip_hole()
+            elif not line.text.startswith(b'"') and STRUCTURE.fullmatch(line.text):
+                break
+            elif not self._read_bulk(line) and not self._read_carefully(line):
+                break
         self._flush()
 
-    def _is_past_the_end(self, line: Line) -> bool:
-        text = line.text
-        if not text.startswith(b'"') and STRUCTURE.fullmatch(text):
-            return True
-        if self.is_timers:
-            # A row with no GROUP is an event then, and the lines before the events are gone.
-            is_due = self._follows_hole or self.present >= (self.declared or 0)
-            row = is_due and self.has_groups and is_ended(line) and parse_row(text, 5)
-            return bool(row and not row.has_group)
-        if self.declared is None or self.present < self.declared or is_hole(line) or not text.strip():
-            return False
-        # Past the count, only another event shows that the count is too low.
-        _, row = self._row_at(line)
-        return row is None or row.has_group
+    def _skip_hole(self) -> bool:
+        is_outside = not self.is_timers and self.is_full and not self.cursor.is_inside_a_line
+        goes_on = skip_hole(self.cursor, self.reading, self.header.line_end, is_outside)
+        if not is_outside:
+            self._note_damage()
+        return goes_on
+
+    def _note_damage(self) -> None:
+        self.is_damaged, self._damage_ends_at = True, self.cursor.offset
 
     def _read_bulk(self, line: Line) -> bool:
         cursor = self.cursor
         if line.number < self._careful_until_line or (self.declared or 0) - self.whole < _LEAST_ROWS_FOR_BULK:
             return False
         has_groups = self.is_timers and (self.has_groups or b' GROUP="' in line.text)
+        if self.is_timers and not has_groups and (self.is_damaged or self.header.is_from_runtime):
+            return False
         shape = Shape(self._width, has_groups, self.is_timers and self.header.has_profile_calls)
         place = (cursor.data, cursor.base, cursor.position, line.number)
         rows = self._flawed_rows(place, shape) if self._poor_attempts and has_groups else None
         rows = rows or parse_sound(*place, shape)
+        if rows is not None and not has_groups and not self._is_last_row_whole(rows):
+            rows = rows.without_last()
         # An attempt looks at the whole buffer, so after each poor one the next waits longer.
         count = 0 if rows is None else len(rows.ends)
         self._poor_attempts += count < 200
@@ -104,11 +117,21 @@ class Table:
         if rows is None:
             return False
         self._flush()
-        cursor.skip(int(rows.ends[-1]) - cursor.position, rows.line(-1) - line.number + rows.excerpt(-1).count(b"\n"))
+        line_count = rows.line(-1) - line.number + rows.excerpt(-1).count(b"\n")
+        cursor.skip(rows.base + int(rows.ends[-1]) - cursor.offset, line_count)
+        if self.is_timers and not has_groups:
+            self.ends_before_first_group.append(rows.base + rows.ends - len(self.header.line_end))
         self.whole += count
         self.has_groups |= has_groups
         self._hand_over(rows)
         return True
+
+    def _is_last_row_whole(self, rows: TextRows) -> bool:
+        """A row that ends in a number may go on in the next line, or have been cut."""
+        following = next(self.cursor.ahead(rows.base + int(rows.ends[-1]) - self.cursor.offset), None)
+        if following is None:
+            return self.whole + len(rows.ends) == self.declared
+        return following.text.startswith(b'"') or STRUCTURE.fullmatch(following.text) is not None
 
     def _flawed_rows(self, place: tuple[bytes, int, int, int], shape: Shape) -> TextRows | None:
         """A check only counts the rest of the faults of a kind that it has listed. A repair must visit each."""
@@ -119,57 +142,129 @@ class Table:
         counts = {rule: count for rule, count in zip(_RULES_OF_FLAWS, flaws, strict=True) if count}
         return rows if self.reading.count_more(counts) else None
 
-    def _read_carefully(self, first: Line) -> None:
-        line, row = self._row_at(first)
+    def _read_carefully(self, first: Line) -> bool:
+        """Says whether the line belongs to this table."""
+        line, text, row = self._row_at(first)
+        if self.is_timers:
+            is_event = self._looks_like_an_event(line, text, row)
+            if is_event and not self._do_timers_go_on():
+                # Where bytes were lost without a trace, a timer's start and an event's end make one line.
+                if self.is_full or line.offset == self._damage_ends_at:
+                    return False
+                row = None
+            elif is_event and row and row.numbers[-1]:
+                row = None
+        elif (row and row.has_group) or (self.is_full and not row and not self._does_an_event_follow()):
+            return False
+        elif row and is_ended(line):
+            line, row = self._if_last_number_is_whole(line, text, row)
+        self._pass(first, line, text, row)
+        return True
+
+    def _pass(self, first: Line, line: Line, text: bytes, row: Row | None) -> None:
         # The line must be noted before the cursor moves on and perhaps lets go of its buffer.
         buffer = (self.cursor.data, self.cursor.base)
         self.cursor.pass_over(line.text)
         is_last = not is_ended(line) and not self._goes_on_after(line, first)
-        if row and not is_ended(line) and not self._is_surely_whole(line, row, is_last):
+        if row and not is_ended(line) and not self._is_surely_whole(line, text, row, is_last):
             row = None
         if row:
             self.unended = line if is_last else None
-            self._accept(line, row, buffer)
-        elif is_last:
+            self._accept(line, text, row, buffer)
+        elif is_last and (self.is_timers or not self.is_full):
             self.partial = line
         elif LIKE_A_ROW.match(line.text):
             self.unreadable.append(line)
+            self._note_damage()
         else:
-            flag_stray(line, self.reading)
+            is_piece = may_be_a_piece(line.text, rows_end_in_numbers=not self.has_groups)
+            flag_stray(line, self.reading, is_piece=is_piece)
+            if is_piece or line.offset == self._damage_ends_at:
+                self._note_damage()
+
+    def _looks_like_an_event(self, line: Line, text: bytes, row: Row | None) -> bool:
+        """It has no GROUP, and its last number is a sum of squares, where a timer has 0."""
+        if self._width != 5:
+            row = None if row else parse_row(text, 5)
+        if row is None or row.has_group or row.has_bare_group:
+            return False
+        if self._width != 5:
+            return True
+        if row.numbers[-1]:
+            following = next(self.cursor.ahead(len(line.text)), None)
+            return following is None or not _CALL_LINE.fullmatch(following.text)
+        return not any(row.numbers[1:]) and (self.has_groups or self.is_damaged or self.header.is_from_runtime)
+
+    def _do_timers_go_on(self) -> bool:
+        if self.cursor.offset < self._timers_go_on_until:
+            return True
+        for line in itertools.islice(self.cursor.ahead(), 1, _MOST_LINES_WITHOUT_GROUP):
+            if b' GROUP="' in line.text or STRUCTURE.fullmatch(line.text):
+                self._timers_go_on_until = line.offset
+                return True
+        return False
+
+    def _does_an_event_follow(self) -> bool:
+        """Past the count, only an event after nothing but plain lines shows that the count is too low."""
+        for line in itertools.islice(self.cursor.ahead(), _MOST_LINES_WITHOUT_GROUP):
+            if b'"' in line.text or may_be_a_piece(line.text) or STRUCTURE.fullmatch(line.text):
+                row = parse_row(line.text, 5)
+                return row is not None and not row.has_group
+        return False
+
+    def _if_last_number_is_whole(self, line: Line, text: bytes, row: Row) -> tuple[Line, Row | None]:
+        """Nothing closes a user event, so the lines after it must show that it is not broken off."""
+        following = next(self.cursor.ahead(len(line.text)), None)
+        if row.has_bare_group:
+            return line, None
+        if following is None:
+            is_cut = self.present + 1 < (self.declared or 0) and row.numbers[-1] and not squares_fit(row.numbers)
+            return line, None if is_cut else row
+        rest = rest_of_numbers(self.cursor.ahead(len(line.text)))
+        if rest and (not squares_fit(row.numbers) or may_go_on(text, row, rest[-1].text)):
+            return line._replace(text=line.text + b"".join(each.text for each in rest)), None
+        return line, row
 
     def _goes_on_after(self, line: Line, first: Line) -> bool:
         if line.end < first.end:
-            repair = safe("put a line end between rows", Edit(line.end, line.end, self.header.line_end))
-            self._flag(common_rules.UNREADABLE_ROW, "two rows stand on one line", first, repair)
+            edit = Edit(line.end, line.end, self.header.line_end)
+            repair = safe("put a line end after rows", edit, proof="the row's GROUP is closed, and no byte goes")
+            self._flag(common_rules.UNREADABLE_ROW, "this line goes on after its row", first, repair)
             return True
-        self._follows_hole = True
-        return skip_hole(self.cursor, self.reading, self.header.line_end)
+        return self._skip_hole() if self.cursor.peek() else False
 
-    def _is_surely_whole(self, line: Line, row: Row, is_last: bool) -> bool:
+    def _is_surely_whole(self, line: Line, text: bytes, row: Row, is_last: bool) -> bool:
         """A row with no line end may have lost digits, unless something follows its last number."""
         if self.is_timers:
             return row.has_group or row.has_bare_group
-        is_followed = row.numbers_end < len(line.text)
-        return is_followed or (is_last and self.present + 1 >= (self.declared or 0))
+        is_before_a_hole = self.cursor.offset > line.end
+        return row.numbers_end < len(text) or (
+            is_last and not is_before_a_hole and self.present + 1 >= (self.declared or 0)
+        )
 
-    def _row_at(self, line: Line) -> tuple[Line, Row | None]:
-        """The row that begins at this line, and its text, which may be more or less than the line."""
-        fused = self.is_timers and line.text.count(b'"') > 4 and _ROW_AFTER_A_ROW.search(line.text)
-        if fused and (row := parse_row(line.text[: fused.end()], self._width)):
-            return line._replace(text=line.text[: fused.end()]), row
+    def _row_at(self, line: Line) -> tuple[Line, bytes, Row | None]:
+        """The row that begins at this line: its bytes, which may be more or less than the line, and its own text."""
+        more = self.is_timers and _TIMER_THEN_MORE.search(line.text)
+        if more and (row := parse_row(text := line.text[: more.end()], self._width)):
+            return line._replace(text=text), text, row
         row = parse_row(line.text, self._width)
-        if row or not line.text.lstrip().startswith(b'"') or _NAME_THEN_NUMBER.match(line.text.lstrip()):
-            return line, row
-        text = line.text
-        for following in itertools.islice(self.cursor.ahead(), 1, MOST_LINES_IN_A_NAME):
-            if is_hole(following) or STRUCTURE.fullmatch(following.text) or parse_row(following.text, self._width):
-                break
-            text += following.text
-            if (row := parse_row(text, self._width)) or not is_ended(following):
-                return line._replace(text=text), row
-        return line, None
+        if row:
+            following = None if row.has_group else next(self.cursor.ahead(len(line.text)), None)
+            if following is None or not is_wrapped(line, following, self.header.wrap_column):
+                return line, line.text, row
+        elif not line.text.lstrip().startswith(b'"'):
+            return line, line.text, None
+        joined = joined_row(self.cursor.ahead(), self._width, self.header.wrap_column)
+        if joined and (self.is_timers or joined[0].text == joined[1] or squares_fit(joined[2].numbers)):
+            return joined
+        return line, line.text, row
 
-    def _accept(self, line: Line, row: Row, buffer: tuple[bytes, int]) -> None:
+    def _accept(self, line: Line, text: bytes, row: Row, buffer: tuple[bytes, int]) -> None:
+        self.whole += 1
+        self.has_groups |= row.has_group
+        if text != line.text:
+            self._accept_joined(line, text, row)
+            return
         if buffer[0] is not self._pending_buffer[0] or len(self._pending) == _ROWS_PER_BATCH:
             self._flush()
             self._pending_buffer = buffer
@@ -177,14 +272,27 @@ class Table:
         self._pending.append(
             (start + row.name_start, start + row.name_end, start + len(line.text), line.number, row.numbers)
         )
-        self.whole += 1
-        self.has_groups |= row.has_group
+        if self.is_timers and not self.has_groups and not row.has_bare_group and text.count(b'"') == 2:
+            self.ends_before_first_group.append(np.array([line.offset + row.numbers_end]))
+        if text.count(b'"') > 2 and END_OF_A_ROW.search(text, row.name_start, row.name_end):
+            self.run_together.append(line)
         flag_indent(line, row.name_start - 1, self.reading)
         self._check_name(line, row)
         if row.respellings:
             self._flag_spellings(line, row)
         if self.is_timers and self.header.has_profile_calls and row.numbers[-1] > 0:
             self._pass_call_lines(line, row)
+
+    def _accept_joined(self, line: Line, text: bytes, row: Row) -> None:
+        """Any other fault of the row is found once it stands on one line."""
+        self._flush()
+        one_line = _LINE_BREAKS.sub(b" ", text[: row.name_end]) + text[row.name_end :]
+        proof = "the pieces make exactly one row, and no other output can be among its numbers"
+        repair = safe("joined rows that were wrapped", Edit(line.offset, line.end, one_line), proof=proof)
+        self._flag(rules.WRAPPED_ROW, "this row is wrapped over several lines", line, repair)
+        starts, name_ends, ends, lines = np.array([[row.name_start], [row.name_end], [len(text)], [line.number]])
+        values = np.array([row.numbers])
+        self._hand_over(JoinedRow(text, line.offset, starts, name_ends, ends, lines, values, len(line.text)))
 
     def _check_name(self, line: Line, row: Row) -> None:
         name, start = line.text[row.name_start : row.name_end], line.offset + row.name_start
@@ -233,10 +341,20 @@ class Table:
             "dropped the times of single calls",
             zero,
             Edit(start, self.cursor.offset),
-            lost="the times of single calls were dropped; their timers' totals are whole" if count else None,
+            lost="the times of single calls were dropped; their timers' totals are whole",
         )
         message = f"{plural(count, 'line')} with the times of single calls follow this row"
-        self._flag(rules.CALL_LINES, message, line, for_viewer(repair))
+        # pprof takes as many lines as the row declares, whatever they hold.
+        breaks = [*rules.CALL_LINES.breaks, *[Viewer.PPROF] * (count != row.numbers[-1])]
+        self.reading.flag(
+            rules.CALL_LINES,
+            message,
+            line=line.number,
+            excerpt=line.text,
+            repair=for_viewer(repair),
+            effect=DROPS_THE_REST,
+            breaks=breaks,
+        )
 
     def _flag(self, rule: Rule, message: str, line: Line, repair: Repair) -> None:
         self.reading.flag(rule, message, line=line.number, excerpt=line.text, repair=repair, effect=DROPS_THE_REST)

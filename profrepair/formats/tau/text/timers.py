@@ -6,7 +6,7 @@ from profrepair.formats.tau.text.grammar import (
     AGGREGATES_LINE,
 )
 from profrepair.formats.tau.text.rows import TextRows
-from profrepair.formats.tau.text.section import CUT_EFFECT, Section, recount
+from profrepair.formats.tau.text.section import CUT_EFFECT, Section, lowered
 from profrepair.formats.tau.text.table import Table
 from profrepair.repairs import safe, unsafe
 from profrepair.text import plural
@@ -18,6 +18,8 @@ class TimerSection(Section):
         timers = Table(self._cursor, self._header, self._reading, True, self._header.declared, self._take_timers)
         timers.read()
         self._flag_unreadable(timers, self._header.count_site)
+        if timers.has_groups:
+            pprof_limits.check_groups(timers.ends_before_first_group, self._reading)
         if self._cursor.peek() is None:
             self._flag_cut_timers(timers)
             return False
@@ -25,7 +27,7 @@ class TimerSection(Section):
         return True
 
     def _take_timers(self, rows: TextRows) -> None:
-        self._reading.checksum_values(rows.values)
+        self._reading.checksum_values(rows.values, "timer")
         self._audit.add_timers(rows)
         pprof_limits.check_rows(rows, self._reading)
         if self._loader:
@@ -49,7 +51,7 @@ class TimerSection(Section):
             else "any user events"
         )
         operations, lost = (
-            (*recount(header.count_site, timers.present), ending),
+            (*lowered(header.count_site, header.declared, timers.whole), ending),
             f"the file was cut short: {gone} are gone",
         )
         if timers.whole or not header.declared:
@@ -62,20 +64,15 @@ class TimerSection(Section):
         self._flag_cut(f"the file ends {where}", timers.partial, repair, effect)
 
     def _check_timer_count(self, timers: Table) -> None:
-        declared = self._header.declared
-        if declared == timers.present:
-            return
-        is_loss = declared > timers.present and not self._audit.proves_no_timer_missing()
-        self._facts.is_partial |= is_loss
-        lost = (
-            f"{declared - timers.present:,} of the {declared:,} timers that were declared are not there"
-            if is_loss
-            else None
-        )
-        self._reading.flag(
-            common_rules.WRONG_COUNT,
-            f"the count is {declared:,}, but the file has {plural(timers.present, 'timer')}",
-            line=1,
-            repair=safe("corrected the count of timers", *recount(self._header.count_site, timers.present), lost=lost),
-            effect=f"ParaProf drops {'' if declared > timers.present else 'the surplus timers and '}all user events.",
-        )
+        declared, count_site = self._header.declared, self._header.count_site
+        if timers.whole > declared:
+            self._flag_surplus(timers, count_site, 1, "ParaProf drops the surplus timers and all user events.")
+        elif timers.present < declared:
+            lost = f"{declared - timers.present:,} of the {declared:,} timers that were declared are not there"
+            self._reading.flag(
+                common_rules.WRONG_COUNT,
+                f"the count is {declared:,}, but the file has {plural(timers.present, 'timer')}",
+                line=1,
+                repair=safe("corrected the count of timers", *lowered(count_site, declared, timers.whole), lost=lost),
+                effect="ParaProf drops all user events.",
+            )
