@@ -49,3 +49,13 @@ def test_paraprof_does_complain_of_the_original(name, tmp_path):
     run = RECORDED / name
     complaints, _ = paraprof(next(run.glob("*.xml"), run), tmp_path)
     assert complaints
+
+
+@needs_pprof
+def test_pprof_crashes_until_the_first_timer_has_a_group(tmp_path):
+    content = (RECORDED / "callpath" / "profile.0.0.0").read_bytes()
+    (tmp_path / "profile.0.0.0").write_bytes(content.replace(b' GROUP="TAU_UTILITY" ', b"", 1))
+    assert pprof(tmp_path)[0]
+    assert rules_of(profrepair.check(tmp_path, viewer="pprof"), "error") == {"not-for-pprof"}
+    assert profrepair.fix(tmp_path, viewer="pprof").exit_status == 0
+    assert pprof(tmp_path) == ([], pytest.approx(own_totals(load(tmp_path))))

@@ -57,7 +57,8 @@ UNREADABLE_NAME = Rule(
     severity=Severity.ERROR,
     summary="A name is empty, or has quotes in a row with no GROUP",
     explanation="ParaProf splits a row at its quotes, and needs the `GROUP` to find the end of a name that has quotes "
-    "of its own. The repair adds the group, or calls an empty name `(unnamed)`.",
+    "of its own. The repair adds the group, or calls an empty name `(unnamed)` and leaves the mark that "
+    "`estimated-values` reports.",
     effect="ParaProf drops the rest of the file.",
     remedy="Give the timer another name in the program.",
     fixes=(Safety.SAFE,),

@@ -91,11 +91,11 @@ def test_a_mishap_is_found_and_its_repair_gives_the_clean_file(rule, block_bytes
     assert (tmp_path / "profile.0.0.0").read_bytes() == CALLPATHS
 
 
-def test_a_wrong_count_over_rows_that_add_up_is_no_loss(tmp_path):
+def test_fewer_rows_than_declared_are_a_loss_even_if_they_add_up(tmp_path):
     count, rest = CALLPATHS.split(b" ", 1)
     path = written(tmp_path, b"%d %b" % (int(count) + 3, rest))
-    assert profrepair.fix(path).exit_status == 0
-    assert path.read_bytes() == CALLPATHS
+    assert rules_of(profrepair.fix(path)) == {"data-lost"}
+    assert path.read_bytes().splitlines()[2:] == CALLPATHS.splitlines()[2:]
 
 
 @pytest.mark.parametrize("row", range(2, 2 + int(CALLPATHS.split()[0])))
@@ -261,8 +261,8 @@ def test_odd_line_ends_are_named_as_the_cause(line_end, tmp_path):
 def test_aggregates_that_are_declared_and_absent_are_counted_anew(tmp_path):
     path = written(tmp_path, TEXT.replace(b"0 aggregates", b"2 aggregates"))
     assert rules_of(profrepair.check(path)) == {"wrong-count"}
-    profrepair.fix(path)
-    assert path.read_bytes() == TEXT
+    assert rules_of(profrepair.fix(path)) == {"data-lost"}
+    assert path.read_bytes().splitlines()[2:] == TEXT.splitlines()[2:]
 
 
 def test_aggregate_rows_are_a_limit_of_pprof(tmp_path):

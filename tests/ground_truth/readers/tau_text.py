@@ -11,7 +11,7 @@ def rows(data):
         if re.match(rb"\d+ (templated_functions|userevents)|# eventname", line):
             kind = "timer" if b"templated" in line else "event"
         elif (found := ROW.fullmatch(line)) and (values := numbers(found[2].split())):
-            yield Row("timer" if found[3] else kind, found[1], values)
+            yield Row("timer" if found[3] else kind, found[1].removeprefix(b"(unnamed)"), values)
 
 
 LAYOUTS = {

@@ -21,6 +21,7 @@ from profrepair.text import decode
 _HEADING = re.compile(rb"([ \t]*)# Name Calls Subrs Excl Incl( SumExclSqr)?( ProfileCalls)?")
 _NO_ROW = "the second line holds no row, and the count shows any that went with it"
 _METRIC_VALUE = re.compile(rb"(?<=<name>Metric Name</name><value>)[^<]*")
+_LATER_LINE = re.compile(rb'ProfileCalls|</\w+>|"')
 _LEAST_WRAP_COLUMN = 40
 _BODY_LINE = re.compile(rb'[ \t]*(?:".*"[ \t]+[\d.]+[ \t]+[\d.]+[ \t]|\d+ aggregates)')
 
@@ -64,6 +65,10 @@ def read_header(cursor: Cursor, reading: Reading) -> Header | None:
     if SECOND_FIRST_LINE.search(tag):
         message = "the first line breaks off, and that of another write follows it"
         reading.flag(rules.LEFTOVER_TAIL, message, line=line.number, excerpt=line.text)
+    elif _LATER_LINE.search(tag):
+        message = "the first line runs into a later one, so the metric's name is not known"
+        remedy = "Copy the first two lines from another rank, and run fix."
+        reading.flag(rules.MISSING_HEADING, message, line=line.number, excerpt=line.text, remedy=remedy)
     strays = _second_line(cursor, header, reading)
     for stray in strays:
         # One word may be the rest of the first line, unless the metadata confirms that line.
@@ -236,10 +241,10 @@ def _mended(raw: bytes, column: int, header: Header) -> bytes:
         header.wrap_column = min(widths)
         raw = b"".join([*full, last])
     sound = metadata.mended(raw)
-    if len(header.metric) < pprof_limits.LONGEST_METRIC and (found := _METRIC_VALUE.search(sound)):
-        # ParaProf prefers this name to that of line 1, so damage to it must not rename the metric.
-        if found[0] not in raw:
-            return sound[: found.start()] + metadata.escaped(header.metric) + sound[found.end() :]
+    # ParaProf prefers this name to that of line 1, so a line break in it must not rename the metric.
+    found = _METRIC_VALUE.search(sound)
+    if found and found[0] not in raw and len(header.metric) < pprof_limits.LONGEST_METRIC:
+        return sound[: found.start()] + metadata.escaped(header.metric) + sound[found.end() :]
     return sound
 
 
@@ -252,7 +257,7 @@ def _joined_lines(cursor: Cursor) -> bytes:
         if lines and (is_hole(line) or _BODY_LINE.match(line.text) or size > limits.LINE_BYTES):
             break
         lines.append(line.text)
-        if metadata.CLOSING in line.text:
+        if metadata.CLOSING in b"".join(each.rstrip(b"\r\n") for each in lines[-2:]):
             return b"".join(lines)
     return lines[0]
 

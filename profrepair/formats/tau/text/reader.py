@@ -118,7 +118,9 @@ def _flag_rewrite(data: bytes, proposal: rewrites.Proposal, reading: Reading) ->
     line, excerpt = data.count(b"\n", 0, start) + 1, data[start : start + 200].partition(b"\n")[0]
     if proposal.is_repeat:
         proof = "the same bytes stay in the file, and without the repeat every count is right"
-        repair = safe("dropped what was written twice", *proposal.removals, proof=proof)
+        is_proven = all(rewrites.is_one_write(data, removal) for removal in proposal.removals)
+        lost = None if is_proven else "repeated bytes were dropped, which may be left from a write that is gone"
+        repair = safe("dropped what was written twice", *proposal.removals, lost=lost, proof=proof)
         reading.flag(
             common_rules.REPEATED_RECORDS, f"it repeats {size} from here on", line=line, excerpt=excerpt, repair=repair
         )

@@ -7,11 +7,13 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from profrepair.formats.tau.text.grammar import SECOND_FIRST_LINE
+from profrepair.formats.tau.text.grammar import AGGREGATES, SECOND_FIRST_LINE
 from profrepair.repairs import Edit
 
 _LINE = re.compile(rb"[^\n]*\n")
 _NAME = re.compile(rb'^"(.*)"(?: [^\s"]+){4}', re.MULTILINE)
+_TIMER = re.compile(rb'\n"[^\n]* GROUP="')
+_SECTOR_BYTES = 512
 _MOST_COMPARISONS = 1000
 _MOST_DIGITS = 7
 
@@ -48,6 +50,18 @@ def proposals(data: bytes, has_rows: bool) -> Iterator[Proposal]:
         if removals not in tried:
             tried.append(removals)
             yield Proposal(removals, is_repeat=True)
+
+
+def is_one_write(data: bytes, removal: Edit) -> bool:
+    """Does this repeat show that both copies come from one process?
+
+    Ranks share headings and often user events, so one rank that is written over another can repeat those too.
+    """
+    text = data[removal.start : removal.end]
+    if _TIMER.search(text + text) or len(text) % _SECTOR_BYTES == 0:
+        return True
+    is_whole_lines = data[removal.start - 1] == text[-1] == ord("\n")
+    return is_whole_lines and (removal.end < len(data) or not AGGREGATES.fullmatch(text))
 
 
 def has_repeated_names(rows: bytes) -> bool:

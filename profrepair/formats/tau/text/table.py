@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from profrepair.findings import Rule, Viewer
+from profrepair.findings import Rule, Safety, Viewer
 from profrepair.formats import common_rules
 from profrepair.formats.lines import Line
 from profrepair.formats.reading import Reading
@@ -20,7 +20,7 @@ from profrepair.formats.tau.text.grammar import END_OF_A_ROW, LIKE_A_ROW, STRUCT
 from profrepair.formats.tau.text.header import Header, flag_indent
 from profrepair.formats.tau.text.lint import DROPS_THE_REST, flag_stray, may_be_a_piece, skip_hole
 from profrepair.formats.tau.text.rows import JoinedRow, Positions, Row, TextRows, parse_row
-from profrepair.repairs import Edit, Repair, for_viewer, safe, unsafe
+from profrepair.repairs import Edit, Mark, MarkKind, Repair, for_viewer, safe, unsafe
 from profrepair.text import plural
 
 _TIMER_THEN_MORE = re.compile(rb'"(?: +[^\s"]+){4,6} GROUP="[^"\n]*"[ \t]*(?=\S)')
@@ -28,6 +28,7 @@ _CALL_LINE = re.compile(rb"[ \t]*" + PLAIN + rb"[ \t]+" + PLAIN + rb"\s*")
 _LINE_BREAKS = re.compile(rb"[\r\n]+")
 _RULES_OF_FLAWS = (common_rules.DECIMAL_COMMA, rules.MISSPELT_NAN, rules.LINE_BREAK_IN_NAME, common_rules.STRAY_LINES)
 _VALUES_STAY = "the row is whole, and keeps its values"
+_NAME_MADE_UP = Mark(MarkKind.ESTIMATED, "rows were called (unnamed): the program gave them no name, or it was lost")
 _LEAST_ROWS_FOR_BULK = 10
 _ROWS_PER_BATCH = 8192
 _MOST_LINES_WITHOUT_GROUP = 200
@@ -81,9 +82,9 @@ class Table:
         while line := self.cursor.peek():
             if is_hole(line):
                 self._skip_hole()
-            elif not line.text.startswith(b'"') and STRUCTURE.fullmatch(line.text):
-                break
-            elif not self._read_bulk(line) and not self._read_carefully(line):
+                continue
+            is_structure = not line.text.startswith(b'"') and STRUCTURE.fullmatch(line.text)
+            if is_structure or not (self._read_bulk(line) or self._read_carefully(line)):
                 break
         self._flush()
 
@@ -177,7 +178,8 @@ class Table:
             self.unreadable.append(line)
             self._note_damage()
         else:
-            is_piece = may_be_a_piece(line.text, rows_end_in_numbers=not self.has_groups)
+            ends_in_groups = self.is_timers and (self.has_groups or self.header.is_from_runtime)
+            is_piece = may_be_a_piece(line.text, rows_end_in_numbers=not ends_in_groups)
             flag_stray(line, self.reading, is_piece=is_piece)
             if is_piece or line.offset == self._damage_ends_at:
                 self._note_damage()
@@ -297,7 +299,7 @@ class Table:
     def _check_name(self, line: Line, row: Row) -> None:
         name, start = line.text[row.name_start : row.name_end], line.offset + row.name_start
         if not name:
-            repair = safe('named rows "(unnamed)"', Edit(start, start, b"(unnamed)"), proof=_VALUES_STAY)
+            repair = Repair(Safety.SAFE, 'named rows "(unnamed)"', [Edit(start, start, b"(unnamed)")], (_NAME_MADE_UP,))
             self._flag(rules.UNREADABLE_NAME, "this row's name is empty", line, repair)
         elif b"\n" in name or b"\r" in name:
             edits = (Edit(start + found.start(), start + found.end(), b" ") for found in _LINE_BREAKS.finditer(name))

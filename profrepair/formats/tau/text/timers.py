@@ -8,7 +8,7 @@ from profrepair.formats.tau.text.grammar import (
 from profrepair.formats.tau.text.rows import TextRows
 from profrepair.formats.tau.text.section import CUT_EFFECT, Section, lowered
 from profrepair.formats.tau.text.table import Table
-from profrepair.repairs import safe, unsafe
+from profrepair.repairs import END_OF_FILE, Edit, safe, unsafe
 from profrepair.text import plural
 
 
@@ -40,7 +40,11 @@ class TimerSection(Section):
         self._facts.is_partial = True
         closing = AGGREGATES_LINE + header.line_end
         if header.cut:
-            ending, where = header.cut._replace(text=header.cut.text + closing), "inside its second line"
+            ending, where = Edit(header.cut.start, END_OF_FILE, header.cut.text + closing), "inside its second line"
+            if self._reading.has_flagged(common_rules.NUL_BYTES):
+                where += ", and NUL bytes follow"
+            # No other repair can be made before this one, since there is no place for a mark.
+            self._reading.forget()
         else:
             ending = self._ending(timers, closing)
             where = f"after {timers.present:,} of its {plural(max(header.declared, timers.present), 'timer')}"
