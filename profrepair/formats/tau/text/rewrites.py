@@ -12,7 +12,7 @@ from profrepair.repairs import Edit
 
 _LINE = re.compile(rb"[^\n]*\n")
 _NAME = re.compile(rb'^"(.*)"(?: [^\s"]+){4}', re.MULTILINE)
-_TIMER = re.compile(rb'\n"[^\n]* GROUP="')
+_TIMER = re.compile(rb'\n"[^\n]+"(?: \S+){4,6} GROUP="')
 _SECTOR_BYTES = 512
 _MOST_COMPARISONS = 1000
 _MOST_DIGITS = 7
@@ -60,7 +60,7 @@ def is_one_write(data: bytes, removal: Edit) -> bool:
     text = data[removal.start : removal.end]
     if _TIMER.search(text + text) or len(text) % _SECTOR_BYTES == 0:
         return True
-    is_whole_lines = data[removal.start - 1] == text[-1] == ord("\n")
+    is_whole_lines = data[removal.start - len(text) - 1] == text[-1] == ord("\n")
     return is_whole_lines and (removal.end < len(data) or not AGGREGATES.fullmatch(text))
 
 

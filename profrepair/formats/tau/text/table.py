@@ -79,6 +79,8 @@ class Table:
         return self.header.width if self.is_timers else 5
 
     def read(self) -> None:
+        if self.is_timers and self.reading.has_flagged(common_rules.NUL_BYTES, rules.BROKEN_METADATA):
+            self._damage_ends_at = self.cursor.offset
         while line := self.cursor.peek():
             if is_hole(line):
                 self._skip_hole()
