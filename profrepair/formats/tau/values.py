@@ -15,7 +15,7 @@ from profrepair.formats.tau import names, rules
 from profrepair.formats.tau.facts import ThreadFacts
 from profrepair.formats.tau.names import Name
 from profrepair.kinds import Kind
-from profrepair.repairs import Edit, Repair, unsafe
+from profrepair.repairs import Edit, Operation, Repair, unsafe
 from profrepair.text import shorten
 
 _PRINTED_PRECISION = 1e-4
@@ -206,7 +206,7 @@ class ThreadAudit:
         self._findings.flag(rule, message, line=rows.line(row), excerpt=rows.excerpt(row), repair=repair, count=count)
 
 
-def flag_garbage(findings: Collector, name: str, line: int | None, excerpt: bytes | None, *edits: Edit) -> None:
+def flag_garbage(findings: Collector, name: str, line: int | None, excerpt: bytes | None, *edits: Operation) -> None:
     """`edits` drop the row."""
     repair = unsafe("dropped user events that hold garbage", *edits, lost="user events that held garbage were dropped")
     message = f'the user event "{shorten(name, 60)}" holds garbage'

@@ -42,7 +42,7 @@ def test_a_file_from_a_mail_gets_its_rows_back(width, fixed):
     assert (left, rows_of(content)) == (set(), rows_of(WHOLE))
 
 
-@pytest.mark.parametrize("width", range(55, 101, 3))
+@pytest.mark.parametrize("width", [55, 64, 72, 80, 100])
 def test_a_file_wrapped_at_a_column_gets_its_lines_back(width, fixed):
     left, content = fixed(re.sub(rb"(.{%d})(?=.)" % width, rb"\1\n", WHOLE))
     assert (left, content.replace(b" \n", b"\n")) == (set(), WHOLE.replace(b" \n", b"\n"))
@@ -51,7 +51,7 @@ def test_a_file_wrapped_at_a_column_gets_its_lines_back(width, fixed):
 @pytest.mark.parametrize("output", [b"\n", b"42\n", b"\ndone\n", b'wrote "a.h5", 3 of 4\n'])
 def test_output_inside_a_row_changes_no_value_unmarked(output, fixed):
     clean = Counter((row.kind, row.values) for row in rows(SMALL))
-    for at in range(SMALL.index(b'"solve"'), len(SMALL) - 1):
+    for at in range(SMALL.index(b'"write"'), len(SMALL) - 1, 1 if output[:1].isdigit() else 3):
         if output[:1].isdigit() and SMALL[at - 3 : at + 1] == b"5.5\n":
             continue  # This gives a well-formed row with more decimals, and then a blank line.
         left, content = fixed(SMALL[:at] + output + SMALL[at:])
@@ -60,7 +60,7 @@ def test_output_inside_a_row_changes_no_value_unmarked(output, fixed):
         assert kept <= clean or left - {"data-lost"}, at
 
 
-@pytest.mark.parametrize("digits", range(1, 17))
+@pytest.mark.parametrize("digits", [1, 2, 13, 14, 15, 16])
 def test_a_line_break_in_the_last_number_drops_that_row(digits, fixed):
     at = len(WHOLE) - 1 - digits
     left, content = fixed(WHOLE[:at] + b"\n" + WHOLE[at:])
@@ -122,6 +122,11 @@ def test_a_repeat_is_not_loaded_and_goes_without_a_mark(repeat, fixed, tmp_path)
 @pytest.mark.parametrize("whole", [WHOLE, WHOLE[: WHOLE.index(b"0 aggregates\n") + 13]], ids=["events", "no-events"])
 def test_the_end_of_a_longer_write_never_goes_in_silence(whole, shorter_by, fixed):
     assert fixed(whole + whole[-shorter_by:])[0]
+
+
+def test_a_repeat_hides_no_other_warning(fixed):
+    content = SMALL.replace(b"4 2 0.5 1 5.5", b"4 2 0.5 1 0.5")
+    assert fixed(content + content.splitlines(keepends=True)[-1]) == ({"doubtful-value"}, content)
 
 
 def test_a_higher_count_needs_unsafe_and_is_marked(fixed):

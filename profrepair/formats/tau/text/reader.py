@@ -14,6 +14,7 @@ SumExclSqr, the times of single calls and aggregate rows are kept in the file, b
 
 import io
 import re
+from dataclasses import replace
 from functools import partial
 from typing import BinaryIO
 
@@ -95,7 +96,7 @@ def _read_without_rewrites(data: bytes, reading: Reading, place: Place, is_final
     """Where bytes that were written twice are the only fault of structure, report just those, and read the rest."""
     facts = reading.summary.threads[0]
     for proposal in rewrites.proposals(data, has_rows=bool(facts.timers)):
-        trial = Reading(reading.path, None, reading.repairing, reading.builder)
+        trial = Reading(reading.path, reading.viewer, reading.repairing, reading.builder)
         _, loader = _read(io.BytesIO(proposal.applied_to(data)), trial, place, is_final)
         if trial.has_flagged(*_FAULTS_OF_STRUCTURE) or trial.summary.stub:
             continue
@@ -106,7 +107,7 @@ def _read_without_rewrites(data: bytes, reading: Reading, place: Place, is_final
         for diagnosis in trial.diagnoses:
             # The others have repairs, and are found when the repaired file is read.
             if diagnosis.finding.fix is None:
-                diagnosis.finding = diagnosis.finding.model_copy(update={"line": None})
+                diagnosis.finding = replace(diagnosis.finding, line=None)
                 reading.diagnoses.append(diagnosis)
         return loader
     return None

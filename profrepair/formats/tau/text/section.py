@@ -15,7 +15,7 @@ from profrepair.formats.tau.text.loader import ThreadLoader
 from profrepair.formats.tau.text.rewrites import has_repeated_names
 from profrepair.formats.tau.text.table import Table
 from profrepair.formats.tau.values import ThreadAudit
-from profrepair.repairs import Edit, MarkKind, Recount, Repair, safe, unsafe
+from profrepair.repairs import Edit, MarkKind, Operation, Recount, Repair, safe, unsafe
 from profrepair.text import plural
 
 CUT_EFFECT = "ParaProf shows the rows before the cut as if they were all; pprof stops at this file."
@@ -80,7 +80,7 @@ class Section:
         self._reading.flag(common_rules.CUT_SHORT, message, line=line, excerpt=excerpt, repair=repair, effect=effect)
 
 
-def lowered(count_site: Edit | None, declared: int | None, count: int) -> Sequence[Recount]:
+def lowered(count_site: Edit | None, declared: int | None, count: int) -> Sequence[Operation]:
     """Nothing, unless `count` is the lower: only `_flag_surplus` raises a count."""
     if count_site is None or declared is None or count >= declared:
         return []
