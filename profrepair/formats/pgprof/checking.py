@@ -2,20 +2,40 @@
 
 import math
 from collections import defaultdict
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 
+from profrepair.formats import common_rules
 from profrepair.formats.base import FileResult, KernelTime, Overview
 from profrepair.formats.collector import Collector
-from profrepair.formats.common_rules import SUMS_DISAGREE, flag_marks
 from profrepair.formats.lines import whole_file
-from profrepair.formats.pgprof import invariants, linecounts, rules
+from profrepair.formats.pgprof import invariants, linecounts, restoring, rules
+from profrepair.formats.pgprof.document import Document, EditedDocument
 from profrepair.formats.pgprof.extents import Extents
 from profrepair.formats.pgprof.loading import load_contents, part_names
 from profrepair.formats.pgprof.reader import read_contents
+from profrepair.formats.pgprof.recognition import stays_recognisable
 from profrepair.formats.pgprof.records import Contents, Part, RoutineKey
 from profrepair.formats.reading import Reading, Source, SourceFinder
 from profrepair.kinds import Kind
 from profrepair.repairs import MarkKind
+
+_SIGNS_OF_DAMAGE = {
+    common_rules.CUT_SHORT.name,
+    common_rules.DOUBTFUL_VALUE.name,
+    common_rules.SUMS_DISAGREE.name,
+    common_rules.UNREADABLE_ROW.name,
+    common_rules.WRONG_COUNT.name,
+    rules.AMBIGUOUS_STRUCTURE.name,
+    rules.BROKEN_TAGS.name,
+    rules.LINE_OUTSIDE_ROUTINE.name,
+}
+_MOST_RESTORING_STEPS = 6
+"""Each reads the file again, and takes `fix` one pass."""
+
+
+class _TooMuchDamageError(Exception):
+    """The file needs more restoring steps than are allowed, so none is made."""
 
 
 @dataclass
@@ -24,29 +44,82 @@ class Summary:
 
     counted: dict[RoutineKey, linecounts.Counted]
     shortfalls: list[invariants.Shortfall]
+    incomplete_records: list[tuple[int, str]]
     is_empty: bool
     overview: Overview
 
 
 def check_file(source: Source, reading: Reading) -> None:
-    contents = read_contents(whole_file(source.stream), reading)
+    document = Document(whole_file(source.stream))
+    contents = _check(document, reading)
+    with suppress(_TooMuchDamageError):
+        contents = _restore(document, contents, reading, _MOST_RESTORING_STEPS)
+    if reading.builder:
+        load_contents(contents, reading.builder)
+
+
+def _check(document: Document, reading: Reading) -> Contents:
+    contents = read_contents(document, reading)
     counted = linecounts.check_linecounts(contents, reading)
     shortfalls = invariants.check_values(contents.routines, reading)
     is_empty = not (contents.routines or contents.has_lost_records or contents.is_ambiguous)
-    reading.summary = Summary(counted, [] if contents.has_lost_records else shortfalls, is_empty, _overview(contents))
-    if reading.builder:
-        load_contents(contents, reading.builder)
+    gaps = ([], []) if contents.has_lost_records else (shortfalls, contents.incomplete_records)
+    reading.summary = Summary(counted, *gaps, is_empty, _overview(contents))
+    return contents
+
+
+def _restore(document: Document, contents: Contents, reading: Reading, steps_left: int) -> Contents:
+    """Undo line breaks and repeated writes, where the file then shows less damage, and give its contents after that.
+
+    The findings about the restored bytes take the place of those in `reading`.
+    """
+    if not (damage := _amount_of_damage(reading)):
+        return contents
+    for guess in restoring.guesses(document, is_tagged=reading.layout == "tagged"):
+        restored = EditedDocument(document, guess.edits)
+        if not stays_recognisable(reading.path, restored.data):
+            continue
+        trial = Reading(reading.path, reading.viewer, reading.repairing, sources=reading.sources)
+        restored_contents = _check(restored, trial)
+        has_wrong_sums = trial.summary.shortfalls or trial.has_flagged(common_rules.SUMS_DISAGREE)
+        if _amount_of_damage(trial) >= damage or (guess.rule is rules.SPLIT_RECORD and has_wrong_sums):
+            continue
+        if not steps_left:
+            raise _TooMuchDamageError
+        restored_contents = _restore(restored, restored_contents, trial, steps_left - 1)
+        reading.forget()
+        restoring.flag(guess, document, reading)
+        _take_over(trial, reading)
+        return restored_contents
+    return contents
+
+
+def _amount_of_damage(reading: Reading) -> int:
+    """How many places show a fault that is neither one of PGI's own defects nor harmless to the records."""
+    summary: Summary = reading.summary
+    places = sum(each.count for each in reading.diagnoses if each.is_loss or each.finding.rule in _SIGNS_OF_DAMAGE)
+    return places + len(summary.shortfalls) + len(summary.incomplete_records)
+
+
+def _take_over(trial: Reading, reading: Reading) -> None:
+    """The offsets of `trial` are those of the restored bytes, so its repairs wait until `fix` has written these."""
+    reading.diagnoses += [replace(diagnosis, repairs=[]) for diagnosis in trial.diagnoses]
+    reading.checksum, reading.summary = trial.checksum, trial.summary
+    for counted in trial.summary.counted.values():
+        counted.slots.clear()
 
 
 def check_marks(file: FileResult, sources: SourceFinder, findings: Collector) -> None:
     summary: Summary = file.summary
     others = linecounts.flag_estimates(file.marks, summary.counted, Extents(sources, file.path), findings)
-    flag_marks(file.path, others, findings)
+    common_rules.flag_marks(file.path, others, findings)
     if not any(mark.kind is MarkKind.LOST for mark in file.marks):
         if summary.is_empty:
             findings.flag(rules.NO_ROUTINES, "the file names no routine")
         for line, message in summary.shortfalls:
-            findings.flag(SUMS_DISAGREE, message, line=line, remedy=invariants.SUMS_REMEDY)
+            findings.flag(common_rules.SUMS_DISAGREE, message, line=line, remedy=invariants.SUMS_REMEDY)
+        for line, message in summary.incomplete_records:
+            findings.flag(common_rules.UNREADABLE_ROW, message, line=line, effect=rules.MAY_BE_REFUSED)
 
 
 def _overview(contents: Contents) -> Overview:

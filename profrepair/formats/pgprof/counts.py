@@ -2,12 +2,12 @@
 
 from collections import Counter
 
-from profrepair.formats.common_rules import WRONG_COUNT
+from profrepair.formats.common_rules import DOUBTFUL_VALUE, WRONG_COUNT
 from profrepair.formats.pgprof import invariants
 from profrepair.formats.pgprof.records import Contents
 from profrepair.formats.pgprof.text_records import Count, Section, TextRecords, word_span
 from profrepair.formats.reading import Reading
-from profrepair.repairs import Recount, safe
+from profrepair.repairs import Recount, safe, unsafe
 from profrepair.text import plural
 
 
@@ -19,12 +19,17 @@ def check_counts(text: TextRecords, contents: Contents, reading: Reading) -> Non
         is_short = section.count.declared > section.count.found
         if is_short and contents.has_lost_records:
             continue  # The damage that explains it is reported, and the count is mended after it.
-        _flag(section.count, reading, "the file had fewer routines than it declared" if is_short else None)
+        # More routines than declared are those of two writes, which are never added together.
+        _flag(section.count, reading, may_repair=is_short or invariants.are_of_one_run(section.routines))
         contents.has_lost_records |= is_short
+    for line in text.records_without_line:
+        message = "this record has no l record of its own, so one was lost, or this one is a repeat"
+        reading.flag(DOUBTFUL_VALUE, message, line=line.number, excerpt=line.text)
 
 
-def edits_after_cut(text: TextRecords, contents: Contents) -> list[Recount]:
-    return [_edit(section.count) for section in _miscounted(text, contents) if section is text.sections[-1]]
+def recounts_after_cut(text: TextRecords, contents: Contents) -> list[Recount]:
+    counts = (section.count for section in _miscounted(text, contents) if section is text.sections[-1])
+    return [_recount(count) for count in counts if count.found < count.declared]
 
 
 def is_complete(text: TextRecords) -> bool:
@@ -50,22 +55,30 @@ def _miscounted(text: TextRecords, contents: Contents) -> list[Section]:
         threads = Counter(routine.thread for routine in routines)
         on_host = [each for each in routines if each.calls or each.cost or not each.has_accelerator_data]
         section.count.found = len(routines)
-        fits = section.count.declared in (len(routines), len(on_host), len({each.key for each in routines}))
-        if not fits and len(threads) <= 1:
+        readings = {len(routines), len(on_host)}
+        # The accelerator's record of a routine may stand beside the host's, but an equal record is a repeat.
+        if text.has_accelerator_columns and len({(each.key, each.calls) for each in routines}) == len(routines):
+            readings.add(len({each.key for each in routines}))
+        if section.count.declared not in readings and len(threads) <= 1:
             found.append(section)
     return found
 
 
-def _edit(count: Count) -> Recount:
+def _recount(count: Count) -> Recount:
     return Recount(*word_span(count.line, count.word), count.declared, count.found)
 
 
-def _flag(count: Count, reading: Reading, lost: str | None = None) -> None:
+def _flag(count: Count, reading: Reading, may_repair: bool = True) -> None:
+    description = f"set the count of {count.noun}s to {count.found}"
+    if count.found < count.declared:
+        repair = safe(description, _recount(count), lost=f"the file had fewer {count.noun}s than it declared")
+    else:
+        repair = unsafe(description, _recount(count), estimated=f"the file had more {count.noun}s than it declared")
     reading.flag(
         WRONG_COUNT,
         f"this record declares {plural(count.declared, count.noun)}, and there are {count.found:,}",
         line=count.line.number,
         excerpt=count.line.text,
-        repair=safe(f"set the count of {count.noun}s to {count.found}", _edit(count), lost=lost),
+        repair=repair if may_repair else None,
         effect="pgprof may drop records, or refuse the file.",
     )

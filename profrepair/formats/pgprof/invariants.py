@@ -9,7 +9,7 @@ from typing import NamedTuple
 from profrepair.formats.collector import Collector
 from profrepair.formats.common_rules import DOUBTFUL_VALUE, IMPOSSIBLE_VALUE, SUMS_DISAGREE
 from profrepair.formats.pgprof import rules
-from profrepair.formats.pgprof.records import Routine, ThreadKey
+from profrepair.formats.pgprof.records import Routine, RoutineKey, ThreadKey
 from profrepair.text import duration, shorten
 
 # Times have six significant digits, and both a total and its parts are rounded.
@@ -33,6 +33,7 @@ def check_values(routines: list[Routine], findings: Collector) -> list[Shortfall
     sound = [routine for routine in routines if _check_each_value(routine, findings) and not routine.is_tagged]
     for routine in sound:
         _check_order(routine, findings)
+    _check_repeats(routines, findings)
     shortfalls = []
     sums = [found for routine in sound for found in _line_sums(routine)]
     for is_short, shortfall in sums or (_program_sums(sound) if len(sound) == len(routines) else ()):
@@ -50,6 +51,24 @@ def ends_on_last_line(routine: Routine) -> bool:
 
 def lines_add_up(routine: Routine) -> bool:
     return _has_timed_lines(routine) and not any(_line_sums(routine))
+
+
+def has_room_for(routine: Routine, line: int, time: float) -> bool:
+    """Could the routine's next line record have this line and time?"""
+    if routine.line_count is not None and not 0 <= line - routine.key.line <= routine.line_count:
+        return False
+    last = routine.parts[-1] if routine.parts else None
+    if not time or routine.has_accelerator_data:
+        return True
+    total = time + sum(each.time for each in routine.lines)
+    return (last is None or line >= last.line) and (total <= routine.time or _agree(total, routine.time))
+
+
+def are_of_one_run(routines: list[Routine]) -> bool:
+    """No routine stands twice, and their times add up to the cost of `main`."""
+    main, total = _main(routines), sum(routine.time for routine in routines)
+    is_unique = len({routine.key for routine in routines}) == len(routines)
+    return is_unique and main is not None and main.cost > 0 and _agree(total, main.cost)
 
 
 def records_last_lines(routines: list[Routine]) -> bool:
@@ -100,6 +119,23 @@ def _check_order(routine: Routine, findings: Collector) -> None:
             findings.flag(DOUBTFUL_VALUE, f"two lines of {_name(routine)} have the same block number", line=line.place)
             return
         seen |= {block} - {None}
+
+
+def _check_repeats(routines: list[Routine], findings: Collector) -> None:
+    """A function of a header may stand twice in a healthy file, but not with the very same measurements."""
+    last: dict[tuple[ThreadKey, RoutineKey], Routine] = {}
+    for routine in routines:
+        before = last.get((routine.thread, routine.key))
+        if before and _are_equal(before, routine):
+            findings.flag(DOUBTFUL_VALUE, f"routine {_name(routine)} is repeated", line=routine.place)
+        last[routine.thread, routine.key] = routine
+
+
+def _are_equal(first: Routine, second: Routine) -> bool:
+    if first.is_tagged or second.is_tagged:
+        return [each.raw for each in first.records] == [each.raw for each in second.records]
+    is_measured = bool(second.time) or second.has_accelerator_data
+    return is_measured and (first.calls, first.time, first.cost) == (second.calls, second.time, second.cost)
 
 
 def _has_timed_lines(routine: Routine) -> bool:

@@ -17,6 +17,7 @@ from profrepair.text import plural, shorten
 
 _ESTIMATE = "a routine's line count is a lower bound"
 _NO_VALUE = "a line count describes the source, and counts no records"
+_DOUBTFUL_NAME = Mark(MarkKind.ESTIMATED, "a routine had lost its line count, and perhaps the end of its name with it")
 _MAY_REMAIN = "PGI 14.9 also showed no accelerator times, for a reason never found: that may remain"
 
 
@@ -73,6 +74,8 @@ class _Supplier:
     def __init__(self, contents: Contents, reading: Reading) -> None:
         self._contents, self._reading = contents, reading
         self._extents = Extents(reading.sources, reading.path)
+        # A writer that leaves the line count out does so in every record.
+        self._has_whole_records = not all(routine.lacks_field for routine in contents.routines)
         self._records_last_lines = invariants.records_last_lines(contents.routines)
 
     def _shows_its_end(self, routine: Routine) -> bool:
@@ -89,7 +92,11 @@ class _Supplier:
             if not self._reading.has_flagged(rules.MISSING_LINECOUNT):
                 details.append(_MAY_REMAIN)
         edits = [routine.slot.filled(count or least) for routine in lacking if routine.slot]
-        repair = Repair(Safety.SAFE, description, edits, () if count else (_mark(first.key),), proof=_NO_VALUE)
+        marks: tuple[Mark, ...] = () if count else (_mark(first.key),)
+        is_doubtful = self._has_whole_records and any(routine.lacks_field for routine in lacking)
+        if is_doubtful and not self._extents.line_count(first.key, least)[0]:
+            marks += (_DOUBTFUL_NAME,)
+        repair = Repair(Safety.SAFE, description, edits, marks, proof=_NO_VALUE)
         if len(edits) < len(lacking):
             details = ["the structure is ambiguous as to where it belongs, so nothing is changed"]
         self._reading.flag(

@@ -5,6 +5,7 @@ import re
 from profrepair.errors import LimitError
 from profrepair.formats.lines import BYTE_ORDER_MARK
 from profrepair.formats.reading import HEAD_BYTES
+from profrepair.paths import base_name
 
 USUAL_NAMES = ("pgprof.out", "pgpacc.out")
 
@@ -25,6 +26,10 @@ def is_pgprof(name: str, head: bytes) -> bool:
         return _is_so_under_its_usual_name(head, is_whole)
     start = _TAGS.match(head)
     return start is not None and _KEY.search(head) is not None and _has_profile_structure(head, start.end(), name)
+
+
+def stays_recognisable(path: str, repaired: bytes) -> bool:
+    return bool(repaired.strip()) and is_pgprof(base_name(path), repaired[:HEAD_BYTES])
 
 
 def _is_so_under_its_usual_name(head: bytes, is_whole: bool) -> bool:

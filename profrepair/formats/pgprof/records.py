@@ -66,6 +66,8 @@ class Routine:
     parts: list[Part] = field(default_factory=list)
     raw: RawFields = field(default_factory=list)
     has_accelerator_data: bool = False
+    lacks_field: bool = False
+    """Its text record has one field too few. Some of its name may have been lost with that field."""
 
     @property
     def records(self) -> "list[Routine | Part]":
@@ -91,3 +93,5 @@ class Contents:
     """Its tags cannot be read with certainty, so no repair may rest on them."""
     has_lost_records: bool = False
     has_wrong_threadid: bool = False
+    incomplete_records: list[tuple[int, str]] = field(default_factory=list)
+    """The line of each record that lacks a field, and a message. The repair of a cut leaves such a record."""

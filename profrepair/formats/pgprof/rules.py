@@ -2,6 +2,9 @@
 
 from profrepair.findings import Rule, Safety, Severity, Viewer
 
+EFFECT_UNKNOWN = "What pgprof does with this is not known."
+MAY_BE_REFUSED = "pgprof may refuse the file, or show only a part of it."
+
 WRONG_THREADID = Rule(
     name="wrong-threadid",
     severity=Severity.ERROR,
@@ -52,9 +55,21 @@ BROKEN_TAGS = Rule(
     severity=Severity.ERROR,
     summary="Opening and closing tags do not pair up",
     explanation="A tag is closed that was never opened, or is left open before the end of the file. Lines were "
-    "lost, or an edit went wrong. What belongs to which routine is then a guess, so no tag is changed.",
+    "lost, an edit went wrong, or a second profile was written after one that was cut short. What belongs to which "
+    "routine is then a guess, so no tag is changed.",
     effect="pgprof is likely to refuse the file.",
     remedy="Mend the tag by hand, or get the original, and check again.",
+)
+SPLIT_RECORD = Rule(
+    name="split-record",
+    severity=Severity.ERROR,
+    summary="A line break stands within a record or a tag of a pgprof.out",
+    explanation="A terminal, a mail program or an editor wrapped the lines. The repair joins the pieces. It is offered "
+    "only where they fit together in one way, and the times then add up.",
+    effect=MAY_BE_REFUSED,
+    remedy="Copy the file itself, not its text from a terminal or a mail.",
+    fixes=(Safety.SAFE,),
+    breaks=(Viewer.PGPROF,),
 )
 NO_ROUTINES = Rule(
     name="no-routines",
@@ -95,8 +110,8 @@ JOINED_RUNS = Rule(
     name="joined-pgprof-runs",
     severity=Severity.WARNING,
     summary="One pgprof.out holds several profiles",
-    explanation="A second `PROF` record starts another profile: files were joined, or output was appended. Each is "
-    "loaded under a context of its own.",
+    explanation="A second `PROF` record, or a second outermost element with the same routines, starts another "
+    "profile: files were joined, or output was appended. Each is loaded under a context of its own.",
     effect="pgprof may show only the first.",
-    remedy="Split the file before each PROF line.",
+    remedy="Split the file where each profile begins.",
 )

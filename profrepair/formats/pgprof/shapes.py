@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import NamedTuple
 
+from profrepair.formats.pgprof import vocabulary
 from profrepair.formats.pgprof.tags import Node
 from profrepair.text import decode, listed
 
@@ -16,7 +17,7 @@ _KNOWN = (THREADID, LINECOUNT)
 _LONGEST_ROUTINE = 20_000
 _SAMPLE = 100
 
-SOURCE_NAME = re.compile(r"\.(?:f(?:or|tn|pp|77|9[05]|0[38])?|cuf?|cuh|[ch](?:c|h|pp|xx|\+\+)?|inc|inl|tcc)\Z", re.I)
+SOURCE_NAME = re.compile(vocabulary.SOURCE_SUFFIX + r"\Z", re.I)
 _NO_ROUTINE_NAME = re.compile(r"[-+.\d]|[^(]*[/\\]\w|.*\.(?:out|exe|x|so|o)\Z|(?:true|false|nan|inf)\Z", re.I | re.S)
 
 

@@ -42,7 +42,7 @@ class Structure:
     doubt: tuple[Node, str] | None = None
     """Why the routines cannot be told with certainty. There are no headings then."""
     unplaced: list[Node] = field(default_factory=list)
-    """Routines like the others, but for a first line."""
+    """Elements like the routines, which lack a name or a first line."""
     is_unconfirmed: bool = False
     """Nothing but a name and a number shows that the headings are routines."""
 
@@ -228,9 +228,11 @@ def _doubt(chosen: list[tuple[_Path, Shape]], found: list[tuple[_Path, Shape]]) 
 
 def _unplaced(root: Place, headings: list[Heading]) -> Iterator[Node]:
     routines = {heading.place for heading in headings}
-    keys = {(heading.place.node.key, heading.name.key) for heading in headings}
+    name_keys = {(heading.place.node.key, heading.name.key) for heading in headings}
+    line_keys = {(heading.place.node.key, heading.line.key) for heading in headings}
     for holder in root.below():
         if holder not in routines and not routines.isdisjoint(holder.inner):
             for node in (place.node for place in holder.inner if place not in routines):
-                if any((node.key, child.key) in keys and is_name(child) for child in node.children):
+                has_name = any((node.key, child.key) in name_keys and is_name(child) for child in node.children)
+                if has_name or any((node.key, child.key) in line_keys and child.integer for child in node.children):
                     yield node

@@ -2,21 +2,26 @@
 
 import math
 import re
+from bisect import bisect_right
+from collections import defaultdict
 from collections.abc import Iterator
 
 from profrepair.formats.common_rules import NUL_BYTES
+from profrepair.formats.lines import Line
 from profrepair.formats.pgprof import rules, vocabulary
 from profrepair.formats.pgprof.document import Document
 from profrepair.formats.pgprof.extents import Extents
-from profrepair.formats.pgprof.records import Contents, Part, RawFields, Routine, RoutineKey, Slot
+from profrepair.formats.pgprof.records import Contents, Part, RawFields, Routine, RoutineKey, Slot, ThreadKey
 from profrepair.formats.pgprof.shapes import LINECOUNT, THREADID, Heading, Place, field_of, is_name, names_a_file
 from profrepair.formats.pgprof.structure import Structure, find_structure
+from profrepair.formats.pgprof.tag_damage import TagDamage, is_own_root, second_write
 from profrepair.formats.pgprof.tags import Block, Node
 from profrepair.formats.reading import Reading
 from profrepair.kinds import Kind
 from profrepair.repairs import Edit, safe
 from profrepair.text import decode, listed, shorten
 
+_CLOSING_TAG = re.compile(rb"</[A-Za-z_][\w.:-]*+\s*+>")
 _ONLY_THREADID = "only the number of the one thread changes"
 
 
@@ -24,13 +29,16 @@ class TaggedReader:
     def __init__(self, document: Document, contents: Contents, reading: Reading) -> None:
         self._document, self._contents, self._reading = document, contents, reading
         self._is_ours = False
+        self._profile_starts: list[int] = []
+        """Where each profile after the first begins."""
 
-    def read(self, blocks: list[tuple[Block, str | None]]) -> None:
-        """Each block comes with the source file that the text records before it name."""
+    def read(self, blocks: list[tuple[Block, str | None]], strays: list[Line]) -> None:
+        """Each block comes with the source file that the text records before it name. `strays` stand outside them."""
+        self._find_faults([block for block, _ in blocks], strays)
         nodes = [node for block, _ in blocks for root in block.roots for node in root.walk()]
         threadids = [node for node in nodes if node.key == THREADID and node.value is not None]
         if self._reading.repairing:
-            self._reading.checksum_values([_number(node) for node in nodes if _is_measured(node)])
+            self._checksum(nodes)
         self._read_label([root for block, _ in blocks for root in block.roots])
         structure = find_structure([(block.roots, file) for block, file in blocks])
         if structure.is_unconfirmed and not blocks[-1][0].is_cut and not self._is_in_source(structure.headings):
@@ -39,10 +47,52 @@ class TaggedReader:
             structure = Structure(structure.root, doubt=(line, doubt))
         self._flag_doubts([block for block, _ in blocks], structure)
         self._check_threads(threadids)
+        self._find_later_profiles([root for block, _ in blocks for root in block.roots], structure.headings)
         slots = _Slots(self._document, structure.headings, threadids)
         self._contents.routines += [self._routine(heading, structure, slots) for heading in structure.headings]
         if self._reading.builder:
             self._keep_the_rest(structure.root, {heading.place for heading in structure.headings}, "")
+
+    def _find_faults(self, blocks: list[Block], strays: list[Line]) -> None:
+        last = blocks[-1]
+        if root := second_write(last):
+            last.fault = last.fault or (root.start, "another profile begins here, within one that was cut short")
+        for line in strays:
+            if closing := _CLOSING_TAG.search(line.text):
+                fault = f"{shorten(decode(closing[0]))} closes no tag"
+                last.fault = last.fault or (line.offset + closing.start(), fault)
+        damage = TagDamage(self._document, self._contents, self._reading)
+        for block in () if last.fault else blocks:
+            damage.check(block)
+
+    def _checksum(self, nodes: list[Node]) -> None:
+        numbers: dict[str, list[list[float]]] = defaultdict(list)
+        for node in nodes:
+            if node.value and node.key not in (THREADID, LINECOUNT) and not math.isnan(number := _float(node.value)):
+                numbers[node.key].append([number])
+        for key, rows in numbers.items():
+            self._reading.checksum_values(rows, f"<{key}>")
+
+    def _find_later_profiles(self, roots: list[Node], headings: list[Heading]) -> None:
+        """An outermost element starts another profile if it repeats a routine, or if profrepair wrote it."""
+        starts = [root.start for root in roots]
+        routines: list[set[tuple[int, RoutineKey]]] = [set() for _ in roots]
+        for heading in headings if len(roots) > 1 else ():
+            index = bisect_right(starts, heading.line.start) - 1
+            if roots[index] is not heading.place.node:
+                routines[index].add((heading.place.thread, _key_of(heading)))
+        seen: set[tuple[int, RoutineKey]] = set()
+        for root, own in zip(roots, routines, strict=True):
+            if seen and (is_own_root(root) or not seen.isdisjoint(own)):
+                self._profile_starts.append(root.start)
+                line, excerpt = self._document.line_at(root.start), self._document.excerpt_at(root.start)
+                self._reading.flag(rules.JOINED_RUNS, "another profile begins here", line=line, excerpt=excerpt)
+                seen = set()
+            seen |= own
+
+    def _thread_of(self, place: Place) -> ThreadKey:
+        context = bisect_right(self._profile_starts, place.node.start)
+        return place.process if self._is_ours else 0, context, place.thread
 
     def _is_in_source(self, headings: list[Heading]) -> bool:
         extents = Extents(self._reading.sources, self._reading.path)
@@ -66,7 +116,7 @@ class TaggedReader:
             self._flag_ambiguity(*structure.doubt)
         elif structure.headings or self._contents.routines or self._is_ours:
             for node in structure.unplaced:
-                self._flag_ambiguity(node, f"this <{decode(node.tag)}> has a name, but no first line")
+                self._flag_ambiguity(node, f"this <{decode(node.tag)}> lacks its name or its first line")
             if not structure.unplaced:
                 return
         elif blocks[-1].is_cut:
@@ -108,7 +158,7 @@ class TaggedReader:
         place, count = heading.place, field_of(heading.place.node, LINECOUNT)
         routine = Routine(
             key=_key_of(heading),
-            thread=(place.process if self._is_ours else 0, 0, place.thread),
+            thread=self._thread_of(place),
             place=self._document.line_at(heading.line.start),
             excerpt=self._document.excerpt_at(heading.line.start),
             line_count=count.integer or None if count else None,
@@ -186,7 +236,7 @@ class TaggedReader:
 
     def _raw_fields(self, place: Place) -> RawFields:
         threads = self._contents.threads
-        key = (place.process if self._is_ours else 0, 0, place.thread)
+        key = self._thread_of(place)
         if not any(node.key == THREADID for node in place.node.children) and self._contents.routines:
             key = key if place.thread else self._contents.routines[0].thread
         return threads.setdefault(key, [])
@@ -245,14 +295,6 @@ def closing_tags(document: Document, block: Block) -> Iterator[bytes]:
 
 def _key_of(heading: Heading) -> RoutineKey:
     return RoutineKey(heading.place.file, heading.name.value or "", heading.first)
-
-
-def _is_measured(node: Node) -> bool:
-    return bool(node.value) and node.key not in (THREADID, LINECOUNT)
-
-
-def _number(node: Node) -> float:
-    return _float(node.value) if node.integer is None else node.integer
 
 
 def _float(text: str | None) -> float:

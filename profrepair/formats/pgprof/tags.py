@@ -12,6 +12,7 @@ from functools import lru_cache
 
 from profrepair import limits
 from profrepair.errors import LimitError
+from profrepair.formats.pgprof.text_syntax import NUMBER
 from profrepair.text import decode, shorten
 
 _NAME = rb"[A-Za-z_][\w.:-]*+"
@@ -26,6 +27,7 @@ _ATTRIBUTE = re.compile(rb"(?<=\s)(%b)\s*+=\s*+(?:\"([^\"]*+)\"|'([^']*+)'|([^\s
 _ENDS = {b"!--": b"-->", b"![CDATA[": b"]]>", b"?": b"?>"}
 _DECLARATION = re.compile(rb"(?>(?:[^\[>]++|\[(?>(?:[^\]\"']++|\"[^\"]*+\"|'[^']*+')*)\])*)>")
 _ESCAPE = re.compile(r"&(?:lt|gt|amp|quot|apos|#[0-9]{1,7}|#x[0-9a-fA-F]{1,6});")
+_PIECE_OF_TAG = re.compile(rb"\s*+([<>]|/?(?!operator)[\w.:-]++>)")
 _BLANKS = re.compile(rb"\s*+")
 _TEXT_RECORD = re.compile(rb"\n(?:z\s*+\Z|[frlp] \S)")
 _RECORD = re.compile(rb"</|" + _TEXT_RECORD.pattern)
@@ -46,6 +48,8 @@ class Node:
     integer: int | None = None
     children: list["Node"] = field(default_factory=list)
     is_attribute: bool = False
+    is_loose_text: bool = False
+    """Text among the tags, read as a field that has its element's name."""
 
     def walk(self) -> Iterator["Node"]:
         waiting = [self]
@@ -79,6 +83,8 @@ class Block:
     whole_until: int = 0
     fault: tuple[int, str] | None = None
     """The first place where the tags do not pair up, and how."""
+    multiline_fields: list[Node] = field(default_factory=list)
+    """The fields with a line break between their tags, unless they hold one number or nothing."""
 
 
 @dataclass(slots=True)
@@ -117,7 +123,7 @@ class _Scanner:
             if token is None:
                 break
             if self._open and data[position : token.start()].strip():
-                self._open[-1].texts.append((position, token.start(), False))
+                self._add_text(position, token.start())
             position = self._take(token)
             if position is None and (record := _RECORD.search(data, token.end(), self._end)):
                 # No cut, then: whole records follow, and must not be dropped with it.
@@ -128,6 +134,11 @@ class _Scanner:
         self._break_off()
         return block
 
+    def _add_text(self, start: int, end: int) -> None:
+        self._open[-1].texts.append((start, end, False))
+        if self._open[-1].has_elements and (piece := _PIECE_OF_TAG.match(self._data, start, end)):
+            self._fail(piece.start(1), "a piece of a tag stands among the whole ones")
+
     def _after_blanks(self, position: int) -> int:
         blanks = _BLANKS.match(self._data, position, self._end)
         return blanks.end() if blanks else position
@@ -135,7 +146,10 @@ class _Scanner:
     def _take(self, token: re.Match[bytes]) -> int | None:
         """Gives the position after the token, or None if the data ends within it."""
         if tag := token["plain"]:
-            self._add(Node(tag, key_of(tag), *token.span()).set_value(self._data, *token.span("value")))
+            node = Node(tag, key_of(tag), *token.span()).set_value(self._data, *token.span("value"))
+            self._add(node)
+            if b"\n" in token["value"] and node.value and not NUMBER.match(token["value"].strip()):
+                self._block.multiline_fields.append(node)
         elif token["open"]:
             self._begin(token)
         elif token["close"]:
@@ -205,8 +219,9 @@ class _Scanner:
         node, texts = opened.node, opened.texts
         node.end = end
         if opened.has_elements:
-            # Text among the tags is a field that has its element's name.
-            loose = [Node(node.tag, node.key, *text[:2]).set_value(self._data, *text) for text in texts]
+            loose = [
+                Node(node.tag, node.key, *text[:2], is_loose_text=True).set_value(self._data, *text) for text in texts
+            ]
             node.children = sorted([*node.children, *loose], key=lambda child: child.start) if loose else node.children
         elif len(texts) == 1:
             node.set_value(self._data, *texts[0])

@@ -13,12 +13,11 @@ from dataclasses import dataclass, field
 from profrepair.formats.lines import Line
 from profrepair.formats.pgprof import vocabulary
 from profrepair.formats.pgprof.records import Contents, Part, RawFields, Routine, RoutineKey, Slot, ThreadKey
+from profrepair.formats.pgprof.text_syntax import COLUMN, NUMBER, RECORD_TYPES
 from profrepair.kinds import Kind
 from profrepair.text import decode
 
-NUMBER = re.compile(rb"[-+]?(?:\d++(?:[.,]\d*+)?(?:[eE][-+]?\d++)?|(?i:nan|inf))\Z")
 _UNKNOWN_RECORD = re.compile(rb"[A-Za-z](?:\Z|[ \t]++\S++\Z|[ \t].*\d)|[A-Za-z]{2,4}(?>(?:[ \t]++[-+.\deE]++)+)\Z|#")
-_DESCRIPTOR = re.compile(rb"(?<!\S)[A-Z]{3}\[[^\[\]]*+\]\[[^\[\]]*+\]\[[^\[\]]*+\]")
 _HEADER_FIELDS = {
     b"PROF": (None, None, "executable", "timestamp"),
     b"h": ("host", "pid"),
@@ -60,6 +59,11 @@ def word_span(line: Line, index: int) -> tuple[int, int]:
     return line.offset + word.start(), line.offset + word.end()
 
 
+def first_number_of(words: list[bytes]) -> int:
+    """Where the numbers of an `r` record begin. A demangled name has blanks in it."""
+    return next((index for index in range(2, len(words)) if NUMBER.match(words[index])), len(words))
+
+
 def _whole(word: bytes) -> int:
     if not word.isdigit() or len(word) > 18:
         raise UnreadableError("has no whole number where one belongs")
@@ -94,7 +98,18 @@ class TextRecords:
         self.routine: Routine | None = None
         self.is_ended = False
         self.has_accelerator_columns = False
-        self.announcement: Line | None = None
+        self.is_closed = False
+        """The `z` record has been read, and nothing that opens a further part, such as an appended side file."""
+        self.later_starts: list[Line] = []
+        """The first line of each profile but the first."""
+        self.early_headers: list[Line] = []
+        """The `PROF` records that come before the `z` of the profile before them."""
+        self.pending_line_number: Line | None = None
+        """The last record, if it is an `l` record that only gives the line of the `g` or `k` record after it."""
+        self.records_without_line: list[Line] = []
+        """The `g` and `k` records that need an `l` record before them, and have none."""
+        self._last_type = b""
+        self._processes: set[tuple[bytes, bytes]] = set()
         self._process = 0
         self._line: Part | None = None
         self._region: Part | None = None
@@ -116,10 +131,16 @@ class TextRecords:
 
     @property
     def thread(self) -> ThreadKey:
-        return self._process, max(len(self.headers) - 1, 0), 0
+        return self._process, len(self.later_starts), 0
 
     def take(self, line: Line, words: list[bytes]) -> None:
         self._readers.get(words[0], self._unknown)(line, words)
+        if words[0] in RECORD_TYPES:
+            if words[0] == self._last_type and words[0] in (b"g", b"k") and self.has_accelerator_columns:
+                self.records_without_line.append(line)
+            if self.pending_line_number is not line:
+                self.pending_line_number = None
+            self._last_type = words[0]
 
     def _keep(self, name: str, value: str) -> None:
         if self.routine:
@@ -137,13 +158,17 @@ class TextRecords:
             raise NoRecordError
 
     def _describe(self, words: list[bytes]) -> None:
-        self.routine = None
+        self.routine, self.is_closed = None, False
         self._keep(f"record {decode(words[0])}", decode(b" ".join(words[1:])))
         for name, word in zip(_HEADER_FIELDS.get(words[0], ()), words[1:], strict=False):
             if name and decode(word) not in (vocabulary.UNKNOWN, "<unavailable>"):
                 self.contents.metadata.setdefault(name, decode(word))
 
     def _header(self, line: Line, words: list[bytes]) -> None:
+        if self.headers and not self.is_ended:
+            self.early_headers.append(line)
+        if self.headers or self.contents.routines:
+            self.later_starts.append(line)
         self.headers.append(line)
         self.is_ended, self.file, self._process = False, None, 0
         self._describe(words)
@@ -151,6 +176,10 @@ class TextRecords:
     def _host(self, line: Line, words: list[bytes]) -> None:
         if len(words) < 3 or not words[2].isdigit():
             raise NoRecordError
+        # A side file has no `PROF` record, and its host and process start it.
+        if not self.headers and self.contents.routines and (words[1], words[2]) in self._processes:
+            self.later_starts.append(line)
+        self._processes.add((words[1], words[2]))
         self._describe(words)
 
     def _machine(self, line: Line, words: list[bytes]) -> None:
@@ -160,7 +189,7 @@ class TextRecords:
         self._describe(words)
 
     def _columns(self, line: Line, words: list[bytes]) -> None:
-        if not (descriptors := _DESCRIPTOR.findall(line.text)):
+        if not (descriptors := COLUMN.findall(line.text)):
             self._unknown(line, words)
             return
         self.counts.append(Count(line, 1, _whole(words[1]), len(descriptors), "column"))
@@ -177,7 +206,7 @@ class TextRecords:
     def _owner(self, line: Line, words: list[bytes]) -> None:
         if len(words) < 2 or not words[1].isdigit():
             raise NoRecordError
-        self._process, self.routine = _whole(words[1]), None
+        self._process, self.routine, self.is_closed = _whole(words[1]), None, False
         self.contents.threads.setdefault(self.thread, []).extend(_further(words[2:], 2))
 
     def _file(self, line: Line, words: list[bytes]) -> None:
@@ -187,16 +216,17 @@ class TextRecords:
         if len(words) > 1:
             self._unknown(line, words)
         else:
-            self.is_ended, self.routine = True, None
+            self.is_ended, self.is_closed, self.routine = True, True, None
 
     def _routine(self, line: Line, words: list[bytes]) -> None:
-        # A demangled name has blanks in it.
-        start = next((index for index in range(2, len(words)) if NUMBER.match(words[index])), len(words))
+        start = first_number_of(words)
         numbers = words[start:]
         if len(numbers) < 6:
             raise UnreadableError("lacks some of its numbers")
+        if words[1].isdigit():
+            raise UnreadableError("lacks its name")
         slot = Slot(*word_span(line, start))
-        if len(numbers) == 6:
+        if lacks_field := len(numbers) == 6:
             # One is gone. It is the line count if the calls stand where the first line should.
             if numbers[4:] != [b"0", b"0"] or (numbers[2].isdigit() and numbers[1] != b"0"):
                 raise UnreadableError("lacks one of its numbers")
@@ -207,6 +237,7 @@ class TextRecords:
         routine = Routine(key, self.thread, line.number, line.text, count or None, slot, raw=_further(numbers[5:], 7))
         routine.calls, routine.cost, routine.time = _real(numbers[2]), *map(_microseconds, numbers[3:5])
         _refuse_junk(numbers[5:])
+        routine.lacks_field = lacks_field
         self.routine, self._line, self._region = routine, None, None
         self.contents.routines.append(routine)
         if self.sections:
@@ -226,7 +257,7 @@ class TextRecords:
         self._line = part
         # In accelerator data, an `l` record of zeros only gives the line of the record after it.
         if self.has_accelerator_columns and not (part.calls or part.cost or part.time):
-            self.announcement = line
+            self.pending_line_number = line
         else:
             self.routine.parts.append(part)
 
@@ -247,6 +278,8 @@ class TextRecords:
         raw += _further(words[len(names) + 1 :], len(names) + 1)
         if self._line is None:
             prefix = "region" if is_region else "kernel"
+            if self._last_type != words[0] and f"{prefix}_time" in dict(self.routine.raw):
+                self.records_without_line.append(line)
             totals = ("time", "init", "kernels", "data")
             self.routine.raw += [(f"{prefix}_{name}", value) for name, value in raw if name in totals]
             return

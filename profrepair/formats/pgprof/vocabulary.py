@@ -3,6 +3,9 @@
 UNKNOWN = "<unknown>"
 """PGI's name for a file or a routine that it cannot name."""
 
+SOURCE_SUFFIX = r"\.(?:f(?:or|tn|pp|77|9[05]|0[38])?|cuf?|cuh|[ch](?:c|h|pp|xx|\+\+)?|inc|inl|tcc)"
+"""A regular expression, to be matched in either case."""
+
 TEXT_LABEL = "# label: "
 
 OWN_ROOT = {"writer": "profrepair", "version": "1"}

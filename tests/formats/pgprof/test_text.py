@@ -36,13 +36,13 @@ def test_the_real_file():
 
 
 @needs_corpus
-@pytest.mark.parametrize("lost", [[b"0"], []])
-def test_each_line_count_of_the_real_file_is_rebuilt(file, lost):
+@pytest.mark.parametrize(("lost", "rules"), [([b"0"], set()), ([], {"estimated-values"})])
+def test_each_line_count_of_the_real_file_is_rebuilt(file, lost, rules):
     lines = REAL.read_bytes().split(b"\n")
     for index, words in enumerate(line.split() for line in lines):
         if words[:1] == [b"r"]:
             file.write_bytes(b"\n".join([*lines[:index], b" ".join(words[:2] + lost + words[3:]), *lines[index + 1 :]]))
-            assert profrepair.fix(file).findings == ()
+            assert rules_of(profrepair.fix(file)) == rules
             assert file.read_bytes() == REAL.read_bytes()
 
 
@@ -85,7 +85,15 @@ def test_accelerator_records(file):
         (LINES.removesuffix(b"z\n"), {"cut-short"}),
         (changed(b"r step 11", b"r step 2"), {"wrong-count"}),
         (changed(b"r step 11", b"r step 0"), {"missing-linecount"}),
-        (changed(b"r step 11", b"r step"), {"missing-linecount"}),
+        (changed(b"p 0\n", b"p 0\nt = 0.5\nIteration 120 residual 3.5e-07\n"), {"stray-lines"}),
+        (changed(b"r step", b"r st\nep"), {"split-record"}),
+        (changed(b"0.7 0.5 3", b"0.7 0.\n5 3"), {"split-record"}),
+        (changed(b"0.7 0.5 3", b"0.7\n0.5 3"), {"split-record"}),
+        (changed(b"solve.c", b"sol\nve.c"), {"split-record"}),
+        (changed(b"r step", b"r step 11 10 100 0.8 0.6 0 0\nr step"), {"repeated-records"}),
+        (changed(b"l 25", b"l 25 0 100 0.2 0.2 2 0\nl 25"), {"repeated-records"}),
+        (LINES[:300] + LINES[200:], {"repeated-records"}),
+        (LINES + LINES[-100:], {"repeated-records"}),
     ],
 )
 def test_a_file_that_lost_nothing_gives_the_clean_values(file, text, rules):

@@ -16,6 +16,8 @@ def text_rows(data):
             yield Row("routine", routine, tuple(fields[2:]))
         elif record in (b"l", b"g", b"k") and len(fields) >= 6:
             yield Row(record.decode(), routine, tuple(fields))
+        elif record == b"f":
+            yield Row("file", b" ".join(fields), ())
 
 
 def tagged_rows(data):
@@ -23,12 +25,12 @@ def tagged_rows(data):
     name = b""
     for tag, text in re.findall(rb"<(\w+)>([^<>]*)</\1>", data):
         if tag == b"name":
-            name = text
+            name = text.strip()
         elif tag not in IDENTIFIERS:
             yield Row(tag.decode(), name, (text.strip(),))
 
 
 LAYOUTS = {
-    "pgprof-text": Layout("pgprof.out", lambda data: data.startswith(b"PROF "), text_rows),
+    "pgprof-text": Layout("pgprof.out", lambda data: re.match(rb"PROF |h \S+ \d+\r?\nG ", data), text_rows),
     "pgprof-tagged": Layout("pgprof.out", lambda data: data.startswith(b"<") and b"<threadid>" in data, tagged_rows),
 }
