@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from profrepair.formats.reading import Packing, Reading
 from profrepair.formats.tau import container_rules
-from profrepair.repairs import Regzip, safe, unsafe
+from profrepair.repairs import Mark, MarkKind, Regzip, safe, unsafe
 
 
 def check_compression(packing: Packing, reading: Reading, must_be_gzipped: bool, is_content_cut: bool) -> None:
@@ -13,7 +13,9 @@ def check_compression(packing: Packing, reading: Reading, must_be_gzipped: bool,
         message = f"it is gzipped {packing.layers} times" if packing.layers else "it is not gzipped, as a .ppk must be"
         reading.flag(container_rules.WRONG_COMPRESSION, message, repair=safe("gzipped the file once", Regzip()))
     if packing.damage == "cut" and not is_content_cut:
-        repair = safe("wrote the end of the gzip stream", Regzip())
+        # Other bytes after a cut can unpack to the last few bytes of the data, so a whole structure proves nothing.
+        doubt = "its gzip checksum was cut off, so its values could not be verified"
+        repair = replace(safe("wrote the end of the gzip stream", Regzip()), marks=(Mark(MarkKind.ESTIMATED, doubt),))
         message, effect = (
             "the data is whole, but its gzip checksum is cut off",
             "ParaProf opens it; gzip reports an error.",

@@ -16,8 +16,9 @@ BROKEN_XML = Rule(
     name="broken-xml",
     severity=Severity.ERROR,
     summary="An element of an XML file is not well formed, or breaks off",
-    explanation="The repair escapes bare `&` and `<`, closes what is open, and keeps every attribute, definition and "
-    "row that is whole. Rows after a hole belong to no known thread: dropping those is unsafe, and marks the loss.",
+    explanation="The repair escapes bare `&` and `<`, and joins the tags of a declaration that a line break has split. "
+    "Any other damage leaves a mark: the repair closes what is open, and keeps every attribute, definition and row "
+    "that is whole. Rows after a large hole belong to no known thread, and dropping those is unsafe.",
     effect="ParaProf loads nothing from the file.",
     remedy="Compare with the original, if there is one.",
     fixes=(Safety.SAFE, Safety.UNSAFE),
@@ -27,7 +28,7 @@ UNDECLARED_THREAD = Rule(
     severity=Severity.ERROR,
     summary="A profile belongs to a thread that is never declared",
     explanation="A thread's id is its node, context, thread and process id, so the repair declares it from that. "
-    "Where the id is garbled too, the unsafe repair drops the element, and marks the loss.",
+    "Where the id is garbled too, the unsafe repair drops the element. Both mark the loss.",
     effect="ParaProf loads nothing from the file.",
     remedy="Keep the `<thread>` elements when editing the file.",
     fixes=(Safety.SAFE, Safety.UNSAFE),
@@ -47,8 +48,40 @@ STATISTICS_DISAGREE = Rule(
     severity=Severity.ERROR,
     summary="A merged file's statistics are not those of its threads",
     explanation="The derived blocks at the end hold totals, means and extremes over all threads. They disagree after "
-    "rows or threads are removed or corrected. The repair derives them again, and marks a loss that they reveal.",
+    "rows or threads are lost or changed. The repair derives them again. It marks the loss, unless the stored totals "
+    "or the stored means confirm the threads.",
     effect="ParaProf shows the stored means and totals beside threads that do not give them.",
+    remedy="Compare with the original, if there is one.",
+    fixes=(Safety.SAFE,),
+)
+WRONG_LAST_LINE_END = Rule(
+    name="wrong-last-line-end",
+    severity=Severity.ERROR,
+    summary="An XML file does not end with a plain line feed",
+    explanation="ParaProf fails at the very end of a merged or snapshot file whose last line ends in CRLF, or has no "
+    "line end. CRLF on the other lines does no harm, so the repair changes only the last one.",
+    effect="ParaProf loads nothing from the file.",
+    remedy="Copy the file in binary mode, and do not save it from an editor.",
+    fixes=(Safety.SAFE,),
+)
+CONFLICTING_RECORDS = Rule(
+    name="conflicting-records",
+    severity=Severity.ERROR,
+    summary="An XML file holds two versions of a row, a profile or the whole run",
+    explanation="Two writes went to one file, or the bytes between two tables are gone. The versions are never added "
+    "together. The unsafe repair keeps one, and marks the loss. Where the first write broke off before its first "
+    "row, dropping it is safe.",
+    effect="ParaProf says nothing, and shows a mixture of the two.",
+    remedy="Give each run its own PROFILEDIR, and copy the file again from where it was written.",
+    fixes=(Safety.SAFE, Safety.UNSAFE),
+)
+MISSING_ROWS = Rule(
+    name="missing-rows",
+    severity=Severity.ERROR,
+    summary="A snapshot or a summary lacks rows that the rest of the file proves",
+    explanation="Snapshots are cumulative, so each has the rows of the one before it. A summary has five or seven "
+    "blocks of statistics. Nothing can bring back what is gone: the repair only marks the loss.",
+    effect="ParaProf shows what is there as if it were all.",
     remedy="Compare with the original, if there is one.",
     fixes=(Safety.SAFE,),
 )
@@ -78,7 +111,8 @@ BAD_CHECKSUM = Rule(
     severity=Severity.ERROR,
     summary="A gzipped profile fails its checksum, or lacks it",
     explanation="Some byte is not what was written, and nothing tells which. The unsafe repair gzips what can be read, "
-    "and leaves a mark that its values are in doubt. Where only the checksum itself is cut off, the repair is safe.",
+    "and leaves a mark that its values are in doubt. Where only the checksum itself is cut off, the repair is safe, "
+    "and leaves a mark that the values could not be verified.",
     effect="ParaProf notices nothing, and shows whatever the bytes give.",
     remedy="Copy the file again from where it came.",
     fixes=(Safety.SAFE, Safety.UNSAFE),

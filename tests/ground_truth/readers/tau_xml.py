@@ -1,9 +1,23 @@
+import html
 import re
 
 from tests.ground_truth.layout import Layout, Row, numbers
 
 
 def rows(data):
+    yield from _values(data)
+    yield from _names(data)
+
+
+def _names(data):
+    """What each id stands for. A placeholder for a lost name is no name."""
+    for kind, number, raw in re.findall(rb'<(event|userevent)\s+id="(\d+)"><name>(.*?)</name>', data, re.DOTALL):
+        name = html.unescape(raw.replace(b"<![CDATA[", b"").replace(b"]]>", b"").decode("latin-1"))
+        if not name.startswith("(undefined "):
+            yield Row(f"name of {kind.decode()}", number, ("".join(name.split()),))
+
+
+def _values(data):
     """The rows of the threads, named by thread and id. Derived statistics are not measured."""
     thread = width = kind = None
     for line in re.split(rb"[\n\0]", data):

@@ -33,15 +33,24 @@ class Fields:
     def __init__(self, stream: BinaryIO) -> None:
         self._stream = stream
         self.offset = 0
+        self._ahead = b""
 
     def up_to(self, size: int) -> bytes:
         # In pieces, so that a count of billions in a short file asks for no memory.
         pieces = []
+        if self._ahead:
+            pieces, self._ahead = [self._ahead[:size]], self._ahead[size:]
+            size -= len(pieces[0])
+            self.offset += len(pieces[0])
         while size > 0 and (piece := self._stream.read(min(size, 4 * limits.MIB))):
             pieces.append(piece)
             size -= len(piece)
             self.offset += len(piece)
         return b"".join(pieces)
+
+    def has_left(self, size: int) -> bool:
+        self._ahead += self._stream.read(max(size - len(self._ahead), 0))
+        return len(self._ahead) >= size
 
     def exactly(self, size: int) -> bytes:
         data = self.up_to(size)

@@ -33,6 +33,8 @@ from profrepair.text import plural
 
 # The minimum comes before the maximum, the reverse of the other layouts.
 _EVENT_ROW = np.dtype([("id", ">i4"), ("samples", ">i4"), ("values", ">f8", 4)])
+_DOUBTFUL_BYTES = 20
+"""From the end of a table to the end of the next id, which can be in the next thread."""
 _LOADS_NOTHING = "ParaProf loads nothing from the file."
 
 
@@ -64,6 +66,8 @@ class _Reader:
         self._metrics: list[str] = []
         self._timers, self._events = Definitions(), Definitions()
         self._threads: list[ThreadFacts] = []
+        self._declared = 0
+        self._is_garbled = False
         self._ending: list[Edit] = []
         """The edits that would end the file properly after what has been read."""
 
@@ -73,14 +77,23 @@ class _Reader:
             self._read_header()
             self._read_definitions()
             declared = self._fields.count()
+            self._declared = declared.value
             for _ in range(declared.value):
                 self._read_thread()
             is_cut = False
         except EndOfDataError:
             is_cut = True
-        rest = self._fields.skip_rest()
+        following = self._fields.up_to(len(MAGIC))
+        rest = len(following) + self._fields.skip_rest()
+        if rest and self._source.packing.damage == "cut" and following != MAGIC:
+            self._source.packing.damage = "corrupt"
+        if self._reading.checksum is None:
+            self._reading.holds_no_records()
         if is_cut:
             self._flag_cut(declared, rest)
+        elif following == MAGIC:
+            message, effect = "a second packed run follows the last thread", "ParaProf shows only the first run."
+            self._reading.flag(rules.LEFTOVER_TAIL, message, effect=effect, remedy="Keep each run in its own file.")
         elif rest:
             message, effect = f"{plural(rest, 'byte')} follow the last thread", "ParaProf ignores them."
             self._reading.flag(
@@ -165,9 +178,23 @@ class _Reader:
         self._end_after(count, records, b"")
 
     def _sound_records(self, count: Count, layout: np.dtype[Any], definitions: Definitions) -> NDArray[Any]:
+        """ParaProf writes rows in the order of their ids, so the first that breaks this order is garbage."""
         records = self._fields.records(count.value, layout)
-        is_sound = (records["id"] >= 0) & (records["id"] < len(definitions.names))
-        return records if is_sound.all() else records[: is_sound.argmin()]
+        ids = records["id"].astype(np.intp)
+        is_sound = (np.diff(ids, prepend=-1) > 0) & (ids < len(definitions.names))
+        if not is_sound.all():
+            # The garbage may begin anywhere in the row before.
+            self._is_garbled = True
+            return records[: max(int(is_sound.argmin()) - 1, 0)]
+        is_at_a_cut = not self._fields.has_left(_DOUBTFUL_BYTES) and self._source.packing.damage == "cut"
+        is_last_table = layout is _EVENT_ROW and len(self._threads) == self._declared and len(records) == count.value
+        # Bytes that were written after a cut unpack to wrong values, and only a sound id after a row rules that out.
+        return records[:-1] if is_at_a_cut and not is_last_table and not self._ends_here(count, records) else records
+
+    def _ends_here(self, count: Count, records: NDArray[Any]) -> bool:
+        """The timers of the last thread are whole, and just its count of user events is left."""
+        is_last = len(self._threads) + 1 == self._declared and len(records) == count.value
+        return is_last and records.dtype != _EVENT_ROW and self._fields.has_left(4)
 
     def _end_after(self, count: Count, records: NDArray[Any], closing: bytes) -> None:
         self._ending = [count.changed_to(len(records)), Edit(count.offset + 4 + records.nbytes, END_OF_FILE, closing)]
@@ -175,7 +202,7 @@ class _Reader:
             raise EndOfDataError
 
     def _take_timers(self, rows: _PackedRows, audit: ThreadAudit, attributes: dict[str, str]) -> None:
-        self._reading.checksum_values(rows.values)
+        self._reading.checksum_values(rows.values, "timer")
         if len(rows.ids):
             audit.add_timers(rows)
         if builder := self._reading.builder:
@@ -187,7 +214,7 @@ class _Reader:
             )
 
     def _take_events(self, rows: _PackedRows, audit: ThreadAudit, count: Count) -> None:
-        self._reading.checksum_values(rows.values)
+        self._reading.checksum_values(rows.values, "event")
         garbage = audit.add_events(rows)
         for row in garbage:
             flag_garbage(
@@ -204,7 +231,7 @@ class _Reader:
             )
 
     def _flag_cut(self, declared: Count | None, rest: int) -> None:
-        is_garbled = rest > 0 or self._fields.offset > (self._ending[-1].start if self._ending else 0) + (1 << 16)
+        is_garbled = self._is_garbled or rest > 0
         fault = "stops making sense" if is_garbled else "ends"
         if declared is None or not self._threads:
             lost = "the file held no whole record: all of its data is gone"

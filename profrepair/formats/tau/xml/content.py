@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from profrepair.findings import Severity
 from profrepair.formats.builder import Floats, Tables
 from profrepair.formats.reading import Reading
 from profrepair.formats.tau import container_rules, metadata, names
@@ -15,8 +16,9 @@ from profrepair.formats.tau.names import Name
 from profrepair.formats.tau.values import ThreadAudit, flag_garbage
 from profrepair.formats.tau.xml import elements
 from profrepair.formats.tau.xml.elements import Parsed, ProfileParts
-from profrepair.formats.tau.xml.rows import XmlRows, parse_rows
+from profrepair.formats.tau.xml.rows import XmlRows, flag_repeats, parse_rows
 from profrepair.formats.tau.xml.scanner import Piece
+from profrepair.formats.tau.xml.states import Snapshot, States
 from profrepair.formats.tau.xml.statistics import Statistics
 from profrepair.repairs import Edit, safe, unsafe
 from profrepair.text import decode, listed, shorten
@@ -24,6 +26,7 @@ from profrepair.text import decode, listed, shorten
 SHARED = b"*"
 
 _THREAD_ID = re.compile(rb"(-1|\d{1,9})\.(\d{1,9})\.(\d{1,9})(?:\.\w+)?")
+_RAW_BREAK_IN_A_NAME = re.compile(rb"<name>\s*(?:(?!</name>)\S)(?:(?!</name>).)*\n\s*(?!</name>)\S.*")
 _PLACEHOLDERS = {"metric": "metric", "event": "timer", "userevent": "user event"}
 # All that the rules about values need. A file may have a hundred thousand threads.
 _KEPT_ATTRIBUTES = ("TAU Version", "TAU_COMPENSATE")
@@ -47,8 +50,11 @@ class Content:
     def __init__(self, reading: Reading, is_snapshot: bool) -> None:
         self.statistics = Statistics(is_writable=reading.repairing)
         self.derived: dict[str, XmlRows | None] = {}
-        """Only the total's rows are kept."""
+        """Only the timers of the total and of the mean over all threads are kept."""
+        self.mean_events: XmlRows | None = None
         self.has_merge_time = False
+        self.announces_statistics = False
+        self._states: dict[Place, States] = {}
         self._reading = reading
         self._is_snapshot = is_snapshot
         self._orphaned = _new_scope()
@@ -73,6 +79,11 @@ class Content:
     def last_state_names(self) -> set[str]:
         return {thread.latest_name for thread in self._threads.values()}
 
+    def declares_again(self, piece: Piece) -> bool:
+        """Whether a `<thread>` is one that the file has declared before."""
+        place = b".".join(map(piece.attribute, (b"node", b"context", b"thread")))
+        return any(str(thread.declared.place).encode() == place for thread in self._threads.values())
+
     def has_state(self, piece: Piece) -> bool:
         thread = self._threads.get(piece.attribute(b"thread"))
         return thread is not None and thread.latest is not None
@@ -90,6 +101,7 @@ class Content:
             for name, value in metadata.attributes_of(each)
         }
         self.has_merge_time |= "TAU Profile Merge Time" in attributes
+        self.announces_statistics |= attributes.get("TAU_PRECOMPUTE") == "on"
         self._reading.marks += [mark for mark in metadata.marks_in(attributes) if mark not in self._reading.marks]
         # Thread 0 is declared again after the merge, and the first declaration is the one from its run.
         if not thread.declared.started:
@@ -111,30 +123,53 @@ class Content:
             scope = thread.scope
         else:
             return
-        for tag, number, name in elements.definitions_in(parsed.element):
+        has_line_breaks = False
+        for tag, number, name, has_line_break in elements.definitions_in(parsed.element):
             scope[tag].define(number, name)
+            has_line_breaks |= has_line_break
+        if has_line_breaks and (found := _RAW_BREAK_IN_A_NAME.search((parsed.mending or piece).text)):
+            self._reading.flag(
+                container_rules.BROKEN_XML,
+                "a name has a bare line break, which TAU never writes: it was wrapped, or other output ran into it",
+                line=piece.line + found.string.count(b"\n", 0, found.start()),
+                excerpt=found[0],
+                severity=Severity.WARNING,
+                effect="ParaProf shows the name as it stands.",
+            )
 
     def add_profile(self, piece: Piece, parts: ProfileParts) -> None:
         thread = self._thread_of(piece)
         if thread is None:
             return
         timers, events = self._rows(piece, parts, thread.scope, is_derived=False)
+        states = self._states_of(piece, thread)
+        if states.is_repeat(piece, parts.name, parts.timestamp, [timers, events], self._reading):
+            return
         metrics = [thread.scope["metric"].names[number].text for number in parts.metrics]
         facts = thread.declared.with_no_rows(metrics[0] if metrics else None)
         where = f'snapshot "{shorten(parts.name, 40)}": ' if self._is_snapshot else f"thread {facts.place}: "
         audit = ThreadAudit(facts, thread.metadata, self._reading, where)
         if timers:
-            self._reading.checksum_values(timers.values)
+            self._reading.checksum_values(timers.values, "timer")
             audit.add_timers(timers)
         if events:
-            self._reading.checksum_values(events.values)
+            self._reading.checksum_values(events.values, "event")
             for row in audit.add_events(events):
                 flag_garbage(
                     self._reading, events.name(row).text, events.line(row), events.excerpt(row), events.dropped(row)
                 )
+        # A merged file's statistics show whether rows are missing. A snapshot has only its own sums.
+        is_complete = self._shared is not None or audit.proves_no_timer_missing()
+        for rows in filter(None, (timers, events)):
+            flag_repeats(rows, self._reading, is_complete)
         self.statistics.is_known &= thread.latest is None
         if self._shared:
-            self.statistics.add(timers, parts.metrics)
+            self.statistics.add(timers, events, parts.metrics, facts.place.thread == 0 and not audit.corrects_values)
+        elif self._is_snapshot:
+            states.check_nothing_vanished(Snapshot(timers, events, is_complete), where, piece, self._reading)
+            is_final = parts.name == "final" and "TAU Version" in thread.metadata
+            if is_final and not self._reading.diagnoses and not self._reading.marks:
+                audit.check_sums()
         thread.latest, thread.latest_name = facts, parts.name
         if builder := self._reading.builder:
             loaded = builder.thread(*facts.place)
@@ -146,9 +181,14 @@ class Content:
     def add_derived(self, piece: Piece, parts: ProfileParts) -> None:
         name, scope = decode(piece.attribute(b"derivedentity")), self._shared or self._orphaned
         timers, events = self._rows(piece, parts, scope, is_derived=True)
-        self.derived[name] = timers if name == "total" and parts.metrics == self.statistics.metrics else None
-        if not self.statistics.threads:
-            self._summary += [rows.values for rows in (timers, events) if rows]
+        is_kept = name in ("total", "mean_all") and parts.metrics == self.statistics.metrics
+        self.derived[name] = timers if is_kept else None
+        if name == "mean_all":
+            self.mean_events = events
+        for rows in filter(None, (timers, events)):
+            flag_repeats(rows, self._reading, is_proven=True, can_be_derived_again=bool(self._states))
+            if not self._states:
+                self._summary.append(rows.values)
         if builder := self._reading.builder:
             metrics = [scope["metric"].names.get(number, Name("(undefined)")).text for number in parts.metrics]
             builder.statistics[name] = self._tables(timers, events, metrics, is_gpu=False)
@@ -157,7 +197,20 @@ class Content:
         if not self.measured:
             # With TAU_SUMMARY the statistics are all the measurements there are.
             for values in self._summary:
-                self._reading.checksum_values(values)
+                self._reading.checksum_values(values, "statistics")
+        if self._reading.checksum is None:
+            self._reading.holds_no_records()
+
+    def _states_of(self, piece: Piece, thread: _Thread) -> States:
+        identity, place = piece.attribute(b"thread"), thread.declared.place
+        states = self._states.get(place) or self._states.setdefault(place, States(identity))
+        if states.identity != identity:
+            lost = "two processes had a profile of the same thread, and the second was dropped"
+            repair = unsafe("kept the first process of each thread", Edit(piece.offset, piece.end), lost=lost)
+            message = f'thread {place} already has a profile, from "{shorten(decode(states.identity), 40)}"'
+            self._reading.flag(container_rules.CONFLICTING_RECORDS, message, line=piece.line, repair=repair)
+            return States(identity)
+        return states
 
     def _add_thread(self, identity: bytes, numbers: re.Match[bytes]) -> _Thread:
         place = Place(*map(int, numbers.groups()))
@@ -188,11 +241,8 @@ class Content:
                 identity,
                 *numbers.groups(),
             )
-            repair = safe(
-                "declared the thread, from its id",
-                Edit(piece.offset, piece.offset, declaration),
-                proof="its id says which it is",
-            )
+            lost = "the declaration of a thread was gone, with its metadata and whatever stood before it"
+            repair = safe("declared the thread, from its id", Edit(piece.offset, piece.offset, declaration), lost=lost)
         message = f'the thread "{shorten(decode(identity), 40)}" is never declared'
         self._reading.flag(
             container_rules.UNDECLARED_THREAD, message, line=piece.line, excerpt=piece.opening, repair=repair
@@ -203,10 +253,12 @@ class Content:
         self, piece: Piece, parts: ProfileParts, scope: dict[str, Definitions], is_derived: bool
     ) -> tuple[XmlRows | None, XmlRows | None]:
         """None for a table with no row."""
-        can_be_derived_again = is_derived and self.statistics.threads > 0
+        can_be_derived_again = is_derived and bool(self._states)
+        if can_be_derived_again and self._shared is None:
+            return None, None
         found = {}
         for tag, text, width in (("event", parts.timers, 2 + 2 * len(parts.metrics)), ("userevent", parts.events, 5)):
-            rows = parse_rows(text, width, scope[tag], self._reading, can_be_derived_again) if text else None
+            rows = parse_rows(text, width, scope[tag], self._reading) if text else None
             found[tag] = rows if rows and len(rows.ids) else None
         if can_be_derived_again:
             return self._of_defined_ids(found["event"]), self._of_defined_ids(found["userevent"])
@@ -222,7 +274,8 @@ class Content:
         if rows is None or not undefined:
             return rows
         places = np.flatnonzero(np.isin(rows.ids, undefined)).tolist()
-        repair = safe("dropped statistics of ids that have no definition", *map(rows.dropped, places))
+        lost = "its statistics had rows of names that the file does not define"
+        repair = safe("dropped statistics of ids that have no definition", *map(rows.dropped, places), lost=lost)
         message = f"these statistics use ids that have no definition: {listed(map(str, undefined))}"
         self._reading.flag(container_rules.UNDEFINED_ID, message, line=rows.line(places[0]), repair=repair)
         return None

@@ -16,6 +16,16 @@ _LANDMARK = re.compile(rb"<(?:!\[CDATA\[|/?" + _NAMES + rb"[\s>/])")
 _FILLER = re.compile(rb"[\s\0]*")
 _ATTRIBUTE = re.compile(rb"""(\w+)\s*=\s*["']([^"']*)["']""")
 _LONGEST_TAG = 600
+_HOLE = re.compile(rb"\0{%d,}" % len(b"<profile_xml>"))
+_ENDLESS_HOLE = bytes(limits.MIB)
+
+
+class Hole(NamedTuple):
+    """NULs between two elements, enough of them to stand for a tag."""
+
+    start: int
+    end: int
+    line: int
 
 
 class Piece(NamedTuple):
@@ -25,7 +35,9 @@ class Piece(NamedTuple):
     offset: int
     line: int
     is_whole: bool = True
-    """False for an element that breaks off, at a NUL, at the next element or at the end of the file."""
+    """False for an element that breaks off, at the next element or at the end of the file."""
+    lost_opening: bytes = b""
+    """The opening tag that it must have had, where that is gone."""
 
     @property
     def end(self) -> int:
@@ -33,7 +45,7 @@ class Piece(NamedTuple):
 
     @property
     def opening(self) -> bytes:
-        return self.text[: self.text.find(b">") + 1]
+        return self.lost_opening or self.text[: self.text.find(b">") + 1]
 
     def attribute(self, name: bytes) -> bytes:
         return dict(_ATTRIBUTE.findall(self.opening)).get(name, b"")  # type: ignore[no-any-return]
@@ -44,8 +56,10 @@ class Scanner:
         self._blocks = blocks(stream)
         self._inspect = inspect
         self._data = bytearray()
-        self._offset = 0
+        self.offset = 0
         self._line = 1
+        self.holes: list[Hole] = []
+        self.last_bytes = b""
 
     def pieces(self) -> Iterator[Piece]:
         """Blanks between elements are passed over, and so are NULs: TAU writes one after each rank."""
@@ -53,6 +67,8 @@ class Scanner:
             filler = _FILLER.match(self._data)
             assert filler is not None
             if filler.end():
+                if filler.end() > 2:
+                    self._note_holes(filler.end())
                 self._take(JUNK, filler.end())
                 continue
             while len(self._data) < _LONGEST_TAG and self._read_more():
@@ -65,6 +81,13 @@ class Scanner:
             else:
                 kind = bytes(opening[1])
                 yield self._take(kind, *self._end_of_element(kind, opening.end()))
+
+    def _note_holes(self, size: int) -> None:
+        for found in _HOLE.finditer(self._data, 0, size):
+            hole = Hole(self.offset + found.start(), self.offset + found.end(), self._line)
+            if self.holes and self.holes[-1].end == hole.start:
+                hole = self.holes.pop()._replace(end=hole.end)
+            self.holes.append(hole)
 
     def _end_of_junk(self) -> int:
         searched = 1
@@ -79,12 +102,10 @@ class Scanner:
         while True:
             landmark = _LANDMARK.search(data, position)
             stop = landmark.start() if landmark else len(data)
-            if (nul := data.find(b"\0", position, stop)) >= 0:
-                return nul, False
             if landmark is None:
                 position = max(position, len(data) - _LONGEST_TAG)
-                if not self._read_more():
-                    return len(data), False
+                if data.endswith(_ENDLESS_HOLE) or not self._read_more():
+                    return len(data.rstrip(b"\0")), False
             elif landmark[1] is None:
                 # TAU puts no line break in CDATA, so one that stays open on its line is only broken text.
                 line_end = data.find(b"\n", stop) % (len(data) + 1)
@@ -92,12 +113,12 @@ class Scanner:
             elif data.startswith(closing, stop):
                 return stop + len(closing), True
             else:
-                return stop, False
+                return len(data[:stop].rstrip(b"\0")), False
 
     def _take(self, kind: bytes, size: int, is_whole: bool = True) -> Piece:
-        piece = Piece(kind, bytes(self._data[:size]), self._offset, self._line, is_whole)
+        piece = Piece(kind, bytes(self._data[:size]), self.offset, self._line, is_whole)
         del self._data[:size]
-        self._offset += size
+        self.offset += size
         self._line += piece.text.count(b"\n")
         return piece
 
@@ -110,4 +131,5 @@ class Scanner:
             raise LimitError(f"the element at line {self._line:,} is larger than the limit of {megabytes} MiB")
         self._inspect(block)
         self._data += block.data
+        self.last_bytes = (self.last_bytes + block.data[-2:])[-2:]
         return True

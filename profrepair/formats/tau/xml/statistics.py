@@ -1,12 +1,18 @@
 """The derived blocks of a merged file. ParaProf shows them as its means and totals, and computes none itself."""
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 
 from profrepair.formats.builder import Floats
 from profrepair.formats.tau.definitions import Ids
 from profrepair.formats.tau.xml.rows import XmlRows, spell
 
 NAMES = ("total", "mean_all", "mean_no_null", "stddev_all", "stddev_no_null", "min_no_null", "max_no_null")
+COMPLETE_SETS = (set(NAMES), set(NAMES[:5]))
+"""Older versions stop after the fifth."""
+_PRECISION = 1e-10
 
 
 class Statistics:
@@ -20,9 +26,16 @@ class Statistics:
         self._is_writable = is_writable
         self._sums = np.empty((5, 0, 0))
         """For each id and column: how many threads have it, their sum, squares, least and greatest."""
+        self._is_inexact = np.zeros(0, bool)
+        self._samples = np.zeros(0)
+        """Of each user event."""
 
-    def add(self, rows: XmlRows | None, metrics: tuple[int, ...]) -> None:
+    def add(self, rows: XmlRows | None, events: XmlRows | None, metrics: tuple[int, ...], is_exact: bool) -> None:
+        """`is_exact` says that TAU has summed just these values. Other threads than 0 may run on until it does."""
         self.threads += 1
+        if events:
+            self._samples = _grown(self._samples, int(events.ids.max()) + 1)
+            self._samples[events.ids] += events.values[:, 0]
         if rows is None or not len(rows.ids):
             return
         self.metrics = self.metrics or metrics
@@ -33,25 +46,35 @@ class Statistics:
         counts, sums, squares, least, greatest = self._sums
         with np.errstate(all="ignore"):
             sums[rows.ids] += rows.values
+            if not is_exact:
+                self._is_inexact[rows.ids] = True
             if self._is_writable:
                 counts[rows.ids] += 1
                 squares[rows.ids] += rows.values**2
                 least[rows.ids] = np.minimum(least[rows.ids], rows.values)
                 greatest[rows.ids] = np.maximum(greatest[rows.ids], rows.values)
 
-    def compare(self, total: XmlRows, is_exact: bool) -> tuple[float, float] | None:
-        """The calls by the total block and by the threads, if the two disagree.
+    @property
+    def calls(self) -> float:
+        return float(self._sums[1, :, :1].sum())
 
-        TAU sums a moment after it writes the threads, so its own times may be a little larger.
-        """
-        self._make_room(total.ids, total.values.shape[1])
+    def agree_with(self, rows: XmlRows, factor: float, is_exact: bool) -> bool:
+        """Whether `rows`, times `factor`, are the sums over the threads."""
+        self._make_room(rows.ids, rows.values.shape[1])
         sums, claimed = self._sums[1], np.zeros_like(self._sums[1])
-        claimed[total.ids] = total.values
         with np.errstate(all="ignore"):
-            calls = float(claimed[:, 0].sum()), float(sums[:, 0].sum())
-            if is_exact:
-                return None if np.allclose(claimed, sums, rtol=1e-12, atol=0, equal_nan=True) else calls
-            return calls if (np.abs(claimed[:, 0] - sums[:, 0]) > 0.01 * sums[:, 0] + 0.5).any() else None
+            claimed[rows.ids] = rows.values * factor
+            agrees = np.isclose(claimed, sums, rtol=_PRECISION, atol=0, equal_nan=True).all(axis=1)
+            if not is_exact:
+                agrees |= self._is_inexact & _is_close_above(claimed[:, 0], sums[:, 0])
+                agrees |= ~np.isfinite(sums).all(axis=1)
+        return bool(agrees.all())
+
+    def has_samples_of(self, means: XmlRows, threads: float) -> bool:
+        """Whether the user events have as many samples as their means over `threads` say."""
+        self._samples = _grown(self._samples, int(means.ids.max()) + 1)
+        with np.errstate(all="ignore"):
+            return not (means.values[:, 0] * threads > _most_later(self._samples[means.ids])).any()
 
     def blocks(self) -> bytes:
         """Without user events, whose statistics ParaProf does compute where a file has none."""
@@ -87,3 +110,17 @@ class Statistics:
             if have:
                 grown[:, :have] = self._sums
             self._sums = grown
+            self._is_inexact = _grown(self._is_inexact, grown.shape[1])
+
+
+def _grown(array: NDArray[Any], size: int) -> NDArray[Any]:
+    return np.pad(array, (0, size - len(array))) if size > len(array) else array
+
+
+def _most_later(counts: Floats) -> Floats:
+    """What a thread that runs on may have counted by the time that TAU sums."""
+    return counts * 1.01 + 0.5
+
+
+def _is_close_above(later: Floats, counts: Floats) -> NDArray[np.bool_]:
+    return (later >= counts * (1 - _PRECISION)) & (later <= _most_later(counts))
