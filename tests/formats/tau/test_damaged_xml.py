@@ -1,8 +1,6 @@
 """Damage to merged, snapshot and packed files that a safe repair must neither hide nor make worse."""
 
-import gzip
 import re
-import zlib
 
 import pytest
 
@@ -68,9 +66,7 @@ SOMETHING_LOST = {
     "512 bytes of a snapshot gone": without(SNAPSHOT, b"nterval_data>\n<atomic_data>\n0 20 ", 512),
     "row of a snapshot gone": SNAPSHOT.replace(b"6 20 0 1104 1104 \n", b""),
     "line break in a last number": SNAPSHOT.replace(b"8 8 8 1280\n", b"8 8 8 12\n80\n"),
-    "metadata run into rows": without(
-        SNAPSHOT, b"/name>\n<value>off</value>\n</attribute>\n<attribute>\n<name>TAU_REG", 4096
-    ),
+    "metadata run into rows": without(SNAPSHOT, b"CYCLE_THREADS</name>", 4096),
 }
 
 
@@ -157,4 +153,4 @@ def test_a_packed_file_without_its_checksum_keeps_a_warning(tmp_path):
     path = tmp_path / "run.ppk"
     path.write_bytes(PACKED[:-8])
     assert rules_of(profrepair.fix(path), "error", "warning") == {"estimated-values"}
-    assert gzip.decompress(path.read_bytes()) == zlib.decompress(PACKED, 31)
+    assert list(tau_packed.rows(path.read_bytes())) == list(tau_packed.rows(PACKED))

@@ -182,6 +182,9 @@ class _Reader:
         records = self._fields.records(count.value, layout)
         ids = records["id"].astype(np.intp)
         is_sound = (np.diff(ids, prepend=-1) > 0) & (ids < len(definitions.names))
+        if count.value > len(definitions.names):
+            self._is_garbled = True
+            return records[:0]
         if not is_sound.all():
             # The garbage may begin anywhere in the row before.
             self._is_garbled = True

@@ -79,11 +79,6 @@ class Content:
     def last_state_names(self) -> set[str]:
         return {thread.latest_name for thread in self._threads.values()}
 
-    def declares_again(self, piece: Piece) -> bool:
-        """Whether a `<thread>` is one that the file has declared before."""
-        place = b".".join(map(piece.attribute, (b"node", b"context", b"thread")))
-        return any(str(thread.declared.place).encode() == place for thread in self._threads.values())
-
     def has_state(self, piece: Piece) -> bool:
         thread = self._threads.get(piece.attribute(b"thread"))
         return thread is not None and thread.latest is not None
@@ -110,10 +105,11 @@ class Content:
         if self._reading.builder:
             self._load_metadata(thread, attributes)
         closing = piece.text.rfind(metadata.CLOSING)
-        if self._reading.place_marks is None and parsed.mending is None:
-            self._reading.place_marks = partial(
-                metadata.insert_marks, *_mark_site(piece, closing), len(self._reading.marks)
-            )
+        if self._reading.place_marks is None and not parsed.proof:
+            # A broken declaration may have to wait for --unsafe. Its mending keeps each whole attribute.
+            start = piece.offset + len(piece.opening)
+            site = (Edit(start, start), b"\n") if parsed.mending else _mark_site(piece, closing)
+            self._reading.place_marks = partial(metadata.insert_marks, *site, len(self._reading.marks))
         return True
 
     def define(self, piece: Piece, parsed: Parsed) -> None:

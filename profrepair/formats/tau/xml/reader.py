@@ -71,7 +71,7 @@ class _Reader:
         """The opening of the block that is not yet closed."""
         self._first: Piece | None = None
         """The first piece that is no junk."""
-        self._has_header = False
+        self._headers: set[bytes] = set()
         self._block_has_data = False
         self._block_is_derived = False
         self._derived_spans: list[Edit] = []
@@ -88,7 +88,7 @@ class _Reader:
         last, second_write = next(pieces, None), None
         for piece in pieces:
             assert last is not None
-            if self._has_header and self._begins_a_write(last):
+            if self._header_of(last) in self._headers:
                 second_write = last.line, self._without_one_write(last)
                 if second_write[1].safety is Safety.UNSAFE:
                     # Two writes are never added together: only the first that has rows is loaded.
@@ -129,13 +129,14 @@ class _Reader:
     def _is_marked_lost(self) -> bool:
         return any(mark.kind is MarkKind.LOST for mark in self._reading.marks)
 
-    def _begins_a_write(self, piece: Piece) -> bool:
-        """A merged file begins with the definitions of all threads, and a snapshot file with its thread."""
+    def _header_of(self, piece: Piece) -> bytes | None:
+        """What a write begins with: the definitions of all threads, or in a snapshot file the thread's metadata."""
         if piece.kind == b"definitions":
-            return piece.attribute(b"thread") == SHARED and not self._block_is_derived and b"<metric" in piece.text
-        if piece.kind != b"thread" or self._place is None or self._content.shares_definitions:
-            return False
-        return not self._content.measured or self._content.declares_again(piece)
+            is_header = piece.attribute(b"thread") == SHARED and not self._block_is_derived and b"<metric" in piece.text
+            return SHARED if is_header else None
+        if piece.kind == b"thread" and self._place and SHARED not in self._headers and b"<attribute" in piece.text:
+            return b".".join(map(piece.attribute, (b"node", b"context", b"thread")))
+        return None
 
     def _without_one_write(self, header: Piece) -> Repair:
         """`header` begins the second. Where the first has no row, reading starts again from it."""
@@ -176,7 +177,8 @@ class _Reader:
             if self._block is None:
                 self._open_block(piece)
             if piece.kind in (b"thread", b"definitions"):
-                self._has_header = self._has_header or self._begins_a_write(piece)
+                if header := self._header_of(piece):
+                    self._headers.add(header)
                 self._held.append(piece)
             else:
                 self._release()
@@ -184,7 +186,7 @@ class _Reader:
 
     def _is_rest_of_header(self, junk: Piece) -> bool:
         """Definitions that stand before every thread can only be the shared ones of a merged file."""
-        is_first = self._place is None and not (self._held or self._has_header or self._content.has_threads)
+        is_first = self._place is None and not (self._held or self._headers or self._content.has_threads)
         return is_first and junk.text.rstrip().endswith(b"</definitions>") and b"</thread>" not in junk.text
 
     def _open_block(self, piece: Piece) -> None:
@@ -283,7 +285,7 @@ class _Reader:
         is_partial_tag = (
             last is not None
             and last.kind == JUNK
-            and not is_remains(last)
+            and not (is_remains(last) and b"</" in last.text)
             and (self._block is not None or b"<profile_xml>".startswith(last.text))
         )
         if last and last.is_whole and not is_partial_tag:
@@ -440,10 +442,14 @@ class _Reader:
         return None
 
     def _is_confirmed(self) -> bool:
-        """The stored totals, or else the stored means, are those of the threads."""
+        """The stored totals are those of the threads, or else the means show that only the totals are damaged."""
         sums, derived = self._content.statistics, self._content.derived
-        witnesses = ((derived.get("total"), 1), (derived.get("mean_all"), sums.threads))
-        return any(rows and sums.agree_with(rows, factor, is_exact=False) for rows, factor in witnesses)
+        total, means = derived.get("total"), derived.get("mean_all")
+        if total is None or sums.agree_with(total, 1, is_exact=False):
+            return total is not None
+        # Where all ranks are alike, the means stay the same when one is lost.
+        is_within = total.values[:, 0].sum() <= sums.calls
+        return bool(is_within and means and sums.agree_with(means, sums.threads, is_exact=False))
 
     def _check_statistics(self) -> None:
         content, sums = self._content, self._content.statistics
