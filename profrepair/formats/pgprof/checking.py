@@ -40,9 +40,9 @@ class _TooMuchDamageError(Exception):
 
 @dataclass
 class Summary:
-    """What can be judged only beside the marks of earlier repairs."""
+    """What `check_marks` needs: the findings that depend on the marks of earlier repairs."""
 
-    counted: dict[RoutineKey, linecounts.Counted]
+    line_counts: dict[RoutineKey, linecounts.KnownLineCount]
     shortfalls: list[invariants.Shortfall]
     incomplete_records: list[tuple[int, str]]
     is_empty: bool
@@ -60,11 +60,11 @@ def check_file(source: Source, reading: Reading) -> None:
 
 def _check(document: Document, reading: Reading) -> Contents:
     contents = read_contents(document, reading)
-    counted = linecounts.check_linecounts(contents, reading)
+    line_counts = linecounts.check_linecounts(contents, reading)
     shortfalls = invariants.check_values(contents.routines, reading)
     is_empty = not (contents.routines or contents.has_lost_records or contents.is_ambiguous)
     gaps = ([], []) if contents.has_lost_records else (shortfalls, contents.incomplete_records)
-    reading.summary = Summary(counted, *gaps, is_empty, _overview(contents))
+    reading.summary = Summary(line_counts, *gaps, is_empty, _overview(contents))
     return contents
 
 
@@ -105,13 +105,13 @@ def _take_over(trial: Reading, reading: Reading) -> None:
     """The offsets of `trial` are those of the restored bytes, so its repairs wait until `fix` has written these."""
     reading.diagnoses += [replace(diagnosis, repairs=[]) for diagnosis in trial.diagnoses]
     reading.checksum, reading.summary = trial.checksum, trial.summary
-    for counted in trial.summary.counted.values():
-        counted.slots.clear()
+    for line_counts in trial.summary.line_counts.values():
+        line_counts.count_spans.clear()
 
 
 def check_marks(file: FileResult, sources: SourceFinder, findings: Collector) -> None:
     summary: Summary = file.summary
-    others = linecounts.flag_estimates(file.marks, summary.counted, Extents(sources, file.path), findings)
+    others = linecounts.flag_estimates(file.marks, summary.line_counts, Extents(sources, file.path), findings)
     common_rules.flag_marks(file.path, others, findings)
     if not any(mark.kind is MarkKind.LOST for mark in file.marks):
         if summary.is_empty:
@@ -134,7 +134,7 @@ def _overview(contents: Contents) -> Overview:
     threads = {*contents.threads, *(routine.thread for routine in contents.routines)}
     return Overview(
         kernels=[
-            KernelTime(name, int(sum(p.calls for p in parts)), sum(p.time for p in parts), line=parts[0].place)
+            KernelTime(name, int(sum(p.calls for p in parts)), sum(p.time for p in parts), line=parts[0].profile_line)
             for name, parts in kernels.items()
         ],
         ranks=len({node for node, _, _ in threads}) or None,

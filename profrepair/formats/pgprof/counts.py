@@ -15,10 +15,10 @@ def check_counts(text: TextRecords, contents: Contents, reading: Reading) -> Non
     for count in text.counts:
         if count.declared != count.found:
             _flag(count, reading)
-    for section in _miscounted(text, contents):
+    for section in _miscounted_sections(text, contents):
         is_short = section.count.declared > section.count.found
         if is_short and contents.has_lost_records:
-            continue  # The damage that explains it is reported, and the count is mended after it.
+            continue  # The damage that explains it is reported, and the count is corrected after it.
         # More routines than declared are those of two writes, which are never added together.
         _flag(section.count, reading, may_repair=is_short or invariants.are_of_one_run(section.routines))
         contents.has_lost_records |= is_short
@@ -28,7 +28,7 @@ def check_counts(text: TextRecords, contents: Contents, reading: Reading) -> Non
 
 
 def recounts_after_cut(text: TextRecords, contents: Contents) -> list[Recount]:
-    counts = (section.count for section in _miscounted(text, contents) if section is text.sections[-1])
+    counts = (section.count for section in _miscounted_sections(text, contents) if section is text.sections[-1])
     return [_recount(count) for count in counts if count.found < count.declared]
 
 
@@ -45,8 +45,8 @@ def is_complete(text: TextRecords) -> bool:
     return invariants.ends_on_last_line(routines[-1]) and invariants.lines_add_up(routines[-1])
 
 
-def _miscounted(text: TextRecords, contents: Contents) -> list[Section]:
-    """Only a file of one thread and no tags shows what `t` counts, so any reading that fits is accepted."""
+def _miscounted_sections(text: TextRecords, contents: Contents) -> list[Section]:
+    """Only a file of one thread and no tags shows what `t` counts, so any way of counting that fits is accepted."""
     if any(routine.is_tagged for routine in contents.routines) or contents.is_ambiguous:
         return []
     found = []

@@ -2,9 +2,9 @@
 
 from profrepair.formats import common_rules
 from profrepair.formats.pgprof import counts, rules, vocabulary
+from profrepair.formats.pgprof.candidates import THREADID
 from profrepair.formats.pgprof.recognition import stays_recognisable
 from profrepair.formats.pgprof.scanning import Scan
-from profrepair.formats.pgprof.shapes import THREADID
 from profrepair.formats.pgprof.tagged import closing_tags
 from profrepair.formats.pgprof.text_syntax import is_whole_record
 from profrepair.formats.reading import Reading
@@ -40,7 +40,7 @@ def flag_end(scan: Scan, reading: Reading) -> None:
     lacks_z = bool(scan.text.headers) and not scan.text.is_ended
     z = b"z" + document.line_end
     if block and block.is_cut:
-        kept = len(document.data[: block.whole_until].rstrip())
+        kept = len(document.data[: block.complete_until].rstrip())
         closing = b"".join(closing_tags(document, block)) + (document.line_end if kept else b"")
         _flag_cut(scan, reading, "the file ends within its tags", kept, closing + z * lacks_z)
     elif line := scan.cut_line:

@@ -15,6 +15,8 @@ _LONGEST_INDENT = 4096
 
 
 class Document:
+    """The whole content of a file. `start` and `end` leave out a byte-order mark and final NULs."""
+
     def __init__(self, data: bytes) -> None:
         self.line_end = line_end_of(data)
         if b"\r" in data and b"\n" not in data and b"</" not in data:

@@ -16,7 +16,7 @@ from profrepair.text import duration, shorten
 _ROUNDING = 2e-5
 # Constructors of static objects run outside main.
 _OUTSIDE_MAIN = 0.01
-_FEWEST_WITNESSES = 3
+_FEWEST_EXAMPLES = 3
 
 SUMS_REMEDY = "Look for records that were deleted, repeated or edited."
 
@@ -30,7 +30,7 @@ class Shortfall(NamedTuple):
 
 def check_values(routines: list[Routine], findings: Collector) -> list[Shortfall]:
     """Flag what is wrong in any case, and give what is wrong only if no record is known to be lost."""
-    sound = [routine for routine in routines if _check_each_value(routine, findings) and not routine.is_tagged]
+    sound = [routine for routine in routines if _check_value_ranges(routine, findings) and not routine.is_tagged]
     for routine in sound:
         _check_order(routine, findings)
     _check_repeats(routines, findings)
@@ -41,12 +41,12 @@ def check_values(routines: list[Routine], findings: Collector) -> list[Shortfall
             shortfalls.append(shortfall)
         else:
             findings.flag(SUMS_DISAGREE, shortfall.message, line=shortfall.line, remedy=SUMS_REMEDY)
-    _note_exceptions([routine for routine in sound if lines_add_up(routine)], findings)
+    _flag_unusual_routines([routine for routine in sound if lines_add_up(routine)], findings)
     return shortfalls
 
 
 def ends_on_last_line(routine: Routine) -> bool:
-    return routine.least_line_count == routine.line_count
+    return routine.min_line_count == routine.line_count
 
 
 def lines_add_up(routine: Routine) -> bool:
@@ -73,10 +73,10 @@ def are_of_one_run(routines: list[Routine]) -> bool:
 
 def records_last_lines(routines: list[Routine]) -> bool:
     """Does this file, as `-Mprof=lines` does, have a record for the last line of every routine?"""
-    witnesses = [each for each in routines if each.line_count and not each.is_tagged and lines_add_up(each)]
-    keeping = sum(map(ends_on_last_line, witnesses))
-    ending_early = sum(each.least_line_count < (each.line_count or 0) for each in witnesses)
-    return keeping >= max(_FEWEST_WITNESSES, 9 * ending_early)
+    examples = [each for each in routines if each.line_count and not each.is_tagged and lines_add_up(each)]
+    ending_on_last_line = sum(map(ends_on_last_line, examples))
+    ending_early = sum(each.min_line_count < (each.line_count or 0) for each in examples)
+    return ending_on_last_line >= max(_FEWEST_EXAMPLES, 9 * ending_early)
 
 
 def _agree(left: float, right: float, tolerance: float = _ROUNDING) -> bool:
@@ -87,7 +87,7 @@ def _name(routine: Routine) -> str:
     return shorten(routine.key.name, 60)
 
 
-def _check_each_value(routine: Routine, findings: Collector) -> bool:
+def _check_value_ranges(routine: Routine, findings: Collector) -> bool:
     is_sound = True
     for record in routine.records:
         if 0 <= record.time <= record.cost < math.inf and 0 <= record.calls < math.inf:
@@ -97,12 +97,12 @@ def _check_each_value(routine: Routine, findings: Collector) -> bool:
         given = {name: value for name, value in values.items() if not (routine.is_tagged and math.isnan(value))}
         if impossible := [name for name, value in given.items() if not 0 <= value < math.inf]:
             fault = "negative" if given[impossible[0]] < 0 else "not finite"
-            findings.flag(IMPOSSIBLE_VALUE, f"the {impossible[0]} of {what} is {fault}", line=record.place)
+            findings.flag(IMPOSSIBLE_VALUE, f"the {impossible[0]} of {what} is {fault}", line=record.profile_line)
             is_sound = False
         elif record.time > record.cost > 0 and not _agree(record.time, record.cost):
             # Sampling gives no cost, so a cost of 0 says nothing.
             message = f"the time of {what}, {duration(record.time)}, exceeds its cost, {duration(record.cost)}"
-            findings.flag(DOUBTFUL_VALUE, message, line=record.place)
+            findings.flag(DOUBTFUL_VALUE, message, line=record.profile_line)
     return is_sound
 
 
@@ -111,12 +111,14 @@ def _check_order(routine: Routine, findings: Collector) -> None:
     for before, line in pairwise(lines):
         if (line.line, line.statement) <= (before.line, before.statement) and not routine.has_accelerator_data:
             fault = "is repeated" if line.line == before.line else f"comes after line {before.line}"
-            findings.flag(DOUBTFUL_VALUE, f"line {line.line} of {_name(routine)} {fault}", line=line.place)
+            findings.flag(DOUBTFUL_VALUE, f"line {line.line} of {_name(routine)} {fault}", line=line.profile_line)
             return
     seen = set()
     for line in lines:
         if (block := dict(line.raw).get("block")) in seen:
-            findings.flag(DOUBTFUL_VALUE, f"two lines of {_name(routine)} have the same block number", line=line.place)
+            findings.flag(
+                DOUBTFUL_VALUE, f"two lines of {_name(routine)} have the same block number", line=line.profile_line
+            )
             return
         seen |= {block} - {None}
 
@@ -127,7 +129,7 @@ def _check_repeats(routines: list[Routine], findings: Collector) -> None:
     for routine in routines:
         before = last.get((routine.thread, routine.key))
         if before and _are_equal(before, routine):
-            findings.flag(DOUBTFUL_VALUE, f"routine {_name(routine)} is repeated", line=routine.place)
+            findings.flag(DOUBTFUL_VALUE, f"routine {_name(routine)} is repeated", line=routine.profile_line)
         last[routine.thread, routine.key] = routine
 
 
@@ -152,7 +154,7 @@ def _line_sums(routine: Routine) -> Iterator[tuple[bool, Shortfall]]:
     ):
         if not _agree(parts, total) and parts:
             message = f"the lines of {_name(routine)} add up to {parts / 1e6:g} s, and its {name} is {total / 1e6:g} s"
-            yield parts < total, Shortfall(routine.place, message)
+            yield parts < total, Shortfall(routine.profile_line, message)
             return
 
 
@@ -168,16 +170,16 @@ def _program_sums(routines: list[Routine]) -> Iterator[tuple[bool, Shortfall]]:
         main, total = _main(members), sum(routine.time for routine in members)
         if main and main.cost and not _agree(total, main.cost, _OUTSIDE_MAIN):
             message = f"the routines' times add up to {duration(total)}, and main's cost is {duration(main.cost)}"
-            yield total < main.cost, Shortfall(main.place, message)
+            yield total < main.cost, Shortfall(main.profile_line, message)
 
 
-def _note_exceptions(routines: list[Routine], findings: Collector) -> None:
+def _flag_unusual_routines(routines: list[Routine], findings: Collector) -> None:
     patterns: dict[str, Callable[[Routine], bool]] = {
         "the first line record of {} does not count its calls": lambda each: each.lines[0].calls == each.calls,
-        "{} has no record for its last line": lambda each: each.least_line_count >= (each.line_count or 0),
+        "{} has no record for its last line": lambda each: each.min_line_count >= (each.line_count or 0),
     }
     for message, holds in patterns.items():
         exceptions = [routine for routine in routines if not holds(routine)]
         if len(routines) >= 10 * len(exceptions):
             for routine in exceptions:
-                findings.flag(rules.UNUSUAL_LINES, message.format(_name(routine)), line=routine.place)
+                findings.flag(rules.UNUSUAL_LINES, message.format(_name(routine)), line=routine.profile_line)

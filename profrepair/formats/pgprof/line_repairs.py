@@ -51,11 +51,13 @@ def _flag_damages(scan: Scan, reading: Reading, may_remove: bool) -> None:
     for damage in scan.damages:
         scan.contents.has_lost_records = True
         line, repair = damage.lines[0], _removal(damage)
-        unplaced = f", so {plural(len(damage.orphans), 'record')} after it cannot be placed" if damage.orphans else ""
+        consequence = (
+            f", so {plural(len(damage.orphans), 'record')} after it cannot be placed" if damage.orphans else ""
+        )
         is_hole = b"\0" in line.text and repair.safety is Safety.SAFE
         reading.flag(
             common_rules.NUL_BYTES if is_hole else common_rules.UNREADABLE_ROW,
-            damage.message + unplaced,
+            damage.message + consequence,
             line=line.number,
             excerpt=line.text,
             repair=repair if may_remove and not any(each.text.startswith(b"PROF") for each in damage.lines) else None,

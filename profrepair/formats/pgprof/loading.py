@@ -27,8 +27,8 @@ def part_names(routine: Routine) -> dict[Part, str]:
     seen: Counter[tuple[object, ...]] = Counter()
     for part in routine.parts:
         name = _part_name(routine, part)
-        seen[place := (name, part.kind, part.line, part.parent)] += 1
-        names[part] = name if seen[place] == 1 or part.kind is Kind.LINE else f"{name}.{seen[place]}"
+        seen[key := (name, part.kind, part.line, part.parent)] += 1
+        names[part] = name if seen[key] == 1 or part.kind is Kind.LINE else f"{name}.{seen[key]}"
     return names
 
 

@@ -23,7 +23,7 @@ def is_pgprof(name: str, head: bytes) -> bool:
     if _TEXT.match(head):
         return True
     if name.lower() in USUAL_NAMES:
-        return _is_so_under_its_usual_name(head, is_whole)
+        return _is_pgprof_under_usual_name(head, is_whole)
     start = _TAGS.match(head)
     return start is not None and _KEY.search(head) is not None and _has_profile_structure(head, start.end(), name)
 
@@ -32,7 +32,7 @@ def stays_recognisable(path: str, repaired: bytes) -> bool:
     return bool(repaired.strip()) and is_pgprof(base_name(path), repaired[:HEAD_BYTES])
 
 
-def _is_so_under_its_usual_name(head: bytes, is_whole: bool) -> bool:
+def _is_pgprof_under_usual_name(head: bytes, is_whole: bool) -> bool:
     from profrepair.formats.pgprof import structure, tags
 
     # Too short to tell, or with some other lines first.
@@ -51,12 +51,12 @@ def _is_so_under_its_usual_name(head: bytes, is_whole: bool) -> bool:
         return True
     is_cut = is_whole and (block.is_cut or not block.roots) and not head[: start.start()].strip()
     found = structure.find_structure([(block.roots, None)])
-    return is_cut or (bool(found.lines) and any(heading.place.file for heading in found.headings))
+    return is_cut or (bool(found.lines) and any(header.element.file for header in found.headers))
 
 
 def _has_profile_structure(head: bytes, start: int, name: str) -> bool:
     """Logs and stack traces have a `threadid`, and code metrics a `linecount`, so more must agree."""
-    from profrepair.formats.pgprof import shapes, structure, tags, vocabulary
+    from profrepair.formats.pgprof import candidates, structure, tags, vocabulary
 
     try:
         block = tags.scan(head, start, len(head))
@@ -66,12 +66,12 @@ def _has_profile_structure(head: bytes, start: int, name: str) -> bool:
         return True
     keys = {node.key for root in block.roots for node in root.walk()}
     found = structure.find_structure([(block.roots, None)])
-    has_threadid, has_lines = shapes.THREADID in keys, bool(found.lines)
+    has_threadid, has_lines = candidates.THREADID in keys, bool(found.lines)
     if "pgprof" in name.lower() and name.lower().endswith(".out"):
-        return has_threadid or bool(found.headings)
+        return has_threadid or bool(found.headers)
     if not has_threadid:
         return False
-    has_linecount = any(shapes.field_of(heading.place.node, shapes.LINECOUNT) for heading in found.headings)
-    is_under_file = any(each.place.is_under_file and not each.line.is_attribute for each in found.headings)
-    has_file = any(heading.place.file for heading in found.headings)
+    has_linecount = any(candidates.field_of(header.element.node, candidates.LINECOUNT) for header in found.headers)
+    is_under_file = any(each.element.is_under_file and not each.line.is_attribute for each in found.headers)
+    has_file = any(header.element.file for header in found.headers)
     return is_under_file or sum((has_linecount, has_file, has_lines, found.shares_line_tag)) >= 2

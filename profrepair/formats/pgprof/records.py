@@ -11,15 +11,15 @@ ThreadKey = tuple[int, int, int]
 RawFields = list[tuple[str, str]]
 
 
-class Slot(NamedTuple):
-    """Where a routine's line count stands, or would stand."""
+class LineCountSpan(NamedTuple):
+    """Where a routine's line count stands or would stand, and the text to write on each side of it."""
 
     start: int
     end: int
     before: bytes = b""
     after: bytes = b""
 
-    def filled(self, count: int) -> Edit:
+    def edit_to(self, count: int) -> Edit:
         return Edit(self.start, self.end, b"%s%d%s" % (self.before, count, self.after))
 
 
@@ -29,7 +29,7 @@ class Part:
 
     kind: Kind
     line: int
-    place: int
+    profile_line: int
     """The line of the profile that holds it."""
     name: str | None = None
     statement: int = 0
@@ -50,16 +50,18 @@ class RoutineKey(NamedTuple):
 
 @dataclass(slots=True, eq=False)
 class Routine:
+    """One routine in one thread, with its lines, regions and kernels."""
+
     key: RoutineKey
     thread: ThreadKey
-    place: int
+    profile_line: int
     excerpt: bytes
     line_count: int | None
-    slot: Slot | None
+    count_span: LineCountSpan | None
     """None where the file does not show how a line count would be written."""
     is_tagged: bool = False
     has_guessed_lines: bool = False
-    """Only their size suggests that the numbers of its parts are lines, so they cannot refute a source."""
+    """Only their size suggests that the numbers of its parts are lines, so a source that disagrees with them wins."""
     calls: float = math.nan
     time: float = math.nan
     cost: float = math.nan
@@ -78,13 +80,15 @@ class Routine:
         return [part for part in self.parts if part.kind is Kind.LINE]
 
     @property
-    def least_line_count(self) -> int:
+    def min_line_count(self) -> int:
         """The lower bound that its recorded lines give."""
         return max([self.key.line, *(part.line for part in self.parts)]) - self.key.line + 1
 
 
 @dataclass
 class Contents:
+    """All that was read from one file."""
+
     routines: list[Routine] = field(default_factory=list)
     metadata: dict[str, str] = field(default_factory=dict)
     threads: dict[ThreadKey, RawFields] = field(default_factory=dict)

@@ -6,9 +6,9 @@ from collections import Counter, defaultdict
 from profrepair.findings import Severity
 from profrepair.formats.common_rules import STRAY_LINES, UNREADABLE_ROW
 from profrepair.formats.pgprof import rules, vocabulary
+from profrepair.formats.pgprof.candidates import LINECOUNT, THREADID
 from profrepair.formats.pgprof.document import Document
 from profrepair.formats.pgprof.records import Contents
-from profrepair.formats.pgprof.shapes import LINECOUNT, THREADID
 from profrepair.formats.pgprof.tags import Block, Node, key_of
 from profrepair.formats.pgprof.text_syntax import NUMBER
 from profrepair.formats.reading import Reading

@@ -9,10 +9,18 @@ from collections.abc import Iterator
 from profrepair.formats.common_rules import NUL_BYTES
 from profrepair.formats.lines import Line
 from profrepair.formats.pgprof import rules, vocabulary
+from profrepair.formats.pgprof.candidates import (
+    LINECOUNT,
+    THREADID,
+    Element,
+    RoutineHeader,
+    field_of,
+    is_name,
+    names_a_file,
+)
 from profrepair.formats.pgprof.document import Document
 from profrepair.formats.pgprof.extents import Extents
-from profrepair.formats.pgprof.records import Contents, Part, RawFields, Routine, RoutineKey, Slot, ThreadKey
-from profrepair.formats.pgprof.shapes import LINECOUNT, THREADID, Heading, Place, field_of, is_name, names_a_file
+from profrepair.formats.pgprof.records import Contents, LineCountSpan, Part, RawFields, Routine, RoutineKey, ThreadKey
 from profrepair.formats.pgprof.structure import Structure, find_structure
 from profrepair.formats.pgprof.tag_damage import TagDamage, is_own_root, second_write
 from profrepair.formats.pgprof.tags import Block, Node
@@ -26,9 +34,11 @@ _ONLY_THREADID = "only the number of the one thread changes"
 
 
 class TaggedReader:
+    """Adds the routines in the tags to `contents`, and reports the defects of the tags to `reading`."""
+
     def __init__(self, document: Document, contents: Contents, reading: Reading) -> None:
         self._document, self._contents, self._reading = document, contents, reading
-        self._is_ours = False
+        self._is_own_file = False
         self._profile_starts: list[int] = []
         """Where each profile after the first begins."""
 
@@ -41,17 +51,17 @@ class TaggedReader:
             self._checksum(nodes)
         self._read_label([root for block, _ in blocks for root in block.roots])
         structure = find_structure([(block.roots, file) for block, file in blocks])
-        if structure.is_unconfirmed and not blocks[-1][0].is_cut and not self._is_in_source(structure.headings):
-            line = structure.headings[0].line
-            doubt = f"neither line records nor a source show that <{decode(line.tag)}> is a routine's first line"
-            structure = Structure(structure.root, doubt=(line, doubt))
-        self._flag_doubts([block for block, _ in blocks], structure)
+        if structure.is_unconfirmed and not blocks[-1][0].is_cut and not self._is_in_source(structure.headers):
+            line = structure.headers[0].line
+            ambiguity = f"neither line records nor a source show that <{decode(line.tag)}> is a routine's first line"
+            structure = Structure(structure.root, ambiguity=(line, ambiguity))
+        self._flag_structure_faults([block for block, _ in blocks], structure)
         self._check_threads(threadids)
-        self._find_later_profiles([root for block, _ in blocks for root in block.roots], structure.headings)
-        slots = _Slots(self._document, structure.headings, threadids)
-        self._contents.routines += [self._routine(heading, structure, slots) for heading in structure.headings]
+        self._find_later_profiles([root for block, _ in blocks for root in block.roots], structure.headers)
+        count_spans = _LineCountSpans(self._document, structure.headers, threadids)
+        self._contents.routines += [self._routine(header, structure, count_spans) for header in structure.headers]
         if self._reading.builder:
-            self._keep_the_rest(structure.root, {heading.place for heading in structure.headings}, "")
+            self._add_thread_fields(structure.root, {header.element for header in structure.headers}, "")
 
     def _find_faults(self, blocks: list[Block], strays: list[Line]) -> None:
         last = blocks[-1]
@@ -73,14 +83,14 @@ class TaggedReader:
         for key, rows in numbers.items():
             self._reading.checksum_values(rows, f"<{key}>")
 
-    def _find_later_profiles(self, roots: list[Node], headings: list[Heading]) -> None:
+    def _find_later_profiles(self, roots: list[Node], headers: list[RoutineHeader]) -> None:
         """An outermost element starts another profile if it repeats a routine, or if profrepair wrote it."""
         starts = [root.start for root in roots]
         routines: list[set[tuple[int, RoutineKey]]] = [set() for _ in roots]
-        for heading in headings if len(roots) > 1 else ():
-            index = bisect_right(starts, heading.line.start) - 1
-            if roots[index] is not heading.place.node:
-                routines[index].add((heading.place.thread, _key_of(heading)))
+        for header in headers if len(roots) > 1 else ():
+            index = bisect_right(starts, header.line.start) - 1
+            if roots[index] is not header.element.node:
+                routines[index].add((header.element.thread, _key_of(header)))
         seen: set[tuple[int, RoutineKey]] = set()
         for root, own in zip(roots, routines, strict=True):
             if seen and (is_own_root(root) or not seen.isdisjoint(own)):
@@ -90,21 +100,21 @@ class TaggedReader:
                 seen = set()
             seen |= own
 
-    def _thread_of(self, place: Place) -> ThreadKey:
-        context = bisect_right(self._profile_starts, place.node.start)
-        return place.process if self._is_ours else 0, context, place.thread
+    def _thread_of(self, element: Element) -> ThreadKey:
+        context = bisect_right(self._profile_starts, element.node.start)
+        return element.process if self._is_own_file else 0, context, element.thread
 
-    def _is_in_source(self, headings: list[Heading]) -> bool:
+    def _is_in_source(self, headers: list[RoutineHeader]) -> bool:
         extents = Extents(self._reading.sources, self._reading.path)
-        return any(extents.line_count(_key_of(heading), 1)[0] for heading in headings)
+        return any(extents.line_count(_key_of(header), 1)[0] for header in headers)
 
     def _read_label(self, roots: list[Node]) -> None:
-        attributes = {child.key: child.value or "" for root in roots[:1] for child in root.children}
-        self._is_ours = vocabulary.OWN_ROOT.items() <= attributes.items()
-        if self._is_ours:
+        self._is_own_file = any(map(is_own_root, roots[:1]))
+        if self._is_own_file:
+            attributes = {child.key: child.value or "" for child in roots[0].children}
             self._contents.metadata |= {key: attributes[key] for key in vocabulary.OWN_METADATA if key in attributes}
 
-    def _flag_doubts(self, blocks: list[Block], structure: Structure) -> None:
+    def _flag_structure_faults(self, blocks: list[Block], structure: Structure) -> None:
         document, flag = self._document, self._reading.flag
         holes = (document.data.find(b"\0", block.start, block.end) for block in blocks)
         if (hole := max(holes)) >= 0:
@@ -112,12 +122,12 @@ class TaggedReader:
             flag(NUL_BYTES, "NUL bytes stand among the tags", line=document.line_at(hole), effect=effect)
         elif fault := next((block.fault for block in blocks if block.fault), None):
             flag(rules.BROKEN_TAGS, fault[1], line=document.line_at(fault[0]), excerpt=document.excerpt_at(fault[0]))
-        elif structure.doubt:
-            self._flag_ambiguity(*structure.doubt)
-        elif structure.headings or self._contents.routines or self._is_ours:
-            for node in structure.unplaced:
+        elif structure.ambiguity:
+            self._flag_ambiguity(*structure.ambiguity)
+        elif structure.headers or self._contents.routines or self._is_own_file:
+            for node in structure.incomplete:
                 self._flag_ambiguity(node, f"this <{decode(node.tag)}> lacks its name or its first line")
-            if not structure.unplaced:
+            if not structure.incomplete:
                 return
         elif blocks[-1].is_cut:
             return
@@ -127,10 +137,10 @@ class TaggedReader:
             return
         self._contents.is_ambiguous = True
 
-    def _flag_ambiguity(self, node: Node, doubt: str) -> None:
+    def _flag_ambiguity(self, node: Node, ambiguity: str) -> None:
         self._reading.flag(
             rules.AMBIGUOUS_STRUCTURE,
-            f"the structure is ambiguous: {shorten(doubt)}, so nothing is changed",
+            f"the structure is ambiguous: {shorten(ambiguity)}, so nothing is changed",
             line=self._document.line_at(node.start),
             excerpt=self._document.excerpt_at(node.start),
         )
@@ -154,23 +164,23 @@ class TaggedReader:
             repair=None if self._contents.is_ambiguous else repair,
         )
 
-    def _routine(self, heading: Heading, structure: Structure, slots: "_Slots") -> Routine:
-        place, count = heading.place, field_of(heading.place.node, LINECOUNT)
+    def _routine(self, header: RoutineHeader, structure: Structure, count_spans: "_LineCountSpans") -> Routine:
+        element, count = header.element, field_of(header.element.node, LINECOUNT)
         routine = Routine(
-            key=_key_of(heading),
-            thread=self._thread_of(place),
-            place=self._document.line_at(heading.line.start),
-            excerpt=self._document.excerpt_at(heading.line.start),
+            key=_key_of(header),
+            thread=self._thread_of(element),
+            profile_line=self._document.line_at(header.line.start),
+            excerpt=self._document.excerpt_at(header.line.start),
             line_count=count.integer or None if count else None,
-            slot=None if self._contents.is_ambiguous else slots.of(heading, count),
+            count_span=None if self._contents.is_ambiguous else count_spans.of(header, count),
             is_tagged=True,
             has_guessed_lines=structure.has_guessed_lines,
         )
-        self._gather(place.node, routine, routine, structure.lines, {heading.name, heading.line, count}, "")
+        self._read_children(element.node, routine, routine, structure.lines, {header.name, header.line, count}, "")
         self._take_own_values(routine)
         return routine
 
-    def _gather(
+    def _read_children(
         self,
         node: Node,
         routine: Routine,
@@ -188,7 +198,7 @@ class TaggedReader:
             if child.value is not None and child not in used:
                 owner.raw.append((name, child.value))
             if child.children:
-                self._gather(child, routine, owner, lines, used, f"{name}/")
+                self._read_children(child, routine, owner, lines, used, f"{name}/")
 
     def _add_part(
         self, node: Node, line: Node, routine: Routine, owner: Routine | Part, lines: dict[Node, Node]
@@ -209,53 +219,53 @@ class TaggedReader:
         count = len(routine.parts)
         if node.value is not None and node is not line:
             part.raw.append((decode(node.tag), node.value))
-        self._gather(node, routine, part, lines, {name, line}, "")
-        # The kind is only a label, so a telling tag may choose it.
+        self._read_children(node, routine, part, lines, {name, line}, "")
+        # The kind is only a label, so the name of the tag may decide it.
         if "kernel" in node.key:
             part.kind = Kind.KERNEL
-        elif "region" in node.key or (len(routine.parts) > count and not self._is_ours):
+        elif "region" in node.key or (len(routine.parts) > count and not self._is_own_file):
             part.kind = Kind.REGION
         self._take_own_values(part)
 
     def _take_own_values(self, owner: Routine | Part) -> None:
-        if self._is_ours:
+        if self._is_own_file:
             raw = dict(owner.raw)
             owner.calls, owner.time, owner.cost = (_float(raw.get(name)) for name in vocabulary.OWN_VALUES)
 
-    def _keep_the_rest(self, place: Place, routines: set[Place], path: str) -> None:
+    def _add_thread_fields(self, element: Element, routines: set[Element], path: str) -> None:
         """Values outside the routines go to their thread."""
-        inner = {each.node: each for each in place.inner}
-        for child in place.node.children:
+        inner = {each.node: each for each in element.inner}
+        for child in element.node.children:
             name = path + decode(child.tag)
-            if child.value is not None and not (self._is_ours or child.key == THREADID or names_a_file(child)):
-                self._raw_fields(place).append((name, child.value))
+            if child.value is not None and not (self._is_own_file or child.key == THREADID or names_a_file(child)):
+                self._raw_fields(element).append((name, child.value))
             if child in inner and inner[child] not in routines:
-                self._keep_the_rest(inner[child], routines, f"{name}/" if name else "")
-        if self._is_ours and place.node.key == "thread":
-            self._raw_fields(place)
+                self._add_thread_fields(inner[child], routines, f"{name}/" if name else "")
+        if self._is_own_file and element.node.key == "thread":
+            self._raw_fields(element)
 
-    def _raw_fields(self, place: Place) -> RawFields:
+    def _raw_fields(self, element: Element) -> RawFields:
         threads = self._contents.threads
-        key = self._thread_of(place)
-        if not any(node.key == THREADID for node in place.node.children) and self._contents.routines:
-            key = key if place.thread else self._contents.routines[0].thread
+        key = self._thread_of(element)
+        if not any(node.key == THREADID for node in element.node.children) and self._contents.routines:
+            key = key if element.thread else self._contents.routines[0].thread
         return threads.setdefault(key, [])
 
 
-class _Slots:
-    """Writes a `linecount` as the file would have."""
+class _LineCountSpans:
+    """Finds where each routine's `linecount` belongs, and spells it in the style of the file."""
 
-    def __init__(self, document: Document, headings: list[Heading], threadids: list[Node]) -> None:
+    def __init__(self, document: Document, headers: list[RoutineHeader], threadids: list[Node]) -> None:
         self._document = document
-        self._example = next(filter(None, (field_of(each.place.node, LINECOUNT) for each in headings)), None)
+        self._example = next(filter(None, (field_of(each.element.node, LINECOUNT) for each in headers)), None)
         self._threadid = threadids[0].tag if threadids else None
 
-    def of(self, heading: Heading, count: Node | None) -> Slot | None:
-        data, line = self._document.data, heading.line
+    def of(self, header: RoutineHeader, count: Node | None) -> LineCountSpan | None:
+        data, line = self._document.data, header.line
         if count:
             if count.value_span != (0, 0):
-                return Slot(*count.value_span)
-            return Slot(count.start, count.end, b"<%s>" % count.tag, b"</%s>" % count.tag)
+                return LineCountSpan(*count.value_span)
+            return LineCountSpan(count.start, count.end, b"<%s>" % count.tag, b"</%s>" % count.tag)
         model = self._example if self._example and self._example.value_span != (0, 0) else line
         if line.is_attribute != model.is_attribute or (line.is_attribute and model is line):
             return None
@@ -269,7 +279,7 @@ class _Slots:
                 before, after = b"<%s>" % tag, b"</%s>" % tag
             else:
                 before, after = before.replace(line.tag, tag, 1), re.sub(rb"(?<=</)[^\s>]+", tag, after)
-        return Slot(line.end, line.end, gap + before, after)
+        return LineCountSpan(line.end, line.end, gap + before, after)
 
     def _spelling(self, line_tag: bytes) -> bytes:
         prefix, colon, line_name = line_tag.rpartition(b":")
@@ -288,13 +298,13 @@ def closing_tags(document: Document, block: Block) -> Iterator[bytes]:
         gap = document.gap_before(node.start)
         if node is block.unclosed[0] and b"\n" not in gap:
             gap = document.line_end + gap
-        if b"\n" not in document.data[node.start : block.whole_until].rstrip():
+        if b"\n" not in document.data[node.start : block.complete_until].rstrip():
             gap = b""
         yield b"%s</%s>" % (gap, node.tag)
 
 
-def _key_of(heading: Heading) -> RoutineKey:
-    return RoutineKey(heading.place.file, heading.name.value or "", heading.first)
+def _key_of(header: RoutineHeader) -> RoutineKey:
+    return RoutineKey(header.element.file, header.name.value or "", header.first_line)
 
 
 def _float(text: str | None) -> float:

@@ -80,7 +80,7 @@ class Block:
     is_cut: bool = False
     unclosed: list[Node] = field(default_factory=list)
     """What a cut left open and is worth keeping, outermost first."""
-    whole_until: int = 0
+    complete_until: int = 0
     fault: tuple[int, str] | None = None
     """The first place where the tags do not pair up, and how."""
     multiline_fields: list[Node] = field(default_factory=list)
@@ -88,7 +88,9 @@ class Block:
 
 
 @dataclass(slots=True)
-class _Open:
+class _OpenElement:
+    """An element whose closing tag has not been read yet. `texts` are spans, each with whether it is CDATA."""
+
     node: Node
     inner_start: int
     texts: list[tuple[int, int, bool]] = field(default_factory=list)
@@ -106,10 +108,12 @@ def scan(data: bytes, start: int, end: int) -> Block:
 
 
 class _Scanner:
+    """A tolerant parser: it notes the first fault in the block, and goes on."""
+
     def __init__(self, data: bytes, start: int, end: int) -> None:
         self._data, self._end = data, end
-        self._block = Block(start, start, whole_until=start)
-        self._open: list[_Open] = []
+        self._block = Block(start, start, complete_until=start)
+        self._open: list[_OpenElement] = []
 
     def run(self) -> Block:
         data, block = self._data, self._block
@@ -126,12 +130,12 @@ class _Scanner:
                 self._add_text(position, token.start())
             position = self._take(token)
             if position is None and (record := _RECORD.search(data, token.end(), self._end)):
-                # No cut, then: whole records follow, and must not be dropped with it.
+                # This is no cut: whole records follow, and must not be dropped with it.
                 self._fail(token.start(), "a comment or declaration is never closed")
                 self._close_all(token.start())
                 block.end = record.start()
                 return block
-        self._break_off()
+        self._stop_at_end_of_data()
         return block
 
     def _add_text(self, start: int, end: int) -> None:
@@ -167,11 +171,11 @@ class _Scanner:
         if ending == b"]]>" and self._open:
             self._open[-1].texts.append((token.end(), found, True))
         elif not self._open:
-            self._block.whole_until = found + len(ending)
+            self._block.complete_until = found + len(ending)
         return found + len(ending)
 
     def _add(self, node: Node) -> None:
-        self._block.whole_until = node.end
+        self._block.complete_until = node.end
         if self._open:
             self._open[-1].node.children.append(node)
             self._open[-1].has_elements = True
@@ -187,7 +191,7 @@ class _Scanner:
                 attribute = Node(match[1], key_of(match[1]), *match.span(), is_attribute=True)
                 node.children.append(attribute.set_value(self._data, *match.span(match.lastindex or 0)))
         if not token[0].endswith(b"/>"):
-            self._open.append(_Open(node, token.end()))
+            self._open.append(_OpenElement(node, token.end()))
             return
         if len(node.children) == 1 and node.children[0].key in ("value", "val", "v"):
             node.set_value(self._data, *node.children.pop().value_span)
@@ -236,24 +240,24 @@ class _Scanner:
         node = self._open[-1].node
         self._fail(node.start, f"<{shorten(decode(node.tag))}> is never closed")
 
-    def _break_off(self) -> None:
+    def _stop_at_end_of_data(self) -> None:
         block = self._block
         if self._open and (record := _TEXT_RECORD.search(self._data, block.end, self._end)):
             self._fail_unclosed()
             block.end = record.start()
         else:
             block.is_cut, block.end = True, self._end
-            # What holds no whole number yet, such as a routine's name without its first line, is no record.
+            # What holds no integer yet, such as a routine's name without its first line, is no record.
             while self._open and not any(node.integer is not None for node in self._open[-1].node.walk()):
                 dropped = self._open.pop().node
-                block.whole_until = dropped.start
+                block.complete_until = dropped.start
             block.unclosed = [each.node for each in self._open]
             if self._open:
-                block.whole_until = max(block.whole_until, self._open[-1].inner_start)
-        self._close_all(block.whole_until)
+                block.complete_until = max(block.complete_until, self._open[-1].inner_start)
+        self._close_all(block.complete_until)
 
-    def _close_all(self, whole_until: int) -> None:
+    def _close_all(self, complete_until: int) -> None:
         while self._open:
             opened = self._open[-1]
-            opened.texts = [text for text in opened.texts if text[1] <= whole_until]
-            self._finish(whole_until, whole_until)
+            opened.texts = [text for text in opened.texts if text[1] <= complete_until]
+            self._finish(complete_until, complete_until)

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 
 from profrepair.formats.lines import Line
 from profrepair.formats.pgprof import vocabulary
-from profrepair.formats.pgprof.records import Contents, Part, RawFields, Routine, RoutineKey, Slot, ThreadKey
+from profrepair.formats.pgprof.records import Contents, LineCountSpan, Part, RawFields, Routine, RoutineKey, ThreadKey
 from profrepair.formats.pgprof.text_syntax import COLUMN, NUMBER, RECORD_TYPES
 from profrepair.kinds import Kind
 from profrepair.text import decode
@@ -64,9 +64,9 @@ def first_number_of(words: list[bytes]) -> int:
     return next((index for index in range(2, len(words)) if NUMBER.match(words[index])), len(words))
 
 
-def _whole(word: bytes) -> int:
+def _integer(word: bytes) -> int:
     if not word.isdigit() or len(word) > 18:
-        raise UnreadableError("has no whole number where one belongs")
+        raise UnreadableError("has no integer where one belongs")
     return int(word)
 
 
@@ -81,7 +81,7 @@ def _microseconds(word: bytes) -> float:
     return float(f"{_real(word) * 1e6:.15g}")
 
 
-def _further(words: list[bytes], first_number: int) -> RawFields:
+def _extra_fields(words: list[bytes], first_number: int) -> RawFields:
     """The fields that are always 0 in the known file are kept only where they are not."""
     return [(f"field {number}", decode(word)) for number, word in enumerate(words, first_number) if word != b"0"]
 
@@ -117,8 +117,8 @@ class TextRecords:
             b"PROF": self._header,
             b"h": self._host,
             b"I": self._machine,
-            b"t": self._totals,
-            b"p": self._owner,
+            b"t": self._routine_count,
+            b"p": self._process_number,
             b"f": self._file,
             b"r": self._routine,
             b"l": self._source_line,
@@ -142,7 +142,7 @@ class TextRecords:
                 self.pending_line_number = None
             self._last_type = words[0]
 
-    def _keep(self, name: str, value: str) -> None:
+    def _add_raw_field(self, name: str, value: str) -> None:
         if self.routine:
             (self._line or self.routine).raw.append((name, value))
         elif self.contents.metadata.setdefault(name, value) != value:
@@ -153,13 +153,13 @@ class TextRecords:
         if text.startswith(label := vocabulary.TEXT_LABEL.encode()):
             self.contents.metadata["label"] = decode(text.removeprefix(label))
         elif _UNKNOWN_RECORD.match(text) and (self.headers or self.has_accelerator_columns):
-            self._keep(f"record {decode(words[0])}", decode(b" ".join(words[1:])))
+            self._add_raw_field(f"record {decode(words[0])}", decode(b" ".join(words[1:])))
         else:
             raise NoRecordError
 
-    def _describe(self, words: list[bytes]) -> None:
+    def _add_metadata(self, words: list[bytes]) -> None:
         self.routine, self.is_closed = None, False
-        self._keep(f"record {decode(words[0])}", decode(b" ".join(words[1:])))
+        self._add_raw_field(f"record {decode(words[0])}", decode(b" ".join(words[1:])))
         for name, word in zip(_HEADER_FIELDS.get(words[0], ()), words[1:], strict=False):
             if name and decode(word) not in (vocabulary.UNKNOWN, "<unavailable>"):
                 self.contents.metadata.setdefault(name, decode(word))
@@ -171,7 +171,7 @@ class TextRecords:
             self.later_starts.append(line)
         self.headers.append(line)
         self.is_ended, self.file, self._process = False, None, 0
-        self._describe(words)
+        self._add_metadata(words)
 
     def _host(self, line: Line, words: list[bytes]) -> None:
         if len(words) < 3 or not words[2].isdigit():
@@ -180,34 +180,34 @@ class TextRecords:
         if not self.headers and self.contents.routines and (words[1], words[2]) in self._processes:
             self.later_starts.append(line)
         self._processes.add((words[1], words[2]))
-        self._describe(words)
+        self._add_metadata(words)
 
     def _machine(self, line: Line, words: list[bytes]) -> None:
         if len(words) < 2 or not words[1].isdigit():
             raise NoRecordError
-        self.counts.append(Count(line, 1, _whole(words[1]), len(words) - 2, "field"))
-        self._describe(words)
+        self.counts.append(Count(line, 1, _integer(words[1]), len(words) - 2, "field"))
+        self._add_metadata(words)
 
     def _columns(self, line: Line, words: list[bytes]) -> None:
         if not (descriptors := COLUMN.findall(line.text)):
             self._unknown(line, words)
             return
-        self.counts.append(Count(line, 1, _whole(words[1]), len(descriptors), "column"))
+        self.counts.append(Count(line, 1, _integer(words[1]), len(descriptors), "column"))
         self.has_accelerator_columns = True
-        self._describe(words)
+        self._add_metadata(words)
 
-    def _totals(self, line: Line, words: list[bytes]) -> None:
+    def _routine_count(self, line: Line, words: list[bytes]) -> None:
         if len(words) != 3:
             self._unknown(line, words)
             return
-        self.sections.append(Section(Count(line, 2, _whole(words[2]), 0, "routine"), _whole(words[1])))
-        self._describe(words)
+        self.sections.append(Section(Count(line, 2, _integer(words[2]), 0, "routine"), _integer(words[1])))
+        self._add_metadata(words)
 
-    def _owner(self, line: Line, words: list[bytes]) -> None:
+    def _process_number(self, line: Line, words: list[bytes]) -> None:
         if len(words) < 2 or not words[1].isdigit():
             raise NoRecordError
-        self._process, self.routine, self.is_closed = _whole(words[1]), None, False
-        self.contents.threads.setdefault(self.thread, []).extend(_further(words[2:], 2))
+        self._process, self.routine, self.is_closed = _integer(words[1]), None, False
+        self.contents.threads.setdefault(self.thread, []).extend(_extra_fields(words[2:], 2))
 
     def _file(self, line: Line, words: list[bytes]) -> None:
         self.file, self.routine = decode(line.text.strip()[1:].strip()) or None, None
@@ -225,16 +225,18 @@ class TextRecords:
             raise UnreadableError("lacks some of its numbers")
         if words[1].isdigit():
             raise UnreadableError("lacks its name")
-        slot = Slot(*word_span(line, start))
+        count_span = LineCountSpan(*word_span(line, start))
         if lacks_field := len(numbers) == 6:
             # One is gone. It is the line count if the calls stand where the first line should.
             if numbers[4:] != [b"0", b"0"] or (numbers[2].isdigit() and numbers[1] != b"0"):
                 raise UnreadableError("lacks one of its numbers")
-            slot = Slot(word_span(line, start - 1)[1], slot.start, b" ", b" ")
+            count_span = LineCountSpan(word_span(line, start - 1)[1], count_span.start, b" ", b" ")
             numbers = [b"0", *numbers]
-        count = 0 if numbers[0].startswith(b"-") else _whole(numbers[0])
-        key = RoutineKey(self.file, decode(b" ".join(words[1:start])), _whole(numbers[1]))
-        routine = Routine(key, self.thread, line.number, line.text, count or None, slot, raw=_further(numbers[5:], 7))
+        count = 0 if numbers[0].startswith(b"-") else _integer(numbers[0])
+        key = RoutineKey(self.file, decode(b" ".join(words[1:start])), _integer(numbers[1]))
+        routine = Routine(
+            key, self.thread, line.number, line.text, count or None, count_span, raw=_extra_fields(numbers[5:], 7)
+        )
         routine.calls, routine.cost, routine.time = _real(numbers[2]), *map(_microseconds, numbers[3:5])
         _refuse_junk(numbers[5:])
         routine.lacks_field = lacks_field
@@ -246,12 +248,12 @@ class TextRecords:
     def _source_line(self, line: Line, words: list[bytes]) -> None:
         if len(words) < 7:
             raise UnreadableError("lacks some of its numbers")
-        part = Part(Kind.LINE, _whole(words[1]), line.number, statement=_whole(words[2]), calls=_real(words[3]))
+        part = Part(Kind.LINE, _integer(words[1]), line.number, statement=_integer(words[2]), calls=_real(words[3]))
         part.cost, part.time = _microseconds(words[4]), _microseconds(words[5])
         _refuse_junk(words[6:])
         part.raw = [("statement", str(part.statement))] if part.statement else []
         part.raw += [("block", decode(words[6]))] if words[6] != b"0" else []
-        part.raw += _further(words[7:], 7)
+        part.raw += _extra_fields(words[7:], 7)
         if self.routine is None:
             raise UnreadableError("belongs to no routine")
         self._line = part
@@ -275,7 +277,7 @@ class TextRecords:
             raise UnreadableError("belongs to no routine")
         self.routine.has_accelerator_data = True
         raw = [(name, decode(word.strip(b"[]"))) for name, word in values.items() if word != b"N/A"]
-        raw += _further(words[len(names) + 1 :], len(names) + 1)
+        raw += _extra_fields(words[len(names) + 1 :], len(names) + 1)
         if self._line is None:
             prefix = "region" if is_region else "kernel"
             if self._last_type != words[0] and f"{prefix}_time" in dict(self.routine.raw):

@@ -20,19 +20,21 @@ if TYPE_CHECKING:
 
 
 @dataclass
-class _Entry:
+class _Row:
+    """A symbol's values in one thread, with the rows of its parts."""
+
     symbol: "Symbol"
     calls: float
     time: float
     cost: float
     raw: dict[str, str]
-    parts: list["_Entry"] = field(default_factory=list)
+    parts: list["_Row"] = field(default_factory=list)
 
-    def below(self, kind: Kind) -> Iterator["_Entry"]:
+    def descendants(self, kind: Kind) -> Iterator["_Row"]:
         for part in self.parts:
             if part.symbol.kind is kind:
                 yield part
-            yield from part.below(kind)
+            yield from part.descendants(kind)
 
 
 def tagged_bytes(profile: "Profile") -> bytes:
@@ -73,15 +75,15 @@ def text_bytes(profile: "Profile") -> bytes:
     return "".join(" ".join(line.splitlines()) + "\n" for line in [*lines, "z"]).encode()
 
 
-def _by_file(profile: "Profile", thread: "Thread") -> Iterator[tuple[str, list[_Entry]]]:
+def _by_file(profile: "Profile", thread: "Thread") -> Iterator[tuple[str, list[_Row]]]:
     raw: dict[int | None, dict[str, str]] = defaultdict(dict)
     for each in thread.raw_fields:
         raw[each.symbol][each.name] = each.value
     timers, entries = thread.timers, {}
     for row, index in enumerate(timers.symbol.tolist()):
         time, cost = (timers.exclusive[row, 0], timers.inclusive[row, 0]) if profile.metrics else (math.nan, math.nan)
-        entries[index] = _Entry(profile.symbols[index], timers.calls[row], time, cost, raw[index])
-    routines: list[_Entry] = []
+        entries[index] = _Row(profile.symbols[index], timers.calls[row], time, cost, raw[index])
+    routines: list[_Row] = []
     for entry in entries.values():
         if entry.symbol.parent in entries:
             entries[entry.symbol.parent].parts.append(entry)
@@ -102,7 +104,7 @@ def _is_free_tag(name: str) -> bool:
     return name.isascii() and name.isidentifier() and name.lower() not in taken
 
 
-def _element(entry: _Entry, indent: str) -> Iterator[str]:
+def _element(entry: _Row, indent: str) -> Iterator[str]:
     symbol = entry.symbol
     tag = "statement" if symbol.kind is Kind.LINE else symbol.kind.value
     values = [("name", _escaped(symbol.name)), ("line", str(symbol.line or 0))]
@@ -122,27 +124,27 @@ def _columns(record: str, columns: dict[str, str]) -> str:
     return f"{record} {len(columns)} {' '.join(columns.values())}"
 
 
-def _routine_records(routine: _Entry) -> Iterator[str]:
+def _routine_records(routine: _Row) -> Iterator[str]:
     symbol = routine.symbol
     yield f"r {symbol.name} {symbol.line_count or 0} {symbol.line or 0} {_host_values(routine)} 0 0"
-    regions, kernels = list(routine.below(Kind.REGION)), list(routine.below(Kind.KERNEL))
+    regions, kernels = list(routine.descendants(Kind.REGION)), list(routine.descendants(Kind.KERNEL))
     if regions or kernels:
         init, data = (sum(float(region.raw.get(name, 0)) for region in regions) for name in ("init", "data"))
         yield f"g {_seconds(*regions):f} {init:f} {_seconds(*kernels):f} {data:f} 0 0 0 0"
         yield f"k {_seconds(*kernels):f} 0 N/A N/A 0 0 0"
-    for number, line in enumerate(routine.below(Kind.LINE), 1):
+    for number, line in enumerate(routine.descendants(Kind.LINE), 1):
         statement, block = line.raw.get("statement", 0), line.raw.get("block", number)
         yield f"l {line.symbol.line or 0} {statement} {_host_values(line)} {block} 0"
     yield from _accelerator_records(routine)
 
 
-def _accelerator_records(entry: _Entry) -> Iterator[str]:
+def _accelerator_records(entry: _Row) -> Iterator[str]:
     for part in (part for part in entry.parts if part.symbol.kind is not Kind.LINE):
         calls = _known(part.calls)
         values = {
             "time": f"{_seconds(part):f}",
             "count": f"{calls:.0f}",
-            "kernels": f"{_seconds(*part.below(Kind.KERNEL)):f}",
+            "kernels": f"{_seconds(*part.descendants(Kind.KERNEL)):f}",
             "avg": f"{_seconds(part) / (calls or 1):f}",
             **part.raw,
         }
@@ -158,9 +160,9 @@ def _known(value: float) -> float:
     return 0 if math.isnan(value) else value
 
 
-def _seconds(*entries: _Entry) -> float:
+def _seconds(*entries: _Row) -> float:
     return sum(_known(entry.time if math.isnan(entry.cost) else entry.cost) for entry in entries) / 1e6
 
 
-def _host_values(entry: _Entry) -> str:
+def _host_values(entry: _Row) -> str:
     return f"{_known(entry.calls):.0f} {_seconds(entry):g} {_known(entry.time) / 1e6:g}"

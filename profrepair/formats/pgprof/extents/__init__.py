@@ -23,7 +23,7 @@ class Extents:
         self._sources, self._profile_path = sources, profile_path
         self._files: dict[str, list[tuple[str, _ByLine]]] = {}
 
-    def line_count(self, key: RoutineKey, least: int) -> tuple[int | None, str]:
+    def line_count(self, key: RoutineKey, minimum: int) -> tuple[int | None, str]:
         """The count and the file that gives it, or why there is none. `least` is what the recorded lines span."""
         if key.file is None:
             return None, "the profile names no source file"
@@ -34,7 +34,7 @@ class Extents:
             definition.last_line - key.line + 1: path
             for path, by_line in reversed(files)
             for definition in by_line.get(key.line, ())
-            if definition.is_called(key.name) and definition.last_line - key.line + 1 >= least
+            if definition.matches_name(key.name) and definition.last_line - key.line + 1 >= minimum
         }
         if not counts:
             return None, f"{files[0][0]} has no such routine at line {key.line} that holds its recorded lines"

@@ -53,7 +53,7 @@ def _definition(node: Node) -> Definition | None:
     start = node.parent if node.parent and node.parent.type == "template_declaration" else node
     spelt = "".join(decode(name.text or b"").split())
     return Definition(
-        range(start.start_point[0] + 1, name.start_point[0] + 2), node.end_point[0] + 1, partial(_is_called, spelt)
+        range(start.start_point[0] + 1, name.start_point[0] + 2), node.end_point[0] + 1, partial(_matches_name, spelt)
     )
 
 
@@ -81,7 +81,7 @@ def _braces_pair_up(body: Node) -> bool:
     return depth == 0
 
 
-def _is_called(name: str, recorded: str) -> bool:
+def _matches_name(name: str, recorded: str) -> bool:
     if recorded.startswith("_Z"):
         if not is_safe_to_demangle(recorded):
             return False

@@ -125,10 +125,10 @@ def _closed(scopes: list[_Scope], end: re.Match[str], last_line: int) -> Iterato
         return
     hosts = tuple(name for outer in scopes for name, _ in outer.headings)
     for name, lines in scope.headings:
-        yield Definition(lines[:1], last_line, partial(_is_called, name, hosts, scope.kind == "program"))
+        yield Definition(lines[:1], last_line, partial(_matches_name, name, hosts, scope.kind == "program"))
 
 
-def _is_called(name: str, hosts: tuple[str, ...], is_program: bool, recorded: str) -> bool:
+def _matches_name(name: str, hosts: tuple[str, ...], is_program: bool, recorded: str) -> bool:
     """Compilers add underscores, and the names of the module and the host routine."""
     recorded = recorded.lower().rstrip("_")
     qualifiers = "".join(rf"(?:{re.escape(host)}(?:_mod_|_mp_|::|[_.]+))?" for host in hosts[-3:])
