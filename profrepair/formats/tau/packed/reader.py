@@ -234,7 +234,7 @@ class _Reader:
             )
 
     def _flag_cut(self, declared: Count | None, rest: int) -> None:
-        is_garbled = self._is_garbled or rest > 0
+        is_garbled = self._is_garbled or rest > 0 or self._source.packing.damage in ("checksum", "corrupt")
         fault = "stops making sense" if is_garbled else "ends"
         if declared is None or not self._threads:
             lost = "the file held no whole record: all of its data is gone"

@@ -32,6 +32,7 @@ _BAD_START_TIME = re.compile(
 _LINE_BREAK_IN_TEXT = re.compile(rb"(?<![>\r\n])[\r\n]+|[\r\n]+(?![<\r\n])")
 # A `<` that opens no template, or what is left of TAU's `=&gt;`, may be where bytes were lost.
 _SPLICE_IN_A_NAME = re.compile(rb"&lt;(?![^<>\n]*>)|&lt;/|=&amp;")
+_TEXT_OUTSIDE_NAMES = "(text() | */text())[normalize-space()]"
 _HOLE = re.compile(rb"\0+")
 _SMALL_HOLE = 64
 """The tags between the rows of two profiles are longer than this."""
@@ -58,6 +59,7 @@ def parse_declaration(piece: Piece) -> Parsed:
             return Parsed(element, Edit(piece.offset, piece.end, joined), "only line breaks are removed")
         if (element := _readable(escaped)) is not None:
             is_spliced = len(_SPLICE_IN_A_NAME.findall(escaped)) > len(_SPLICE_IN_A_NAME.findall(piece.text))
+            is_spliced |= piece.kind == b"definitions" and bool(element.xpath(_TEXT_OUTSIDE_NAMES))
             is_proven = not is_spliced or (piece.kind == b"thread" and b"&lt;/" not in escaped)
             return Parsed(element, Edit(piece.offset, piece.end, escaped), "only text is escaped" * is_proven)
     children = b"".join(child + b"\n" for child in _whole_children(escaped, piece.kind))
