@@ -18,7 +18,7 @@ from profrepair.formats.tau.xml import elements
 from profrepair.formats.tau.xml.elements import Parsed, ProfileParts
 from profrepair.formats.tau.xml.rows import XmlRows, flag_repeats, parse_rows
 from profrepair.formats.tau.xml.scanner import Piece
-from profrepair.formats.tau.xml.states import Snapshot, States
+from profrepair.formats.tau.xml.states import Snapshot, States, adds_up
 from profrepair.formats.tau.xml.statistics import Statistics
 from profrepair.repairs import Edit, safe, unsafe
 from profrepair.text import decode, listed, shorten
@@ -155,7 +155,7 @@ class Content:
                     self._reading, events.name(row).text, events.line(row), events.excerpt(row), events.dropped(row)
                 )
         # A merged file's statistics show whether rows are missing. A snapshot has only its own sums.
-        is_complete = self._shared is not None or audit.proves_no_timer_missing()
+        is_complete = self._shared is not None or adds_up(timers)
         for rows in filter(None, (timers, events)):
             flag_repeats(rows, self._reading, is_complete)
         self.statistics.is_known &= thread.latest is None

@@ -1,5 +1,6 @@
 """Holds the states of one thread against each other. Each snapshot is a state, and a merged file usually has one."""
 
+import math
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from profrepair.formats import common_rules
 from profrepair.formats.reading import Reading
-from profrepair.formats.tau import container_rules
+from profrepair.formats.tau import container_rules, names
 from profrepair.formats.tau.xml.rows import XmlRows
 from profrepair.formats.tau.xml.scanner import Piece
 from profrepair.repairs import Edit, Repair, safe, unsafe
@@ -75,6 +76,17 @@ class States:
                 repair = marking(piece, "a snapshot lacks user events that the one before it has")
                 message = f'{where}"{event}" is gone, though the snapshot before has it, and the timers ran on'
                 reading.flag(container_rules.MISSING_ROWS, message, line=line, repair=repair)
+
+
+def adds_up(timers: XmlRows | None) -> bool:
+    """Every call but the root's is some timer's subcall, and all the root's time is some timer's own."""
+    flat = timers.values[timers.traits() & (names.IS_PATH | names.OVERLAPS) == 0] if timers else None
+    if flat is None or not len(flat):
+        return False
+    with np.errstate(all="ignore"):
+        calls, subcalls, exclusive = flat[:, :3].sum(axis=0).tolist()
+    root = flat[flat[:, 3].argmax()].tolist()
+    return bool(calls - root[0] == subcalls and math.isclose(exclusive, root[3], rel_tol=1e-12))
 
 
 def marking(piece: Piece, lost: str) -> Repair:
