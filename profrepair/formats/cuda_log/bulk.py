@@ -8,10 +8,12 @@ from itertools import repeat
 import numpy as np
 
 from profrepair.formats.cuda_log import faults
-from profrepair.formats.cuda_log.careful import moved, needs_care, removal, without_line_end
+from profrepair.formats.cuda_log.careful import moved, needs_care, removal
 from profrepair.formats.cuda_log.contents import Contents
+from profrepair.formats.cuda_log.endings import without_line_end
 from profrepair.formats.cuda_log.faults import Fault
 from profrepair.formats.cuda_log.forms import Form
+from profrepair.formats.cuda_log.gaps import is_harmless_between_rows, stands_alone
 from profrepair.formats.cuda_log.grammar import KEY_FAULTS, Grammar, Row
 from profrepair.formats.cuda_log.ledger import Ledger
 from profrepair.formats.cuda_log.rows import Integers, Rows
@@ -38,6 +40,9 @@ class _Knowledge:
     verdicts: dict[bytes, int] = field(default_factory=dict)
     """By shape, the number in `faults` of what is wrong with a line that is no row."""
     shape_bytes: int = 0
+
+    def numbers_of(self, *wanted: Fault) -> list[int]:
+        return [self.faults[fault] for fault in wanted if fault in self.faults]
 
     def remember(self, shape: bytes, fault: Fault) -> int:
         number = self.faults.setdefault(fault, len(self.faults))
@@ -69,8 +74,12 @@ class BulkReader:
         self._wanted = wanted
         self._known = _Knowledge(contents.grammar)
 
-    def read(self, text: Text, first: int, end: int) -> int:
-        """Read the lines from index `first`, and give the index of the first that was not read: at most `end`."""
+    def read(self, text: Text, first: int, end: int) -> tuple[int, bool]:
+        """Read the lines from index `first`. Give the index of the first that was not read, and if `end` was seen.
+
+        Unless the log stands in other text, the last row is left for the line reader, with the lines that follow
+        it: they can be judged only with what comes next.
+        """
         if self._known.grammar is not self._contents.grammar:
             self._known = _Knowledge(self._contents.grammar)
         known, stretch = self._known, _Stretch(text, first, end, np.arange(first, end))
@@ -80,9 +89,16 @@ class BulkReader:
             known.forms = {form: count for form, count in known.forms.items() if count > 1}
         while (verdicts := self._judge_the_rest(stretch)) is None:
             pass
+        saw_the_end = stretch.end == end
+        if not known.grammar.in_other_text:
+            is_in_a_gap = np.zeros(stretch.end - first, np.bool_)
+            is_in_a_gap[stretch.left[np.isin(verdicts, known.numbers_of(faults.STRAY, faults.BLANK))] - first] = True
+            stretch.end = first if is_in_a_gap.all() else stretch.end - 1 - int(is_in_a_gap[::-1].argmin())
+            is_read = stretch.left < stretch.end
+            stretch.left, verdicts = stretch.left[is_read], verdicts[is_read]
         self._add_rows(stretch)
         self._add_faults(stretch, verdicts)
-        return stretch.end
+        return stretch.end, saw_the_end
 
     def _try(self, form: Form, stretch: _Stretch) -> None:
         names = self._contents.logs[-1].names
@@ -108,11 +124,11 @@ class BulkReader:
                 continue
             line = text.line(text.block.first_line + left[place])
             verdict = None if needs_care(line.text) else known.grammar.read(without_line_end(line.text))
-            if isinstance(verdict, Row) and known.grammar.layout:
+            if isinstance(verdict, Row) and known.grammar.layout and faults.STRAY_TEXT not in verdict.edits:
                 if self._learns_from(verdict, line.text, stretch):
                     return None
                 singles[tuple(verdict.edits)].append((line.number, verdict))
-            elif not isinstance(verdict, Fault) or (verdict.lost and known.grammar.in_other_text):
+            elif not isinstance(verdict, Fault) or not _needs_no_context(line.text, verdict, known.grammar):
                 stretch.end, stretch.left, verdicts = int(left[place]), left[:place], verdicts[:place]
                 break
             else:
@@ -176,6 +192,13 @@ class BulkReader:
     def _removals(self, text: Text, indexes: Integers, fault: Fault) -> Iterator[Edit]:
         for line in text.lines(indexes):
             yield from removal(line, fault, self._contents)
+
+
+def _needs_no_context(text: bytes, fault: Fault, grammar: Grammar) -> bool:
+    """Can a line that is no row be judged without the lines around it?"""
+    if grammar.in_other_text:
+        return not fault.lost
+    return stands_alone(text, fault, grammar) or is_harmless_between_rows(text, fault, grammar)
 
 
 def _shapes(text: Text, indexes: Integers) -> list[bytes]:

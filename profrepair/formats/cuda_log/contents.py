@@ -58,6 +58,7 @@ class Contents:
         """A line of this block does."""
         self.met_other_text = False
         """A line of this block does not."""
+        self.has_pasted_header = False
         self._reading = reading
         self._ledger = ledger
         self._plain = plain
@@ -124,7 +125,7 @@ class Contents:
     def add_rows(self, rows: Rows, line_at: Callable[[int], Line]) -> None:
         """Check and count the next rows of the last log."""
         log, reading = self.logs[-1], self._reading
-        for fault, has_it in values.faults_of(rows, log):
+        for fault, has_it in values.faults_of(rows, log, self._plain.in_other_text):
             numbers = rows.lines[has_it]
             removals = (Edit(line.offset, line.end) for line in map(line_at, numbers))
             self._ledger.add_many(fault, numbers, lambda number: line_at(number).text, removals)
@@ -174,7 +175,9 @@ class Contents:
             empty_logs=[] if is_explained else [log.line for log in logs if not log.row_count],
             nvvp_obstacles=nvvp.obstacles(logs),
             nvvp_makes_up=nvvp.to_make_up(logs),
-            has_doubtful_lines=self._ledger.loses_whole_rows() or faults.MAYBE_CUT in self._ledger,
+            has_doubtful_lines=self._ledger.loses_whole_rows()
+            or self._ledger.needs_a_guess()
+            or faults.MAYBE_CUT in self._ledger,
         )
         if reading.builder is not None:
             threads: Counter[int] = Counter()
@@ -191,6 +194,7 @@ class Contents:
         for place, parsed in self.waiting:
             self.claim(place.offset, place.end)
             if parsed.fault:
+                self.has_pasted_header |= log is self.logs[0]
                 edit = Edit(place.offset, place.offset + len(place.text.rstrip(b"\r\n")), parsed.clean)
                 self._ledger.add(parsed.fault, place.number, place.text, [edit])
             if parsed.tag == header.WARNING:
@@ -218,6 +222,8 @@ class Contents:
         if not log.row_count:
             return
         parts = {header.DEVICE: "device line", header.COLUMNS: "line of column names"}
+        if header.VERSION in self.logs[0].tags:
+            parts = {header.VERSION: "version line", **parts}
         if missing := [part for tag, part in parts.items() if tag not in log.tags]:
             what = f"no {' and no '.join(missing)}" if log.tags else "no header, so they may be only part of a log"
             self._reading.flag(rules.MISSING_HEADER, f"the rows have {what}", line=log.line)

@@ -9,7 +9,7 @@ import numpy as np
 from profrepair.formats.builder import ProfileBuilder
 from profrepair.formats.cuda_log import faults, header, log
 from profrepair.formats.cuda_log.columns import CPUTIME, GPU_END, GPU_START, STREAM, TIMESTAMP
-from profrepair.formats.cuda_log.nvvp import DEVICE_COPY, PEER_COPY
+from profrepair.formats.cuda_log.nvvp import DEVICE_COPY, PEER_COPY, starts_before_its_factor
 from profrepair.formats.cuda_log.reader import Reader
 from profrepair.formats.cuda_log.writer import log_pieces
 from profrepair.formats.lines import blocks
@@ -52,6 +52,8 @@ def convert(name: str, stream: BinaryIO) -> Iterator[tuple[str, Iterable[bytes]]
         if number == len(logs) and faults.MAYBE_CUT in reader.ledger:
             marks.append(_LAST_ROW_MAY_BE_CUT)
         thread, remarks = _for_nvvp(threads[each.place])
+        if starts_before_its_factor(each):
+            thread.metadata.pop(log.FACTOR, None)
         lines = [*map(header.mark_line, marks), *remarks]
         yield f"{stem}.csv" if len(logs) == 1 else f"{stem}.{number}.csv", log_pieces(thread, names, "csv", lines)
 

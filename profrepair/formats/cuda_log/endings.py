@@ -22,9 +22,15 @@ from profrepair.formats.cuda_log.rows import Names
 
 
 class Ending(Enum):
+    """What the bytes show of one end of a row."""
+
     WHOLE = "whole"
     CUT = "cut"
     UNSURE = "unsure"
+
+
+def without_line_end(text: bytes) -> bytes:
+    return text.removesuffix(b"\n").removesuffix(b"\r")
 
 
 def ending_of(row: Row, grammar: Grammar, names: Names) -> Ending:

@@ -17,6 +17,8 @@ class Fault(NamedTuple):
     """The mark that the repair leaves."""
     proof: str = ""
     """Why a repair that leaves no mark loses no record."""
+    doubt: str = ""
+    """The mark that the repair leaves where the bytes cannot settle that. Later checks give it as a warning."""
 
 
 _ONLY_SPELLING = "every name and value keeps its digits and letters"
@@ -33,6 +35,51 @@ STRAY = Fault(
 )
 STRAY_TEXT = Fault(
     common_rules.STRAY_LINES, "other text shares a line with a row", "removed text beside rows", proof=_NO_PART_OF_A_ROW
+)
+MAYBE_ROW_PIECE = Fault(
+    common_rules.STRAY_LINES,
+    "a line is no row, but may hold a piece of one",
+    "removed lines that may hold a piece of a row",
+    doubt="a row may be missing or may lack its first characters, since a line that could be part of it was removed",
+)
+_MAYBE_CUT = "the log may be cut short, since something else was written after its last row"
+TEXT_AT_THE_END = Fault(
+    common_rules.STRAY_LINES, "other text follows the last row", "removed the text after the last row", doubt=_MAYBE_CUT
+)
+BLANK_AT_THE_END = Fault(
+    common_rules.STRAY_LINES, "a blank line follows the last row", "removed the last, blank line", doubt=_MAYBE_CUT
+)
+BLANK_BEFORE_REPEATS = Fault(
+    common_rules.STRAY_LINES,
+    "a blank line stands between two copies of the same rows",
+    "removed the blank line",
+    doubt="rows may be counted twice, since the same rows stood before and after a blank line",
+)
+ROW_PIECE = Fault(
+    common_rules.UNREADABLE_ROW,
+    "a row is broken into pieces, or only a piece of it is left",
+    "dropped the pieces of broken rows",
+    lost="rows were broken",
+)
+SPLIT = Fault(
+    rules.SPLIT_LOG_LINE,
+    "a line break splits a line of the log",
+    "joined split lines",
+    proof="the pieces make one whole line, and no other text can be hidden in it",
+)
+MAYBE_SPLIT = Fault(
+    rules.SPLIT_LOG_LINE,
+    "a line break seems to split a name or a number, but a program's output could look the same",
+    "joined lines that seem to be split",
+    Safety.UNSAFE,
+    doubt="a name or a number may be wrong, since it was joined from two lines",
+)
+ODD_SPELLING = Fault(
+    rules.PASTED_LOG,
+    "a row is written unlike the other lines, so it was edited or is made of parts of two rows",
+    "restored the form of single rows",
+    Safety.UNSAFE,
+    doubt="a row may be made of parts of two rows, since it had another form than the rest",
 )
 BYTE_ORDER_MARK = Fault(
     common_rules.BYTE_ORDER_MARK,
@@ -76,7 +123,7 @@ NO_LINE_END = Fault(
     common_rules.STRAY_LINES,
     "the next log begins on the line of this one's last row",
     "began a new line",
-    proof="the row has all its values",
+    doubt=_MAYBE_CUT,
 )
 NUL_HOLE = Fault(
     common_rules.NUL_BYTES,
@@ -105,6 +152,9 @@ IMPOSSIBLE_TIME = Fault(
 def unreadable(reason: str, may_be_whole: bool) -> Fault:
     safety = Safety.UNSAFE if may_be_whole else Safety.SAFE
     return Fault(common_rules.UNREADABLE_ROW, reason, "dropped unreadable rows", safety, "rows were unreadable")
+
+
+MAYBE_INTERRUPTED = unreadable("other text follows a row that may lack its last values", may_be_whole=True)
 
 
 def doubtful(reason: str) -> Fault:

@@ -53,14 +53,14 @@ class CudaLog(LogFormat):
 def _check_for_nvvp(file: FileResult, findings: Collector) -> None:
     summary = file.summary
     obstacles = [*summary.nvvp_obstacles, *(["other text around it"] if file.is_embedded else [])]
-    if not summary.row_count or not obstacles or (file.is_embedded and findings.viewer is not Viewer.NVVP):
+    if not obstacles or ((file.is_embedded or not summary.row_count) and findings.viewer is not Viewer.NVVP):
         return
     made_up = f", with made-up {listed(summary.nvvp_makes_up)}" if summary.nvvp_makes_up else ""
     safety = Safety.UNSAFE if made_up or summary.has_doubtful_lines else Safety.SAFE
     # The converted files carry their own marks, since each log of a file may need others.
     repair = Repair(safety, f"converted it to CSV for nvvp{made_up}", [Convert(_convert)], viewer_only=True)
     message = f"nvvp cannot import it, since it has {listed(obstacles, most=len(obstacles))}"
-    findings.flag(rules.NVVP_CANNOT_IMPORT, message, path=file.path, repair=repair)
+    findings.flag(rules.NVVP_CANNOT_IMPORT, message, path=file.path, repair=repair if summary.row_count else None)
 
 
 def _convert(name: str, stream: BinaryIO) -> Iterator[tuple[str, Iterable[bytes]]]:

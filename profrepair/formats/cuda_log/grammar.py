@@ -271,6 +271,9 @@ class Grammar:
             position, gaps = position + 1, gaps + b","
         if text[position:end].strip(self.separator + b'"'):
             raise _BrokenRowError("the row has more cells than the header has columns")
+        # A locale changes every point. Among points, a comma is where lost bytes have joined two cells.
+        if faults.DECIMAL_COMMA in row.edits and re.search(rb"\d\.\d{3}", text):
+            raise _BrokenRowError("the row has a decimal comma among decimal points")
         # Empty cells at the end do no harm, as long as the header has columns for them.
         padding = text[written_until:]
         if self.is_respelt or padding.strip(b",") or text.count(b",") >= len(self.columns):

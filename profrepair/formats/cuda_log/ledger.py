@@ -66,6 +66,21 @@ class Ledger:
         if self._reading.repairing and fault.repair:
             entry.edits += edits
 
+    def count(self, fault: Fault) -> int:
+        return self._entries[fault].count if fault in self._entries else 0
+
+    def reclassify(self, old: Fault, new: Fault) -> None:
+        """Where only the whole file shows which fault some lines have."""
+        if moved := self._entries.pop(old, None):
+            entry = self._entries.setdefault(new, _Entry())
+            entry.count += moved.count
+            entry.places = sorted(entry.places + moved.places)[: new.rule.most_listed]
+            entry.edits += moved.edits
+
+    def needs_a_guess(self) -> bool:
+        """Was a row read in a way that only an unsafe repair may make final?"""
+        return any(fault.doubt and fault.safety is Safety.UNSAFE for fault in self._entries)
+
     def loses_whole_rows(self) -> bool:
         """Would reading only the whole rows leave out what no safe repair may drop?"""
         return any(fault.lost and self._safety(fault) is Safety.UNSAFE for fault in self._entries)
@@ -97,9 +112,9 @@ class Ledger:
         return Safety.UNSAFE if fault in self.unsafe else fault.safety
 
     def _marks(self, fault: Fault) -> tuple[Mark, ...]:
-        if not fault.lost:
+        if not (fault.lost or fault.doubt):
             return ()
         entry = self._entries[fault]
         first = f"line {entry.places[0][0]:,} of the original"
         where = f"at {first}" if entry.count == 1 else f"in {plural(entry.count, 'place')}, from {first}"
-        return (Mark(MarkKind.LOST, f"{fault.lost} {where}"),)
+        return (Mark(MarkKind.LOST if fault.lost else MarkKind.ESTIMATED, f"{fault.lost or fault.doubt} {where}"),)

@@ -40,6 +40,9 @@ class Log:
     names: Names = field(default_factory=Names)
     last_start: tuple[float, float] | None = None
     """The latest row's stream and start time."""
+    recent_rows: NDArray[np.complex128] = field(default_factory=lambda: np.empty(0, np.complex128))
+    """The start time and the gputime of each of the latest rows, as one number that can be sorted."""
+    earliest_clock: int = int(NO_CLOCK)
     has_clocks: bool = True
     has_timestamps: bool = True
     has_streams: bool = True
@@ -67,6 +70,8 @@ class Log:
         self.names.add_up(rows, rows.values[GPUTIME])
         self.has_only_nanoseconds = self.has_only_nanoseconds and _could_be_nanoseconds(rows.values[GPUTIME])
         self.has_clocks = self.has_clocks and bool((rows.column(GPU_START) != NO_CLOCK).all())
+        if GPU_START in rows.values:
+            self.earliest_clock = min(self.earliest_clock, int(rows.values[GPU_START].min()))
         self.has_timestamps = self.has_timestamps and _are_all_given(rows.column(TIMESTAMP))
         self.has_streams = self.has_streams and _are_all_given(rows.column(STREAM))
         if keep:

@@ -11,7 +11,7 @@ PEER_COPY, DEVICE_COPY = "memcpyPtoP", "memcpyDtoD"
 
 
 def obstacles(logs: Sequence[Log]) -> list[str]:
-    return list(dict.fromkeys(obstacle for log in logs if log.row_count for obstacle in _obstacles(log)))
+    return list(dict.fromkeys(obstacle for log in logs for obstacle in _obstacles(log)))
 
 
 def to_make_up(logs: Sequence[Log]) -> list[str]:
@@ -27,7 +27,7 @@ def to_make_up(logs: Sequence[Log]) -> list[str]:
 def _obstacles(log: Log) -> Iterator[str]:
     if log.api == "OPENCL":
         yield "OpenCL tags"
-    if log.layout != "csv":
+    if log.layout == "key-value":
         yield "key/value rows"
     elif any(b"," in name and log.names.latest_width(name) for name in log.names.numbers):
         yield "commas in names"
@@ -39,3 +39,10 @@ def _obstacles(log: Log) -> Iterator[str]:
         yield f"no {GPU_START}"
     if STREAM not in log.columns or not log.has_streams:
         yield f"no {STREAM}"
+    if starts_before_its_factor(log):
+        yield f"rows that start before {header.FACTOR}"
+
+
+def starts_before_its_factor(log: Log) -> bool:
+    """nvvp drops such rows. Most logs have a factor with the top bit set, which is a negative number."""
+    return log.earliest_clock < int(log.tags.get(header.FACTOR, "0"), 16) < 2**63

@@ -42,6 +42,9 @@ def _has_the_first_lines(head: bytes, is_named_so: bool) -> bool:
         verdict = grammar.read(text)
         if isinstance(verdict, Row) or (tags and guessed_columns(text)):
             return True
+        touches_a_hole = b"\0" in (head[match.start() - 1 : match.start()], head[match.end() : match.end() + 1])
+        if is_named_so and touches_a_hole:
+            continue
         if tags and verdict.lost:
             is_damaged = True
         elif verdict is not faults.BLANK:

@@ -24,6 +24,7 @@ class Names:
         self.plain_numbers: dict[bytes, int] = {}
         """Those that the bulk path has seen not to be demangled."""
         fields = {"is_copy": "?", "is_kernel": "?", "launches": "i8", "gputime": "f8", "line": "i8", "width": "i8"}
+        fields["first_width"] = "i8"
         self.table = np.zeros(16, list(fields.items()))
         """`line` is that of the name's first row, and `width` the number of values in its latest."""
 
@@ -31,13 +32,23 @@ class Names:
         if name not in self.numbers:
             if len(self.numbers) == len(self.table):
                 self.table = np.concatenate([self.table, np.zeros_like(self.table)])
-            self.table[len(self.numbers)] = (kind_of(name) is Kind.COPY, is_surely_a_kernel(name), 0, 0, 0, 0)
+            self.table[len(self.numbers)] = (kind_of(name) is Kind.COPY, is_surely_a_kernel(name), 0, 0, 0, 0, 0)
             self.numbers[name] = len(self.numbers)
         return self.numbers[name]
 
     def latest_width(self, name: bytes) -> int:
         """0 for a name that no row has had."""
         return int(self.table["width"][self.numbers[name]]) if name in self.numbers else 0
+
+    def first_widths(self, rows: "Rows") -> Integers:
+        """For each of the next rows, the number of values in the first row of its name."""
+        widths: Integers = self.table["first_width"][: len(self.numbers)]
+        found = widths.take(rows.names)
+        if not found.all():
+            new = np.flatnonzero(found == 0)[::-1]
+            widths[rows.names[new]] = rows.widths[new]
+            found = widths.take(rows.names)
+        return found
 
     def add_up(self, rows: "Rows", durations: NDArray[np.float64]) -> None:
         table, size = self.table, len(self.numbers)

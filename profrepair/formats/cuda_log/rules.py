@@ -20,11 +20,25 @@ PASTED_LOG = Rule(
     summary="A log carries the traces of a forum, a mail or an editor",
     explanation="Lines are indented, quoted or numbered, header lines have lost their `#`, or a `>` stands inside "
     "brackets. The values are read all the same. The repair gives the lines the form that the profiler writes. For "
-    "a log that stands in other text, this is a note.",
+    "a log that stands in other text, this is a note. A paste changes many lines. Where only one or two rows under an "
+    "unchanged header differ, lost bytes may have joined parts of two rows, so the repair is unsafe and leaves a "
+    "warning.",
     effect="nvvp refuses the file. Scripts that expect the profiler's own form miss the header or the values.",
     remedy="Use the original log, if there is one.",
-    fixes=(Safety.SAFE,),
+    fixes=(Safety.SAFE, Safety.UNSAFE),
     breaks=(Viewer.NVVP,),
+)
+SPLIT_LOG_LINE = Rule(
+    name="split-log-line",
+    severity=Severity.ERROR,
+    summary="Line breaks split a row or a header line of a log",
+    explanation="A terminal, a mail program or an editor has wrapped long lines. The repair joins the pieces. It is "
+    "safe where the break is in a key, among the three decimals or in a name that other rows have, or where other "
+    "lines are wrapped too. A single break in a whole number or in an unknown name could also be the end of a "
+    "program's output, so that repair is unsafe and leaves a warning.",
+    effect="nvvp refuses the whole file. A script takes a piece of a name or of a number for the whole.",
+    remedy="Use the original log, if there is one.",
+    fixes=(Safety.SAFE, Safety.UNSAFE),
 )
 SAVED_BY_SPREADSHEET = Rule(
     name="saved-by-spreadsheet",
@@ -43,7 +57,8 @@ MISSING_HEADER = Rule(
     severity=Severity.WARNING,
     summary="A log's rows have no header above them",
     explanation="The device line or the line of column names is missing, as in the output of `tail` or in a forum "
-    "post. The rows are read, but they may be only a part of the log. In CSV rows without column names, the "
+    "post, or a later log of the file lacks the version line that the first has. "
+    "The rows are read, but they may be only a part of the log. In CSV rows without column names, the "
     "cells after `cputime` load as `column4`, `column5` and so on.",
     effect="nvvp refuses the file. Totals cover only the rows that are here.",
     remedy="Use the whole log, if there is one.",

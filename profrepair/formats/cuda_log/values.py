@@ -27,12 +27,15 @@ _NO_TIME = faults.doubtful("gputime is zero")
 _BAD_OCCUPANCY = faults.doubtful("occupancy is not above 0 and at most 1")
 _NO_OCCUPANCY = faults.doubtful("a kernel has no occupancy, so its row may be damaged")
 _COPY_OCCUPANCY = faults.doubtful("a copy has an occupancy, which only kernels have")
+_OTHER_WIDTH = faults.doubtful("a row has more or fewer values than the first row of its name, so one is damaged")
+_REPEATED = faults.doubtful("a row has the start time and the gputime of an earlier row, so rows may be counted twice")
 _CLOCKS_DISAGREE = faults.doubtful("the start and end times are not gputime apart")
+_RECENT_ROWS = 1024
 
 Mask = NDArray[np.bool_]
 
 
-def faults_of(rows: Rows, log: Log) -> Iterator[tuple[Fault, Mask]]:
+def faults_of(rows: Rows, log: Log, in_other_text: bool) -> Iterator[tuple[Fault, Mask]]:
     """Each fault, with the rows that have it. `rows` are the next ones of `log`."""
     gputime, cputime = rows.values[GPUTIME], rows.column(CPUTIME)
     is_impossible = ~(gputime >= 0) | (gputime == np.inf) | (cputime < 0) | (cputime == np.inf)
@@ -46,6 +49,9 @@ def faults_of(rows: Rows, log: Log) -> Iterator[tuple[Fault, Mask]]:
     yield _COPY_OCCUPANCY, ~is_absent & log.names.table["is_copy"][rows.names]
     if OCCUPANCY in log.columns:
         yield _NO_OCCUPANCY, is_absent & log.names.table["is_kernel"][rows.names]
+    # In other text, the rows under one header may be from several logs.
+    if not in_other_text:
+        yield _OTHER_WIDTH, rows.widths != log.names.first_widths(rows)
     if GPU_START in rows.values and GPU_END in rows.values:
         start, end = rows.values[GPU_START], rows.values[GPU_END]
         span = (end - start).view(np.int64)
@@ -53,10 +59,10 @@ def faults_of(rows: Rows, log: Log) -> Iterator[tuple[Fault, Mask]]:
         is_apart = np.abs(span - gputime * 1000) > 2 + gputime * (1000 * 2.0**-22)
         yield _CLOCKS_DISAGREE, is_apart & (start != NO_CLOCK) & (end != NO_CLOCK) & ~is_impossible
     if GPU_START in rows.values or TIMESTAMP in rows.values:
-        yield OUT_OF_ORDER, _start_before_the_row_above(rows, log)
+        yield from _faults_of_order(rows, log)
 
 
-def _start_before_the_row_above(rows: Rows, log: Log) -> Mask:
+def _faults_of_order(rows: Rows, log: Log) -> Iterator[tuple[Fault, Mask]]:
     if GPU_START in rows.values:
         starts = np.where(rows.values[GPU_START] == NO_CLOCK, np.nan, rows.values[GPU_START])
     else:
@@ -64,9 +70,28 @@ def _start_before_the_row_above(rows: Rows, log: Log) -> Mask:
     streams = np.nan_to_num(rows.column(STREAM), nan=-1)
     last_stream, last_start = log.last_start or (np.nan, np.nan)
     log.last_start = streams[-1], starts[-1]
-    is_earlier: Mask = starts < np.concatenate([[last_start], starts[:-1]])
-    is_earlier &= streams == np.concatenate([[last_stream], streams[:-1]])
-    return is_earlier
+    starts_above = np.concatenate([[last_start], starts[:-1]])
+    is_same_stream = streams == np.concatenate([[last_stream], streams[:-1]])
+    is_earlier = (starts < starts_above) & is_same_stream
+    yield OUT_OF_ORDER, is_earlier
+    # In single precision, two rows may well have the same `timestamp`.
+    goes_back = starts <= starts_above if GPU_START in rows.values else is_earlier
+    yield _REPEATED, _repeat_a_recent_row(goes_back, starts, rows.values[GPUTIME], log)
+
+
+def _repeat_a_recent_row(goes_back: Mask, starts: NDArray[np.float64], gputime: NDArray[np.float64], log: Log) -> Mask:
+    """Which of the rows that go back in time have the start and the gputime of a row shortly above them."""
+    needed = slice(0 if goes_back.any() else -_RECENT_ROWS, None)
+    keys = starts[needed].astype(np.complex128)
+    keys.imag = gputime[needed]
+    shift, keys = len(log.recent_rows), np.concatenate([log.recent_rows, keys])
+    log.recent_rows = keys[-_RECENT_ROWS:].copy()
+    if not goes_back.any():
+        return goes_back
+    order = np.argsort(keys, kind="stable")
+    is_repeat = np.zeros(len(keys), np.bool_)
+    is_repeat[order[1:]] = (keys[order[1:]] == keys[order[:-1]]) & (np.diff(order) <= _RECENT_ROWS)
+    return goes_back & is_repeat[shift:]
 
 
 def measured(rows: Rows) -> NDArray[np.float64]:

@@ -46,7 +46,10 @@ AS_PEOPLE_SAVE_IT = {
     "blank lines": (lambda log: b"\n" + log.replace(b"\n", b"\n\n"), {"stray-lines"}),
     "byte-order mark": (lambda log: b"\xef\xbb\xbf" + log, {"byte-order-mark"}),
     "decimal commas": (lambda log: re.sub(rb"\.(\d{3})", rb",\1", log), {"decimal-comma"}),
-    "program output": (each_line(lambda number, line: line + b"step %d, t = 0.125, dt\n" % number), {"stray-lines"}),
+    "program output": (
+        each_line(lambda number, line: b"step %d, t = 0.125, dt\n" % number * (number > 1) + line),
+        {"stray-lines"},
+    ),
 }
 
 
