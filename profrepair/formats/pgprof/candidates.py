@@ -77,11 +77,11 @@ def field_of(node: Node, key: str) -> Node | None:
 
 
 def names_a_file(node: Node) -> bool:
-    return node.integer is None and bool(node.value and SOURCE_NAME.search(node.value))
+    return not node.is_number and bool(node.value and SOURCE_NAME.search(node.value))
 
 
 def is_name(node: Node) -> bool:
-    if not node.value or node.integer is not None or node.key in _KNOWN:
+    if node.is_number or not node.value or node.key in _KNOWN:
         return False
     return not _NO_ROUTINE_NAME.match(node.value) and not names_a_file(node)
 
@@ -268,8 +268,8 @@ def _numbered_records(headers: list[RoutineHeader]) -> Iterator[_LineRecord]:
 
 
 def _repeated_numbers(node: Node) -> list[str]:
-    counts = Counter(child.key for child in node.children if child.integer is not None and child.key not in _KNOWN)
-    return [key for key, count in counts.items() if count > 1]
+    keys = [child.key for child in node.children if child.integer is not None and child.key not in _KNOWN]
+    return [] if len(set(keys)) == len(keys) else [key for key, count in Counter(keys).items() if count > 1]
 
 
 def _next_first_lines(headers: list[RoutineHeader]) -> dict[tuple[str | None, int], int]:

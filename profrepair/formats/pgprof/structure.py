@@ -98,15 +98,16 @@ class _ScopeTracker:
 
     def element_of(self, node: Node, file: str | None, process: int) -> Element:
         _group_flat_routines(node)
-        fields = [child for child in node.children if child.value is not None]
-        threads = [each.integer for each in fields if each.key == THREADID and each.integer is not None]
-        files = [each.value for each in fields if names_a_file(each)]
+        # Measurements are most of the children, and cannot change the scope.
+        children = [child for child in node.children if not child.is_number or child.key == THREADID or child.children]
+        threads = [each.integer for each in children if each.key == THREADID and each.integer is not None]
+        files = [each.value for each in children if names_a_file(each)]
         if node.key == "thread" and (number := field_of(node, "node")):
             process = number.integer or 0
         self._thread = threads[0] if threads else self._thread
         element = Element(node, files[0] if files else file, file is not None, self._thread, process)
         file = element.file
-        for child in node.children:
+        for child in children:
             if child.key == THREADID and child.integer is not None:
                 self._thread = child.integer
             elif names_a_file(child):
@@ -171,8 +172,10 @@ def _begins_with_header(element: Element) -> bool:
 def _is_container_of_routines(candidate: Candidate, path: _Path) -> bool:
     """A program, a host, a file or a module can have a name and a number too."""
     elements = [header.element for header in candidate.headers]
+    if candidate.has_linecount and all(element.file for element in elements):
+        return False
     named = [inner for element in elements for inner in element.descendants() if any(pairs_in(inner.node))]
-    if not named or (candidate.has_linecount and all(element.file for element in elements)):
+    if not named:
         return False
     if any(field_of(inner.node, LINECOUNT) for inner in named) and not candidate.has_linecount:
         return True
@@ -241,7 +244,7 @@ def _incomplete_routines(root: Element, headers: list[RoutineHeader]) -> Iterato
     name_keys = {(header.element.node.key, header.name.key) for header in headers}
     line_keys = {(header.element.node.key, header.line.key) for header in headers}
     for parent in root.descendants():
-        if parent not in routines and not routines.isdisjoint(parent.inner):
+        if parent.inner and parent not in routines and not routines.isdisjoint(parent.inner):
             for node in (element.node for element in parent.inner if element not in routines):
                 has_name = any((node.key, child.key) in name_keys and is_name(child) for child in node.children)
                 if has_name or any((node.key, child.key) in line_keys and child.integer for child in node.children):

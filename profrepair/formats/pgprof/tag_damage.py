@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
+from itertools import chain
 
 from profrepair.findings import Severity
 from profrepair.formats.common_rules import STRAY_LINES, UNREADABLE_ROW
@@ -51,14 +52,14 @@ class TagDamage:
 
     def _check_own(self, root: Node) -> None:
         records = []
-        for node in root.walk():
-            if node.key in _OWN_NUMBERS and node.integer is None and node.key != LINECOUNT:
-                if not NUMBER.match((node.value or "").encode()):
-                    self._flag(node, f"this <{decode(node.tag)}> holds no number")
-            elif node.children:
-                self._remove_text(node)
-                if node.key in _OWN_RECORDS:
-                    records.append(node)
+        for node in root.parents():
+            self._remove_text(node)
+            for field in [child for child in node.children if not child.is_number and child.key in _OWN_NUMBERS]:
+                # An empty `linecount` is reported as a missing one.
+                if not NUMBER.match((field.value or "").encode()) and (field.value or field.key != LINECOUNT):
+                    self._flag(field, f"this <{decode(field.tag)}> holds no number")
+            if node.key in _OWN_RECORDS:
+                records.append(node)
         self._check_fields(records)
 
     def _remove_text(self, node: Node) -> None:
@@ -88,7 +89,7 @@ class TagDamage:
     def _check_fields(self, records: list[Node]) -> None:
         """Each field stands once in a record, and a field that most records have is in all of them."""
         tags = [[child.tag for child in record.children if child.value is not None] for record in records]
-        counts = Counter(tag for fields in tags for tag in fields)
+        counts = Counter(chain.from_iterable(tags))
         usual = {tag for tag in map(str.encode, _OWN_FIELDS) if 2 * counts[tag] > len(records)}
         for record, fields in zip(records, tags, strict=True):
             if len(distinct := set(fields)) < len(fields):

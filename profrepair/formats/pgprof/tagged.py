@@ -5,6 +5,7 @@ import re
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import chain
 
 from profrepair.formats.common_rules import NUL_BYTES
 from profrepair.formats.lines import Line
@@ -45,11 +46,13 @@ class TaggedReader:
     def read(self, blocks: list[tuple[Block, str | None]], strays: list[Line]) -> None:
         """Each block comes with the source file that the text records before it name. `strays` stand outside them."""
         self._find_faults([block for block, _ in blocks], strays)
-        nodes = [node for block, _ in blocks for root in block.roots for node in root.walk()]
+        roots = [root for block, _ in blocks for root in block.roots]
+        nodes = [*roots, *chain.from_iterable(parent.children for root in roots for parent in root.parents())]
         threadids = [node for node in nodes if node.key == THREADID and node.value is not None]
+        threadids.sort(key=lambda node: node.start)
         if self._reading.repairing:
             self._checksum(nodes)
-        self._read_label([root for block, _ in blocks for root in block.roots])
+        self._read_label(roots)
         structure = find_structure([(block.roots, file) for block, file in blocks])
         if structure.is_unconfirmed and not blocks[-1][0].is_cut and not self._is_in_source(structure.headers):
             line = structure.headers[0].line
@@ -57,7 +60,7 @@ class TaggedReader:
             structure = Structure(structure.root, ambiguity=(line, ambiguity))
         self._flag_structure_faults([block for block, _ in blocks], structure)
         self._check_threads(threadids)
-        self._find_later_profiles([root for block, _ in blocks for root in block.roots], structure.headers)
+        self._find_later_profiles(roots, structure.headers)
         count_spans = _LineCountSpans(self._document, structure.headers, threadids)
         self._contents.routines += [self._routine(header, structure, count_spans) for header in structure.headers]
         if self._reading.builder:
@@ -203,10 +206,7 @@ class TaggedReader:
     def _add_part(
         self, node: Node, line: Node, routine: Routine, owner: Routine | Part, lines: dict[Node, Node]
     ) -> None:
-        before_line = [child for child in node.children if child.start < line.start and is_name(child)]
-        name = field_of(node, "name") or next(
-            (child for child in reversed(before_line) if not child.is_attribute), None
-        )
+        name = field_of(node, "name") or _last_name_before(line, node)
         parent = owner if isinstance(owner, Part) else None
         part = Part(
             Kind.LINE,
@@ -301,6 +301,11 @@ def closing_tags(document: Document, block: Block) -> Iterator[bytes]:
         if b"\n" not in document.data[node.start : block.complete_until].rstrip():
             gap = b""
         yield b"%s</%s>" % (gap, node.tag)
+
+
+def _last_name_before(line: Node, record: Node) -> Node | None:
+    earlier = (child for child in reversed(record.children) if child.start < line.start)
+    return next((child for child in earlier if is_name(child) and not child.is_attribute), None)
 
 
 def _key_of(header: RoutineHeader) -> RoutineKey:

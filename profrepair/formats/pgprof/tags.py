@@ -23,6 +23,11 @@ _TOKEN = re.compile(
     rb"|/(?P<close>%b)\s*+>"
     rb"|(?P<special>!--|!\[CDATA\[|\?|![A-Za-z]))" % (_NAME, _NAME, _NAME)
 )
+# Most of a file is fields on one line, with no attribute, padding or escape.
+_SIMPLE_FIELD = re.compile(
+    rb"\s*+(?P<start><)(?P<tag>%b)>"
+    rb"(?P<value>(?P<integer>\d{1,18}+)|(?P<decimal>\d++\.\d++)|[^<&\s]++(?: [^<&\s]++)*+)</(?P=tag)>" % _NAME
+)
 _ATTRIBUTE = re.compile(rb"(?<=\s)(%b)\s*+=\s*+(?:\"([^\"]*+)\"|'([^']*+)'|([^\s/]++))" % _NAME)
 _ENDS = {b"!--": b"-->", b"![CDATA[": b"]]>", b"?": b"?>"}
 _DECLARATION = re.compile(rb"(?>(?:[^\[>]++|\[(?>(?:[^\]\"']++|\"[^\"]*+\"|'[^']*+')*)\])*)>")
@@ -46,6 +51,8 @@ class Node:
     value: str | None = None
     value_span: tuple[int, int] = (0, 0)
     integer: int | None = None
+    is_number: bool = False
+    """The value is plain digits, with or without a decimal point. It is then neither a name nor a file."""
     children: list["Node"] = field(default_factory=list)
     is_attribute: bool = False
     is_loose_text: bool = False
@@ -55,7 +62,15 @@ class Node:
         waiting = [self]
         while waiting:
             yield (node := waiting.pop())
-            waiting += reversed(node.children)
+            if node.children:
+                waiting += reversed(node.children)
+
+    def parents(self) -> Iterator["Node"]:
+        """Like `walk`, but quicker, since it leaves out the nodes that have no children."""
+        waiting = [self]
+        while waiting:
+            yield (node := waiting.pop())
+            waiting += [child for child in reversed(node.children) if child.children]
 
     def set_value(self, data: bytes, start: int, end: int, is_literal: bool = False) -> "Node":
         raw = data[start:end]
@@ -64,7 +79,7 @@ class Node:
         self.value_span = (start, start + len(bare))
         self.value = decode(bare)
         if bare.isdigit() and len(bare) <= 18:
-            self.integer = int(bare)
+            self.integer, self.is_number = int(bare), True
         elif b"&" in bare and not is_literal:
             self.value = _ESCAPE.sub(lambda escape: html.unescape(escape[0]), self.value)
         return self
@@ -121,6 +136,7 @@ class _Scanner:
         while position is not None:
             block.end = position
             if self._open:
+                block.end = position = self._take_simple_fields(position)
                 token = _TOKEN.search(data, position, self._end)
             elif not (token := _TOKEN.match(data, self._after_blanks(position), self._end)):
                 return block
@@ -137,6 +153,20 @@ class _Scanner:
                 return block
         self._stop_at_end_of_data()
         return block
+
+    def _take_simple_fields(self, position: int) -> int:
+        """A fast path for what `_take` would read one token at a time. Gives the position after the last field."""
+        data, parent, start = self._data, self._open[-1], position
+        add = parent.node.children.append
+        while match := _SIMPLE_FIELD.match(data, position, self._end):
+            _, tag, value, digits, decimal = match.groups()
+            position = match.end()
+            integer, is_number = int(digits) if digits else None, bool(digits or decimal)
+            text, span = decode(value), match.span("value")
+            add(Node(tag, key_of(tag), match.start("start"), position, text, span, integer, is_number))
+        if position > start:
+            parent.has_elements, self._block.complete_until = True, position
+        return position
 
     def _add_text(self, start: int, end: int) -> None:
         self._open[-1].texts.append((start, end, False))
