@@ -9,10 +9,10 @@ from functools import partial
 from profrepair.formats.base import KernelTime
 from profrepair.formats.cuda_log import faults, header, nvvp, rules, values
 from profrepair.formats.cuda_log.columns import CPUTIME, GPUTIME, METHOD, Layout, is_counter
+from profrepair.formats.cuda_log.fault_collector import FaultCollector
 from profrepair.formats.cuda_log.faults import Fault
 from profrepair.formats.cuda_log.grammar import Grammar
 from profrepair.formats.cuda_log.header import HeaderLine
-from profrepair.formats.cuda_log.ledger import Ledger
 from profrepair.formats.cuda_log.log import Log
 from profrepair.formats.cuda_log.rows import Rows
 from profrepair.formats.lines import Line
@@ -20,17 +20,19 @@ from profrepair.formats.reading import Reading
 from profrepair.repairs import Edit, Mark, MarkKind
 from profrepair.text import listed, shorten
 
-LEAST_COLUMNS = f"{METHOD},{GPUTIME},{CPUTIME}".encode()
+MINIMAL_COLUMNS = f"{METHOD},{GPUTIME},{CPUTIME}".encode()
 
 _DROPPED = {
     r"Ignoring the invalid profiler config option: *(.+?)\.?": "the profiler does not know the option {}",
     r"(?:Signal|Counter|Event) '?(\S+?)'? can ?not be profiled in this run\.?": "{} could not be profiled in this run",
 }
-_MOST_WARNINGS = 1000
+_MAX_WARNINGS = 1000
 
 
 @dataclass(frozen=True)
 class Summary:
+    """What the rules about a run need to know of one file."""
+
     kernels: list[KernelTime]
     row_count: int
     empty_logs: list[int]
@@ -44,7 +46,7 @@ class Summary:
 class Contents:
     """Header lines wait until what follows shows whether they begin a log, since other text can look like one."""
 
-    def __init__(self, reading: Reading, ledger: Ledger, plain: Grammar) -> None:
+    def __init__(self, reading: Reading, collector: FaultCollector, plain: Grammar) -> None:
         self.logs: list[Log] = []
         self.grammar = plain
         """For the next row."""
@@ -60,7 +62,7 @@ class Contents:
         """A line of this block does not."""
         self.has_pasted_header = False
         self._reading = reading
-        self._ledger = ledger
+        self._collector = collector
         self._plain = plain
         self._of_last_log = plain
         self._waiting_tags: set[str] = set()
@@ -101,7 +103,7 @@ class Contents:
         self.waiting.append((line, parsed))
         self.follows_own_line = self.is_open = True
         if parsed.fault is faults.SPREADSHEET:
-            self.use(replace(self.grammar, is_respelt=True))
+            self.use(replace(self.grammar, is_from_spreadsheet=True))
         if parsed.tag == header.COLUMNS:
             self.use(replace(self.grammar, columns=tuple(parsed.value.split(",")), separator=parsed.separator))
 
@@ -128,7 +130,7 @@ class Contents:
         for fault, has_it in values.faults_of(rows, log, self._plain.in_other_text):
             numbers = rows.lines[has_it]
             removals = (Edit(line.offset, line.end) for line in map(line_at, numbers))
-            self._ledger.add_many(fault, numbers, lambda number: line_at(number).text, removals)
+            self._collector.add_many(fault, numbers, lambda number: line_at(number).text, removals)
         log.add(rows, keep=reading.builder is not None)
         if reading.repairing:
             reading.checksum_values(values.measured(rows), "launch")
@@ -143,9 +145,9 @@ class Contents:
         is_cut = cut is not None or (bool(tags) and header.COLUMNS not in tags)
         if is_cut:
             last = cut or waiting[-1][0]
-            closing = b"" if header.COLUMNS in tags else LEAST_COLUMNS + self.line_end
+            closing = b"" if header.COLUMNS in tags else MINIMAL_COLUMNS + self.line_end
             edit = Edit(last.offset if cut else last.end, last.end, closing)
-            self._ledger.add(faults.CUT_HEADER, last.number, last.text, [edit])
+            self._collector.add(faults.CUT_HEADER, last.number, last.text, [edit])
         if waiting:
             self._accept_header(waiting[0][0].number)
         if cut:
@@ -164,7 +166,7 @@ class Contents:
         for message, (line, names) in self._dropped.items():
             reading.flag(rules.DROPPED_COLUMNS, message.format(listed(names, most=12)), line=line)
         # Where rows are lost, that explains why there are none, or none of a kernel.
-        is_explained = any(mark.kind is MarkKind.LOST for mark in (*reading.marks, *self._ledger.marks()))
+        is_explained = any(mark.kind is MarkKind.LOST for mark in (*reading.marks, *self._collector.marks()))
         for log in logs:
             self._check(log, is_explained)
         if len(logs) > 1:
@@ -175,9 +177,9 @@ class Contents:
             empty_logs=[] if is_explained else [log.line for log in logs if not log.row_count],
             nvvp_obstacles=nvvp.obstacles(logs),
             nvvp_makes_up=nvvp.to_make_up(logs),
-            has_doubtful_lines=self._ledger.loses_whole_rows()
-            or self._ledger.needs_a_guess()
-            or faults.MAYBE_CUT in self._ledger,
+            has_doubtful_lines=self._collector.loses_whole_rows()
+            or self._collector.needs_a_guess()
+            or faults.MAYBE_CUT in self._collector,
         )
         if reading.builder is not None:
             threads: Counter[int] = Counter()
@@ -196,7 +198,7 @@ class Contents:
             if parsed.fault:
                 self.has_pasted_header |= log is self.logs[0]
                 edit = Edit(place.offset, place.offset + len(place.text.rstrip(b"\r\n")), parsed.clean)
-                self._ledger.add(parsed.fault, place.number, place.text, [edit])
+                self._collector.add(parsed.fault, place.number, place.text, [edit])
             if parsed.tag == header.WARNING:
                 self._read_warning(log, place, parsed.value)
             else:
@@ -209,14 +211,14 @@ class Contents:
         if mark := header.mark_in(text):
             log.marks.append(mark)
             return
-        if len(log.warnings) < _MOST_WARNINGS:
+        if len(log.warnings) < _MAX_WARNINGS:
             log.warnings.append(text)
         for pattern, message in _DROPPED.items():
             if match := re.fullmatch(pattern, text):
                 self._dropped.setdefault(message, (line.number, {}))[1][shorten(match[1], 60)] = None
                 return
         if not text.startswith((header.OWN_WARNING, "The legacy Command Line Profiler is deprecated")):
-            self._ledger.add(Fault(rules.PROFILER_WARNING, "the profiler left a warning"), line.number, line.text)
+            self._collector.add(Fault(rules.PROFILER_WARNING, "the profiler left a warning"), line.number, line.text)
 
     def _check(self, log: Log, has_lost_rows: bool) -> None:
         if not log.row_count:

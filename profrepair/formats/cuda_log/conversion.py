@@ -44,12 +44,12 @@ def convert(name: str, stream: BinaryIO) -> Iterator[tuple[str, Iterable[bytes]]
     profile = builder.build(name, "")
     names = [_nvvp_name(symbol.name) for symbol in profile.symbols]
     threads = {(thread.context, thread.thread): thread for thread in profile.threads}
-    losses = [mark for mark in reading.marks if mark.kind is MarkKind.LOST] + reader.ledger.marks()
+    losses = [mark for mark in reading.marks if mark.kind is MarkKind.LOST] + reader.collector.marks()
     logs = [each for each in reader.contents.logs if each.row_count]
     stem = os.path.splitext(name)[0]
     for number, each in enumerate(logs, 1):
         marks = losses + each.marks
-        if number == len(logs) and faults.MAYBE_CUT in reader.ledger:
+        if number == len(logs) and faults.MAYBE_CUT in reader.collector:
             marks.append(_LAST_ROW_MAY_BE_CUT)
         thread, remarks = _for_nvvp(threads[each.place])
         if starts_before_its_factor(each):

@@ -42,7 +42,7 @@ def ending_of(row: Row, grammar: Grammar, names: Names) -> Ending:
     if len(texts) < earlier_width or (OCCUPANCY in missing and is_surely_a_kernel(name) and not earlier_width):
         return Ending.CUT
     if not earlier_width and (missing or not grammar.columns):
-        return Ending.CUT if row.text.endswith(b",") and not grammar.is_respelt else Ending.UNSURE
+        return Ending.CUT if row.text.endswith(b",") and not grammar.is_from_spreadsheet else Ending.UNSURE
     column, _, end = row.cells[-1]
     if row.layout == "key-value" or end < len(row.text):
         return Ending.WHOLE

@@ -8,6 +8,8 @@ from profrepair.formats.cuda_log import rules
 
 
 class Fault(NamedTuple):
+    """One thing that can be wrong with a line, and how it is repaired."""
+
     rule: Rule
     message: str
     repair: str = ""
@@ -131,7 +133,7 @@ NUL_HOLE = Fault(
     "removed NUL bytes and the rows that they broke",
     lost="NUL bytes stood in place of rows",
 )
-NUL_SPECK = Fault(
+FEW_NULS = Fault(
     common_rules.NUL_BYTES,
     "a few NUL bytes stand between lines",
     "removed NUL bytes",

@@ -15,6 +15,8 @@ from profrepair.text import listed
 
 
 class CudaLog(LogFormat):
+    """The logs that `COMPUTE_PROFILE=1` makes the driver write."""
+
     name = "cuda-log"
     keys = (b"_PROFILE_LOG_VERSION", b"gputime=[", b"method,gputime", b"NV_Warning:")
 
@@ -32,14 +34,14 @@ class CudaLog(LogFormat):
     def check_run(self, run: Run, findings: Collector) -> None:
         super().check_run(run, findings)
         for file in run.files:
-            has_company = file.summary.row_count or _has_siblings(run, file.path)
+            has_other_logs = file.summary.row_count or _has_siblings(run, file.path)
             for line in file.summary.empty_logs:
                 findings.flag(
                     rules.EMPTY_LOG,
                     "the log has a header and no rows",
                     path=file.path,
                     line=line,
-                    severity=Severity.NOTE if has_company else None,
+                    severity=Severity.NOTE if has_other_logs else None,
                 )
             _check_for_nvvp(file, findings)
 

@@ -14,9 +14,9 @@ from profrepair.formats.cuda_log import faults
 from profrepair.formats.cuda_log.columns import CLOCKS, LEADING, METHOD, columns_of_kind, kind_of
 from profrepair.formats.cuda_log.contents import Contents
 from profrepair.formats.cuda_log.endings import Ending, without_line_end
+from profrepair.formats.cuda_log.fault_collector import FaultCollector
 from profrepair.formats.cuda_log.faults import Fault
 from profrepair.formats.cuda_log.grammar import Grammar, Row
-from profrepair.formats.cuda_log.ledger import Ledger
 from profrepair.formats.cuda_log.neighbours import Neighbours
 from profrepair.formats.lines import Line
 from profrepair.repairs import Edit
@@ -63,9 +63,9 @@ class GapLine(NamedTuple):
 class Gap:
     """The lines since the latest row or header line."""
 
-    def __init__(self, contents: Contents, ledger: Ledger, neighbours: Neighbours) -> None:
+    def __init__(self, contents: Contents, collector: FaultCollector, neighbours: Neighbours) -> None:
         self._contents = contents
-        self._ledger = ledger
+        self._collector = collector
         self._neighbours = neighbours
         self._lines: list[GapLine] = []
 
@@ -106,7 +106,7 @@ class Gap:
             is_blank = all(fault is faults.BLANK for fault in verdicts)
             verdicts = [doubt if is_blank or fault is not faults.BLANK else fault for fault in verdicts]
         for each, fault in zip(lines, verdicts, strict=True):
-            self._ledger.add(fault, each.line.number, each.line.text, each.edits)
+            self._collector.add(fault, each.line.number, each.line.text, each.edits)
 
     def _doubt_at_the_end(self, lines: list[GapLine], before: str) -> Fault | None:
         """What another program wrote after the last row may stand where more rows were to come."""
@@ -115,7 +115,7 @@ class Gap:
         if others := [each for each in lines if each.fault is not faults.BLANK]:
             return None if re.fullmatch(_PROMPT, others[0].text) else faults.TEXT_AT_THE_END
         is_pasted = (
-            faults.BLANK in self._ledger or faults.PASTED in self._ledger or without_line_end(lines[0].line.text)
+            faults.BLANK in self._collector or faults.PASTED in self._collector or without_line_end(lines[0].line.text)
         )
         return None if is_pasted or before == "log" else faults.BLANK_AT_THE_END
 
@@ -154,7 +154,7 @@ class Gap:
     def _is_one_broken_row(self, pieces: list[GapLine], is_last: bool) -> bool:
         """Are these a row that was cut, or the two halves of a row with output between them? Neither is whole."""
         grammar = self._contents.grammar
-        if len(pieces) not in ((1, 2) if is_last else (2,)) or grammar.is_respelt or not grammar.columns:
+        if len(pieces) not in ((1, 2) if is_last else (2,)) or grammar.is_from_spreadsheet or not grammar.columns:
             return False
         if all(each.fault.safety is Safety.SAFE for each in pieces) or any(
             it.text.count(b"method=[") > 1 for it in pieces

@@ -1,4 +1,4 @@
-"""The careful reading of one line as a row. It alone decides what a row is: the bulk path learns from it."""
+"""Parses one line as a row. It alone decides what a row is: the bulk path learns from it."""
 
 import re
 from dataclasses import dataclass, field
@@ -32,10 +32,12 @@ _CLOCK = rb"[0-9a-fA-F]{1,16}+"
 _COUNT = rb"-?\d{1,20}+(?:\.\d{3})?"
 _FIRST_KEY = rb"(?:(?:gpustart|gpuend)?timestamp|method)=\["
 _TIMES = rb"gputime=\[[ >]*+-?\d++[.,]\d++[ >]*+\]|[A-Za-z_\d)>\"][,;\t]\"?-?\d++(?:\.\d++)?\"?[,;\t]\"?-?\d"
-_MOST_GUESSED_COLUMNS = 60
+_MAX_GUESSED_COLUMNS = 60
 
 
 class Cell(NamedTuple):
+    """Where one value stands in its line."""
+
     column: str
     start: int
     end: int
@@ -49,9 +51,9 @@ class Row:
     layout: Layout
     cells: list[Cell] = field(default_factory=list)
     edits: dict[Fault, list[Edit]] = field(default_factory=dict)
-    """What is wrong with its spelling, and how to mend that."""
+    """What is wrong with its spelling, and how to correct that."""
 
-    def mend(self, fault: Fault, start: int, end: int, text: bytes = b"") -> None:
+    def add_edit(self, fault: Fault, start: int, end: int, text: bytes = b"") -> None:
         if self.text[start:end] != text:
             self.edits.setdefault(fault, []).append(Edit(start, end, text))
 
@@ -60,16 +62,16 @@ class Row:
 
 
 class _BrokenRowError(Exception):
-    pass
+    """The line is no whole row. The message says why."""
 
 
 class _Patterns:
     """Compiled when the first log is met, so that other files do not pay for it."""
 
-    def __init__(self, separator: bytes, is_respelt: bool) -> None:
+    def __init__(self, separator: bytes, is_from_spreadsheet: bool) -> None:
         name = rb"%b|%b" % (DEMANGLED_NAME, PLAIN_NAME)
         loose = rb"-?\d{1,20}+(?:[.%b]\d{1,3})?" % (b"" if separator == b"," else b",")
-        decimal = rb"%b|%b" % (loose if is_respelt else rb"-?\d{1,20}+[.,]\d{3}", _NOT_FINITE)
+        decimal = rb"%b|%b" % (loose if is_from_spreadsheet else rb"-?\d{1,20}+[.,]\d{3}", _NOT_FINITE)
         values = {METHOD: name, **dict.fromkeys(CLOCKS, _CLOCK), **dict.fromkeys(DECIMALS, decimal), "": _COUNT}
         cell = rb' *+("?)(%b)\1 *+(?=%b|\Z)'
         self.cells = {column: re.compile(cell % (value, separator)) for column, value in values.items()}
@@ -98,7 +100,7 @@ class Grammar:
     layout: Layout | None = None
     """None until a row has shown it."""
     separator: bytes = b","
-    is_respelt: bool = False
+    is_from_spreadsheet: bool = False
     """A spreadsheet has saved the log, so times may lack their trailing zeros."""
     in_other_text: bool = False
     """Prose may quote a row, so a row counts only where it has its line to itself."""
@@ -116,11 +118,11 @@ class Grammar:
             return self._read_as("key-value", text, margin, end)
         if self.columns and self.layout != "key-value":
             return self._read_as("csv", text, margin, end)
-        return self._what_else(text[margin.end() : end], "the row is not in the layout of the log's other rows")
+        return self._classify_non_row(text[margin.end() : end], "the row is not in the layout of the log's other rows")
 
     @cached_property
     def _patterns(self) -> _Patterns:
-        return _Patterns(self.separator, self.is_respelt)
+        return _Patterns(self.separator, self.is_from_spreadsheet)
 
     @cached_property
     def _keys(self) -> set[str]:
@@ -128,14 +130,14 @@ class Grammar:
 
     def _read_as(self, layout: Layout, text: bytes, margin: re.Match[bytes], end: int) -> Row | Fault:
         row = Row(text, layout)
-        row.mend(faults.PASTED, 0, margin.end())
+        row.add_edit(faults.PASTED, 0, margin.end())
         try:
             (self._read_cells if layout == "csv" else self._read_pairs)(row, margin.end(), end)
         except _BrokenRowError as error:
-            return self._what_else(text[margin.end() : end], str(error))
+            return self._classify_non_row(text[margin.end() : end], str(error))
         return row
 
-    def _what_else(self, text: bytes, reason: str) -> Fault:
+    def _classify_non_row(self, text: bytes, reason: str) -> Fault:
         patterns = self._patterns
         if self.in_other_text and b"=[" in text and not patterns.first_key.match(text):
             return faults.STRAY
@@ -150,23 +152,23 @@ class Grammar:
             and re.search(rb"(?i)gpu[ _]?time\W?[,;]|[,;]\W?gputime", text)
         ):
             return faults.unreadable("the column names are not in the profiler's form", may_be_whole=True)
-        elif harm := self._harm_by_spreadsheet(text):
-            return faults.unreadable(harm, may_be_whole=True)
+        elif damage := self._spreadsheet_damage(text):
+            return faults.unreadable(damage, may_be_whole=True)
         elif not self._is_part_of_a_csv_row(text):
             return faults.STRAY
         elif self._has_two_rows(text):
             return faults.FUSED
-        if self.is_respelt and "spreadsheet" not in reason:
+        if self.is_from_spreadsheet and "spreadsheet" not in reason:
             reason += ", in a log that a spreadsheet has saved"
         return faults.unreadable(reason, may_be_whole=self._may_be_whole(text))
 
-    def _harm_by_spreadsheet(self, text: bytes) -> str | None:
+    def _spreadsheet_damage(self, text: bytes) -> str | None:
         """Such a row has all its values, in a spelling that can be read in two ways."""
         if self.in_other_text or not self.columns or self.layout == "key-value":
             return None
         if self.separator == b"," and re.search(rb'(?:\A|,)"\d++,\d[\d.,]*+"(?:,|\Z)', text):
             return "a spreadsheet has put decimal commas or thousands separators into the row's numbers"
-        if self.is_respelt and re.search(rb"(?<![\d.])\d{1,3}(?:\.\d{3}){2}", text):
+        if self.is_from_spreadsheet and re.search(rb"(?<![\d.])\d{1,3}(?:\.\d{3}){2}", text):
             return "a spreadsheet has taken the decimal point for a thousands separator"
         if re.fullmatch(rb'"[^" ]*+"[,;]*+', text) and self._patterns.csv_times.search(text):
             return "a spreadsheet has put the whole row into one cell"
@@ -187,7 +189,7 @@ class Grammar:
 
     def _has_two_rows(self, text: bytes) -> bool:
         """Does a number run into another, or into a name with its times?"""
-        if self.is_respelt or self.columns is None:
+        if self.is_from_spreadsheet or self.columns is None:
             return False
         names = re.findall(rb"(?:\A|,)[\d.]*+(?![eE][-+]?\d++,|N/?A,)%b(?=,\d++\.)" % PLAIN_NAME, text)
         has_late_name = self.columns[0] == METHOD and any(name.startswith(b",") for name in names)
@@ -202,7 +204,7 @@ class Grammar:
         position, keys = first.start(), []
         while pair := patterns.pair.match(text, position):
             if pair[1] != b" ":
-                row.mend(faults.PASTED, *pair.span(1), b" " if pair[1] else b"")
+                row.add_edit(faults.PASTED, *pair.span(1), b" " if pair[1] else b"")
             keys.append(decode(pair[2]))
             self._read_value(row, keys[-1], *pair.span(3))
             position = pair.end()
@@ -215,7 +217,7 @@ class Grammar:
             is_part_of_a_row = any(f"{key}=".encode().startswith(other) for key in (*LEADING, *self._keys))
             if self.in_other_text or is_part_of_a_row or re.search(rb"=\[|(?:\A|[ \d]) ?\]\Z| \]", other):
                 raise _BrokenRowError("the row has a broken pair")
-            row.mend(faults.STRAY_TEXT, start, end)
+            row.add_edit(faults.STRAY_TEXT, start, end)
 
     def _read_value(self, row: Row, key: str, after_bracket: int, at_bracket: int) -> None:
         text, patterns = row.text, self._patterns
@@ -224,15 +226,15 @@ class Grammar:
         start = lead.end()
         inside = text[start:at_bracket].replace(b"\xc2\xa0", b"  ")
         end = start + len(inside.rstrip(b" \t" if b"<" in inside else b" \t>"))
-        row.mend(faults.PASTED, after_bracket, start, b" ")
-        row.mend(faults.PASTED, end, at_bracket, b" ")
+        row.add_edit(faults.PASTED, after_bracket, start, b" ")
+        row.add_edit(faults.PASTED, end, at_bracket, b" ")
         if b"," not in inside or key_of(key + AXES[0]) != key:
             cells = [Cell(key, start, end)]
         else:
             parts = re.compile(rb"(?:, *+|(?<![^\[ \t>\xa0]))([^,]*+)").finditer(text, start, end)
             cells = [Cell(key + axis, *part.span(1)) for axis, part in zip(AXES, parts, strict=False)]
         if cells[-1].end != end or not all(self._value_pattern(key).fullmatch(text, *cell[1:]) for cell in cells):
-            raise _BrokenRowError(_complaint(key))
+            raise _BrokenRowError(_error_message(key))
         for cell in cells:
             self._add(row, cell)
 
@@ -253,17 +255,17 @@ class Grammar:
     def _read_cells(self, row: Row, position: int, end: int) -> None:
         assert self.columns is not None
         text, cells, gaps = row.text, self._patterns.cells, b""
-        spelling = faults.SPREADSHEET if self.is_respelt else faults.PASTED
+        spelling = faults.SPREADSHEET if self.is_from_spreadsheet else faults.PASTED
         written_until = position
         for index, column in enumerate(self.columns):
             if match := (cells.get(column) or cells[""]).match(text, position, end):
-                row.mend(spelling, written_until, match.start(2), gaps)
+                row.add_edit(spelling, written_until, match.start(2), gaps)
                 self._add(row, Cell(column, *match.span(2)))
                 written_until, position, gaps = match.end(2), match.end(), b""
             elif text.startswith(b'""', position) and text[position + 2 : position + 3] in (self.separator, b""):
                 position += 2
             elif position < end and not text.startswith(self.separator, position):
-                raise _BrokenRowError(_complaint(column, text[position:end].partition(self.separator)[0]))
+                raise _BrokenRowError(_error_message(column, text[position:end].partition(self.separator)[0]))
             if match is None and (index == 0 or column in (METHOD, GPUTIME, CPUTIME)):
                 raise _BrokenRowError(f"the row has no {column}")
             if position >= end and index >= self.columns.index(CPUTIME):
@@ -276,8 +278,8 @@ class Grammar:
             raise _BrokenRowError("the row has a decimal comma among decimal points")
         # Empty cells at the end do no harm, as long as the header has columns for them.
         padding = text[written_until:]
-        if self.is_respelt or padding.strip(b",") or text.count(b",") >= len(self.columns):
-            row.mend(spelling, written_until, len(text))
+        if self.is_from_spreadsheet or padding.strip(b",") or text.count(b",") >= len(self.columns):
+            row.add_edit(spelling, written_until, len(text))
 
     def _value_pattern(self, column: str) -> re.Pattern[bytes]:
         return self._patterns.values.get(column) or self._patterns.values[""]
@@ -289,11 +291,11 @@ class Grammar:
             return
         point = max(number.find(b"."), number.find(b","))
         if point >= 0:
-            fault = faults.SPREADSHEET if self.is_respelt else faults.DECIMAL_COMMA
-            row.mend(fault, cell.start + point, cell.start + point + 1, b".")
+            fault = faults.SPREADSHEET if self.is_from_spreadsheet else faults.DECIMAL_COMMA
+            row.add_edit(fault, cell.start + point, cell.start + point + 1, b".")
         zeros = b".000"[len(number) - point if point >= 0 else 0 :]
-        if self.is_respelt:
-            row.mend(faults.SPREADSHEET, cell.end, cell.end, zeros)
+        if self.is_from_spreadsheet:
+            row.add_edit(faults.SPREADSHEET, cell.end, cell.end, zeros)
         elif zeros:
             row.edits.setdefault(faults.FEW_DECIMALS, [])
 
@@ -302,7 +304,7 @@ KEY_FAULTS = ("the row has a key twice", "the row has a key that the header does
 """The only verdicts that can depend on which digits a line has."""
 
 
-def _complaint(column: str, text: bytes = b"") -> str:
+def _error_message(column: str, text: bytes = b"") -> str:
     if re.fullmatch(rb'"?\d[.,]?\d*+E\+\d++"?', text):
         return f"a spreadsheet has rounded {shorten(column, 40)} to scientific notation"
     if column == METHOD:
@@ -320,4 +322,4 @@ def guessed_columns(text: bytes) -> tuple[str, ...] | None:
     if match is None:
         return None
     known = (*([TIMESTAMP] if match[2] else []), *CLOCKS[: match[3].count(b",")], METHOD, GPUTIME, CPUTIME)
-    return (*known, *(f"column{number + 1}" for number in range(len(known), _MOST_GUESSED_COLUMNS)))
+    return (*known, *(f"column{number + 1}" for number in range(len(known), _MAX_GUESSED_COLUMNS)))

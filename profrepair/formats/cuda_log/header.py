@@ -45,6 +45,8 @@ _COLUMNS = MARGIN + (
 
 
 class HeaderLine(NamedTuple):
+    """A warning, a `#` line or the line of column names."""
+
     tag: str
     value: str
     clean: bytes
@@ -63,8 +65,8 @@ def header_line(text: bytes) -> HeaderLine | None:
         if CPUTIME.encode() not in names or len(set(names)) < len(names):
             return None
         clean = b",".join(names)
-        is_respelt = match["padding"] or match["body"].replace(b" ", b"") != clean
-        fault = faults.SPREADSHEET if is_respelt else faults.PASTED if text != clean else None
+        is_from_spreadsheet = match["padding"] or match["body"].replace(b" ", b"") != clean
+        fault = faults.SPREADSHEET if is_from_spreadsheet else faults.PASTED if text != clean else None
         return HeaderLine(COLUMNS, decode(clean), clean, fault, separator=match["separator"])
     return None
 
@@ -79,10 +81,10 @@ def _tag_line(text: bytes, match: re.Match[bytes]) -> HeaderLine | None:
     api = decode(match["api"] or b"")
     prefix = b"# " if tag != WARNING or match["hash"] else b""
     clean = b"%b%b %b" % (prefix, (f"{api}_{tag}" if api else tag).encode(), bare.strip())
-    is_respelt = match["quote"] or (bare != given and tag != WARNING)
+    is_from_spreadsheet = match["quote"] or (bare != given and tag != WARNING)
     is_as_written = text.rstrip(b" ") == clean or (tag == WARNING and text.startswith(clean))
     return HeaderLine(
-        tag, value, clean, faults.SPREADSHEET if is_respelt else None if is_as_written else faults.PASTED, api
+        tag, value, clean, faults.SPREADSHEET if is_from_spreadsheet else None if is_as_written else faults.PASTED, api
     )
 
 

@@ -28,6 +28,8 @@ UNKNOWN_DEVICE = "unknown device"
 
 @dataclass
 class Log:
+    """The header and the running totals of one context's log."""
+
     line: int
     """Where it begins."""
     api: str = ""

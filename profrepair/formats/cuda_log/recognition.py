@@ -8,7 +8,7 @@ from profrepair.formats.cuda_log.grammar import Grammar, Row, guessed_columns
 from profrepair.formats.lines import BYTE_ORDER_MARK
 
 _SIGNS = (b"gputime", b"CUDA_", b"OPENCL_", b"TIMESTAMPFACTOR", b"NV_Warning", b"memcpy")
-_MOST_HEADER_LINES = 200
+_MAX_HEADER_LINES = 200
 
 
 def has_usual_name(name: str) -> bool:
@@ -27,7 +27,7 @@ def _has_the_first_lines(head: bytes, is_named_so: bool) -> bool:
     """A version line settles it. Other header lines could be anyone's, so more must follow."""
     grammar, is_damaged = Grammar(in_other_text=True), False
     tags: set[str] = set()
-    for match in islice(re.finditer(rb"[^\r\n\0]+", head), _MOST_HEADER_LINES):
+    for match in islice(re.finditer(rb"[^\r\n\0]+", head), _MAX_HEADER_LINES):
         text = match[0]
         if line := header.header_line(text):
             is_own = line.tag == header.WARNING and header.OWN_WARNING in line.value
@@ -35,8 +35,10 @@ def _has_the_first_lines(head: bytes, is_named_so: bool) -> bool:
             if is_named_so or is_own or ends_a_header or line.tag == header.VERSION:
                 return True
             if line.tag == header.COLUMNS:
-                is_respelt = line.fault is faults.SPREADSHEET
-                grammar = Grammar(tuple(line.value.split(",")), None, line.separator, is_respelt, in_other_text=True)
+                is_from_spreadsheet = line.fault is faults.SPREADSHEET
+                grammar = Grammar(
+                    tuple(line.value.split(",")), None, line.separator, is_from_spreadsheet, in_other_text=True
+                )
             tags.add(line.tag)
             continue
         verdict = grammar.read(text)

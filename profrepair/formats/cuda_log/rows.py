@@ -1,4 +1,4 @@
-"""Whole rows as columns: what the careful path and the bulk path both give."""
+"""Whole rows as columns: what the line reader and the bulk path both give."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ NO_CLOCK = np.uint64(2**64 - 1)
 
 
 class Names:
-    """The kernels and copies of one log, numbered as they are met, with their totals so far."""
+    """Interns the names of one log's kernels and copies as numbers, and keeps their totals so far."""
 
     def __init__(self) -> None:
         self.numbers: dict[bytes, int] = {}
@@ -64,6 +64,8 @@ class Names:
 
 @dataclass(slots=True)
 class Rows:
+    """A batch of rows, with one array for each column."""
+
     lines: Integers
     """Each row's line number."""
     names: Integers

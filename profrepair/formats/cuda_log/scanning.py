@@ -1,4 +1,7 @@
-"""Reads one piece of many lines at once, eight bytes at a time. It knows nothing of logs."""
+"""Parses one field of many lines at once. It knows nothing of logs.
+
+The technique is SWAR (SIMD within a register): eight bytes are tested or converted as one 64-bit word.
+"""
 
 from collections.abc import Iterator
 from functools import cache
@@ -12,9 +15,9 @@ from profrepair.formats.lines import Block, Line
 Words = NDArray[np.uint64]
 Mask = NDArray[np.bool_]
 
-MOST_DIGITS = 15
+MAX_DIGITS = 15
 """A double holds any such number exactly, so that dividing it gives just what `float` makes of its text."""
-LONGEST_PIECE = 4096
+MAX_PIECE_BYTES = 4096
 
 _WORD = np.dtype("<u8")
 _EACH_BYTE = 0x0101010101010101
@@ -26,9 +29,9 @@ class Text:
 
     def __init__(self, block: Block) -> None:
         self.block = block
-        # Room on both sides, so that looking at a line of another form stays within bounds.
-        self._padded = b"".join([bytes(LONGEST_PIECE), block.data, bytes(3 * LONGEST_PIECE)])
-        self.bytes = np.frombuffer(self._padded, np.uint8)[LONGEST_PIECE:]
+        # Room on both sides, so that looking at a line of another template stays within bounds.
+        self._padded = b"".join([bytes(MAX_PIECE_BYTES), block.data, bytes(3 * MAX_PIECE_BYTES)])
+        self.bytes = np.frombuffer(self._padded, np.uint8)[MAX_PIECE_BYTES:]
         self._delimiters: dict[bytes, tuple[Integers, Integers, Integers]] = {}
         self.starts = np.empty(0, np.intp)
         """Where each line starts, and last where the final line end is behind. Set by `delimiters`."""
@@ -60,7 +63,7 @@ class Text:
 
     def words(self, starts: Integers, count: int, shift: int = 0) -> Words:
         """A row of `count` words from each start plus `shift`."""
-        first = LONGEST_PIECE + shift
+        first = MAX_PIECE_BYTES + shift
         windows = np.ndarray(len(self._padded) - first - 8 * count, f"V{8 * count}", self._padded, first, (1,))
         return windows[starts].view(_WORD).reshape(-1, count)
 
@@ -85,7 +88,7 @@ def begin_with(words: Words, literal: bytes) -> Mask:
 def decimals(words: Words, lengths: Integers, places: int, point: int, convert: bool) -> tuple[Mask, Words]:
     """Which rows of one or two words end in a number, and if `convert`, its digits without the point."""
     least = places + 2 if places else 1
-    is_number = (lengths - least).view(np.uint64) <= min(8 * words.shape[1], MOST_DIGITS) - least
+    is_number = (lengths - least).view(np.uint64) <= min(8 * words.shape[1], MAX_DIGITS) - least
     at_point = 8 * (7 - places)
     zeros = 0x30 * _EACH_BYTE
     low = words[:, -1] ^ np.uint64(zeros ^ ((point ^ 0x30) << at_point) if places else zeros)
@@ -132,8 +135,11 @@ def hexadecimals(words: Words, lengths: Integers) -> tuple[Mask, Words]:
     return is_number, packed.view(">u8").ravel().astype(np.uint64)
 
 
-def first_equals(text: Text, starts: Integers, lengths: Integers) -> Integers:
-    """For each piece, the index of one that has the same bytes and stands for itself. Few do, as a rule."""
+def intern_pieces(text: Text, starts: Integers, lengths: Integers) -> Integers:
+    """Interning with a hash table: for each piece, the index of the one that stands for all with the same bytes.
+
+    A piece whose hash collides with another's stands for itself.
+    """
     if lengths.max() <= 64:
         return _equals(text, starts, lengths)
     # A few long pieces must not make all of them cost as much.
@@ -168,4 +174,4 @@ def _first_bytes(count: int) -> NDArray[np.void]:
 
 @cache
 def _multipliers() -> Words:
-    return np.cumprod(np.full(words_in(LONGEST_PIECE), 0x9E3779B97F4A7C15, np.uint64), dtype=np.uint64)
+    return np.cumprod(np.full(words_in(MAX_PIECE_BYTES), 0x9E3779B97F4A7C15, np.uint64), dtype=np.uint64)

@@ -1,4 +1,4 @@
-"""The bulk path and the careful path agree, on sound logs and on damaged ones."""
+"""The bulk path and the line reader agree, on sound logs and on damaged ones."""
 
 import io
 import random
@@ -74,12 +74,12 @@ def made_up_file(rng):
     return bytes(content)
 
 
-def outcome(content, careful_lines, block_bytes):
+def outcome(content, lines_before_bulk, block_bytes):
     (format,) = FORMATS
     builder = ProfileBuilder()
     source = Source("a.log", content, io.BytesIO(content))
     with (
-        mock.patch.multiple(reader, SMALL_BLOCK_BYTES=0, CAREFUL_LINES=careful_lines),
+        mock.patch.multiple(reader, SMALL_BLOCK_BYTES=0, LINES_BEFORE_BULK=lines_before_bulk),
         mock.patch.object(lines, "BLOCK_BYTES", block_bytes),
     ):
         owner = format if format.recognises(source.name, source.head) else None
@@ -104,12 +104,12 @@ def test_both_paths_give_the_same_values_findings_and_edits(seed, block_bytes):
 
 @pytest.mark.parametrize("log", LOGS)
 @pytest.mark.parametrize("style", STYLES[1:6])
-def test_few_rows_of_a_long_log_are_read_carefully(log, style):
+def test_few_rows_of_a_long_log_are_read_line_by_line(log, style):
     header, rows = header_and_rows(LOGS[log])
     text = [*header.splitlines(keepends=True), *rows * 1000]
     content = b"".join(style(number, line) for number, line in enumerate(text))
     with mock.patch.object(Grammar, "read", autospec=True, side_effect=Grammar.read) as read:
-        *_, (launches,) = outcome(content, reader.CAREFUL_LINES, 1 << 20)
+        *_, (launches,) = outcome(content, reader.LINES_BEFORE_BULK, 1 << 20)
     assert len(launches) == 1000 * len(rows)
     assert read.call_count < 200
 
@@ -118,6 +118,6 @@ def test_many_names_are_told_apart():
     header, _ = header_and_rows(LOGS["counters.csv"])
     names = [b"k" * (1 + number % 90) + b"%d" % number for number in range(6000)]
     content = header + b"".join(b"%b,1.000,2.000,3,0.500,4\n" % name for name in names * 2)
-    *_, symbols, (launches,) = outcome(content, reader.CAREFUL_LINES, 1 << 20)
+    *_, symbols, (launches,) = outcome(content, reader.LINES_BEFORE_BULK, 1 << 20)
     assert [symbol.name.encode() for symbol in symbols] == names
     assert np.array_equal(launches.symbol, [*range(6000)] * 2)

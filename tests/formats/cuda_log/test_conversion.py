@@ -82,7 +82,7 @@ def test_it_hides_no_damage_that_was_not_repaired(tmp_path_factory):
 @pytest.mark.parametrize(
     ("name", "accepted"), [("step(float*, int)", "step(float*; int)"), ("memcpyPtoPasync", "memcpyDtoDasync")]
 )
-def test_a_name_that_nvvp_refuses_is_respelt(tmp_path, name, accepted):
+def test_a_name_that_nvvp_refuses_is_from_spreadsheet(tmp_path, name, accepted):
     (path,) = converted(tmp_path, NVVP.replace(b"memcpyHtoD", name.encode()))
     assert launches_in(path)[0][0] == accepted
 

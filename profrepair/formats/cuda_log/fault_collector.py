@@ -26,17 +26,21 @@ _REMEDIES = {
     common_rules.CUT_SHORT.name: "Check the job's time limit and disk quota, and that the program calls "
     "cudaDeviceReset before it ends. Only a new run brings back what is gone.",
 }
-_MOST_EXCERPT_BYTES = 4096
+_MAX_EXCERPT_BYTES = 4096
 
 
 @dataclass
 class _Entry:
+    """The lines that have one fault: their number, the first few of them, and the edits for all."""
+
     count: int = 0
     places: list[tuple[int, bytes]] = field(default_factory=list)
     edits: list[Edit] = field(default_factory=list)
 
 
-class Ledger:
+class FaultCollector:
+    """Groups the lines of a file by their fault, and reports each group as findings with one repair."""
+
     def __init__(self, reading: Reading) -> None:
         self._reading = reading
         self._entries: dict[Fault, _Entry] = {}
@@ -61,7 +65,7 @@ class Ledger:
         entry.count += len(lines)
         most = fault.rule.most_listed
         if len(entry.places) < most or lines[0] < entry.places[-1][0]:
-            places = [(int(line), text_of(int(line))[:_MOST_EXCERPT_BYTES]) for line in lines[:most]]
+            places = [(int(line), text_of(int(line))[:_MAX_EXCERPT_BYTES]) for line in lines[:most]]
             entry.places = sorted(entry.places + places)[:most]
         if self._reading.repairing and fault.repair:
             entry.edits += edits

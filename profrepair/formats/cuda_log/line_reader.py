@@ -1,4 +1,4 @@
-"""The careful path: reads any line, whatever has happened to it."""
+"""The slow path: reads any line, whatever has happened to it."""
 
 import re
 from collections import Counter
@@ -19,29 +19,31 @@ from profrepair.formats.cuda_log.endings import (
     whole_rows_in,
     without_line_end,
 )
+from profrepair.formats.cuda_log.fault_collector import FaultCollector
 from profrepair.formats.cuda_log.faults import Fault
 from profrepair.formats.cuda_log.gaps import Gap, GapLine, stands_alone
 from profrepair.formats.cuda_log.grammar import Row, guessed_columns
 from profrepair.formats.cuda_log.joining import MIN_WRAP_WIDTH, Joined, Joiner
-from profrepair.formats.cuda_log.ledger import Ledger
 from profrepair.formats.cuda_log.neighbours import Neighbours
 from profrepair.formats.cuda_log.rows import Names, Rows
 from profrepair.formats.lines import BYTE_ORDER_MARK, Line
 from profrepair.repairs import Edit
 
 _NEXT_LOG = rb"(?:# )?NV_Warning: |# (?:CUDA|OPENCL)_PROFILE_LOG_VERSION "
-_SHORTEST_ROW = len(b"k,1.000,1.000\n")
+_MIN_ROW_BYTES = len(b"k,1.000,1.000\n")
 
 
-class CarefulReader:
-    def __init__(self, contents: Contents, ledger: Ledger, head: bytes) -> None:
+class LineReader:
+    """Passes each line through a `Joiner`, parses it, and leaves the lines that are no rows to a `Gap`."""
+
+    def __init__(self, contents: Contents, collector: FaultCollector, head: bytes) -> None:
         self._contents = contents
-        self._ledger = ledger
+        self._collector = collector
         self._rows: list[tuple[Line, Row]] = []
         self._head = head
         self._neighbours = Neighbours(contents)
         self._joiner = Joiner(contents, self._neighbours)
-        self._gap = Gap(contents, ledger, self._neighbours)
+        self._gap = Gap(contents, collector, self._neighbours)
         self._unproven_widths: set[int] = set()
         self._wrap_widths: Counter[int] = Counter()
         self._has_proven_break = False
@@ -86,13 +88,13 @@ class CarefulReader:
         self._read_all(self._joiner.release())
         self._gap.close("end of file")
         self.flush()
-        ledger = self._ledger
+        collector = self._collector
         # Output lands anywhere in a row, and breaks some beyond repair. Wrapping does neither.
         are_long = min(self._unproven_widths, default=0) >= MIN_WRAP_WIDTH
-        is_wrapped = faults.SPLIT in ledger or (self._has_proven_break and are_long)
+        is_wrapped = faults.SPLIT in collector or (self._has_proven_break and are_long)
         has_one_width = all(self._wrap_widths[width] > 1 for width in self._unproven_widths)
-        if has_one_width or (is_wrapped and not any(fault.lost for fault in ledger)):
-            ledger.reclassify(faults.MAYBE_SPLIT, faults.SPLIT)
+        if has_one_width or (is_wrapped and not any(fault.lost for fault in collector)):
+            collector.reclassify(faults.MAYBE_SPLIT, faults.SPLIT)
 
     def _read_all(self, items: Iterable[Line | Joined]) -> None:
         for item in items:
@@ -112,7 +114,7 @@ class CarefulReader:
         self._wrap_widths.update(joined.unproven_widths if joined.is_needed else ())
         edit = Edit(line.offset, line.offset + len(without_line_end(line.text)), joined.text)
         fault = faults.MAYBE_SPLIT if joined.unproven_widths else faults.SPLIT
-        self._ledger.add(fault, line.number, line.text.partition(b"\n")[0], [edit])
+        self._collector.add(fault, line.number, line.text.partition(b"\n")[0], [edit])
 
     def _add_header_line(self, line: Line, parsed: header.HeaderLine) -> None:
         self._gap.close("log" if self._contents.is_among_rows else "more")
@@ -125,7 +127,7 @@ class CarefulReader:
         if line.text.startswith(BYTE_ORDER_MARK):
             mark, line = _part(line, 0, len(BYTE_ORDER_MARK)), _part(line, len(BYTE_ORDER_MARK), len(line.text))
             if is_in_a_log:
-                self._ledger.add(faults.BYTE_ORDER_MARK, line.number, b"", [Edit(mark.offset, mark.end)])
+                self._collector.add(faults.BYTE_ORDER_MARK, line.number, b"", [Edit(mark.offset, mark.end)])
         if b"\0" in line.text and is_in_a_log:
             self._read_around_holes(line)
             return
@@ -186,7 +188,7 @@ class CarefulReader:
         parsed = header.header_line(text)
         if parsed and parsed.tag == header.COLUMNS and before == "file":
             self._add_header_line(line, parsed)
-            self._ledger.add(faults.MAYBE_CUT, line.number, text)
+            self._collector.add(faults.MAYBE_CUT, line.number, text)
             return
         is_cut_column_line = contents.is_in_header and re.fullmatch(rb"(?:gpu|[mt])[\w,]*+", text)
         if parsed or is_cut_column_line or (header.begins_a_header_line(text) and not contents.grammar.in_other_text):
@@ -207,17 +209,19 @@ class CarefulReader:
         ending = Ending.WHOLE if line.text.endswith(b"\r") else ending_of(row, contents.grammar, names)
         if ending is Ending.CUT or (ending is Ending.UNSURE and before == "log"):
             if ending is Ending.UNSURE:
-                self._ledger.unsafe.add(faults.CUT_ROW)
+                self._collector.unsafe.add(faults.CUT_ROW)
             self._drop(line, faults.CUT_ROW)
             return
         if not self._keep(line, row):
             return
         self.flush()
         if before == "log":
-            self._ledger.add(faults.NO_LINE_END, line.number, line.text, [Edit(line.end, line.end, contents.line_end)])
+            self._collector.add(
+                faults.NO_LINE_END, line.number, line.text, [Edit(line.end, line.end, contents.line_end)]
+            )
         elif ending is Ending.UNSURE:
-            self._ledger.add(faults.MAYBE_CUT, line.number, line.text)
-            self._ledger.unsafe.add(faults.SPREADSHEET)
+            self._collector.add(faults.MAYBE_CUT, line.number, line.text)
+            self._collector.unsafe.add(faults.SPREADSHEET)
 
     def _read_around_holes(self, line: Line) -> None:
         """Keep what is provably whole between the NULs. The repair removes the rest."""
@@ -233,10 +237,10 @@ class CarefulReader:
         edits.append(Edit(position, line.end, closing))
         contents.claim(line.offset, line.end)
         only_nuls_go = not line.text.replace(b"\0", b"")[kept_bytes:].strip()
-        is_speck = only_nuls_go and line.text.endswith(b"\n") and line.text.count(b"\0") < _SHORTEST_ROW
+        are_few = only_nuls_go and line.text.endswith(b"\n") and line.text.count(b"\0") < _MIN_ROW_BYTES
         shown = re.sub(rb"\0{4,}+", b"\0\0\0...", line.text)
-        fault = faults.NUL_SPECK if is_speck else faults.NUL_HOLE
-        self._ledger.add(fault, line.number, shown, [edit for edit in edits if edit.start < edit.end])
+        fault = faults.FEW_NULS if are_few else faults.NUL_HOLE
+        self._collector.add(fault, line.number, shown, [edit for edit in edits if edit.start < edit.end])
 
     def _keep_if_whole(self, piece: Line, follows_hole: bool) -> bool:
         self.flush()
@@ -269,7 +273,7 @@ class CarefulReader:
             if fault is faults.STRAY_TEXT and (other := _text_after(row)):
                 self._gap.add(GapLine(line, other, fault, list(moved(edits, line.offset))))
             else:
-                self._ledger.add(fault, line.number, line.text, moved(edits, line.offset))
+                self._collector.add(fault, line.number, line.text, moved(edits, line.offset))
         return True
 
     def _drop(self, line: Line, fault: Fault) -> None:
@@ -284,7 +288,7 @@ class CarefulReader:
             contents.pass_other_text()
         if contents.grammar.in_other_text or stands_alone(line.text, fault, contents.grammar):
             self._gap.close("more")
-            self._ledger.add(fault, line.number, line.text, removal(line, fault, contents))
+            self._collector.add(fault, line.number, line.text, removal(line, fault, contents))
         else:
             self._gap.add(GapLine(line, without_line_end(line.text), fault, list(removal(line, fault, contents))))
 
@@ -305,7 +309,7 @@ def moved(edits: list[Edit], offset: int) -> Iterator[Edit]:
     return (Edit(offset + start, offset + end, text) for start, end, text in edits)
 
 
-def needs_care(text: bytes) -> bool:
+def needs_line_reader(text: bytes) -> bool:
     """Is there more to this line than the grammar of rows can tell?"""
     if b"\0" in text or text.startswith(BYTE_ORDER_MARK):
         return True
