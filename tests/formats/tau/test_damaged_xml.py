@@ -64,6 +64,7 @@ SOMETHING_LOST = {
         : WITH_THREADS.index(b"<profile_xml>", WITH_THREADS.index(b"Merge Time"))
     ],
     "512 bytes of a snapshot gone": without(SNAPSHOT, b"nterval_data>\n<atomic_data>\n0 20 ", 512),
+    "value of the first attribute gone": SNAPSHOT.replace(b"<value>2</value>\n", b"", 1),
     "row of a snapshot gone": SNAPSHOT.replace(b"6 20 0 1104 1104 \n", b""),
     "line break in a last number": SNAPSHOT.replace(b"8 8 8 1280\n", b"8 8 8 12\n80\n"),
     "metadata run into rows": without(SNAPSHOT, b"CYCLE_THREADS</name>", 4096),

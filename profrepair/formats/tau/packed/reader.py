@@ -181,11 +181,11 @@ class _Reader:
         """ParaProf writes rows in the order of their ids, so the first that breaks this order is garbage."""
         records = self._fields.records(count.value, layout)
         ids = records["id"].astype(np.intp)
-        is_sound = (np.diff(ids, prepend=-1) > 0) & (ids < len(definitions.names))
         if count.value > len(definitions.names):
             self._is_garbled = True
             return records[:0]
-        if not is_sound.all():
+        if len(ids) and not (ids[0] >= 0 and ids[-1] < len(definitions.names) and (ids[1:] > ids[:-1]).all()):
+            is_sound = (np.diff(ids, prepend=-1) > 0) & (ids < len(definitions.names))
             # The garbage may begin anywhere in the row before.
             self._is_garbled = True
             return records[: max(int(is_sound.argmin()) - 1, 0)]

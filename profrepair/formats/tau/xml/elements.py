@@ -78,7 +78,9 @@ def _readable(text: bytes) -> "_Element | None":
     element = metadata.parse_xml(text)
     if element is None or not all(_is_id(each.get("id")) for each in element.iter("metric", "event", "userevent")):
         return None
-    return element
+    # In later attributes ParaProf makes do with the name or the value of the one before.
+    first = element.find("metadata/attribute")
+    return element if first is None or {"name", "value"} <= {child.tag for child in first} else None
 
 
 def _is_id(text: str | None) -> bool:
@@ -90,7 +92,7 @@ def _whole_children(text: bytes, kind: bytes) -> Iterator[bytes]:
         end = _CHILD_END.search(part)
         if end and part.startswith(b"attribute") == (kind == b"thread"):
             child = b"<" + part[: end.end()]
-            if b"<name>" in child and _readable(child) is not None:
+            if b"<name>" in child and (b"<value" in child or kind != b"thread") and _readable(child) is not None:
                 yield child
 
 
