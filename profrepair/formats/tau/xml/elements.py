@@ -73,14 +73,22 @@ def parse_declaration(piece: Piece) -> Parsed:
 
 def _readable(text: bytes) -> "_Element | None":
     """None unless it is well formed, has no hole, and has an integer wherever ParaProf needs one."""
-    if b"\0" in text or _BAD_START_TIME.search(text) or _BAD_TIMESTAMP.search(text):
+    if b"\0" in text or _has(_BAD_START_TIME, b"<name>Starting T", text) or _has(_BAD_TIMESTAMP, b"<timestamp>", text):
         return None
     element = metadata.parse_xml(text)
     if element is None or not all(_is_id(each.get("id")) for each in element.iter("metric", "event", "userevent")):
         return None
     # In later attributes ParaProf makes do with the name or the value of the one before.
-    first = element.find("metadata/attribute")
+    first = next(element.iter("attribute"), None)
     return element if first is None or {"name", "value"} <= {child.tag for child in first} else None
+
+
+def _has(pattern: re.Pattern[bytes], start: bytes, text: bytes) -> bool:
+    """`find` skips ahead much faster than a search for the pattern does."""
+    at = text.find(start)
+    while at >= 0 and not pattern.match(text, at):
+        at = text.find(start, at + 1)
+    return at >= 0
 
 
 def _is_id(text: str | None) -> bool:

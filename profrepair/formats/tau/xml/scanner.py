@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 from typing import BinaryIO, NamedTuple
 
 from profrepair import limits
@@ -48,7 +49,12 @@ class Piece(NamedTuple):
         return self.lost_opening or self.text[: self.text.find(b">") + 1]
 
     def attribute(self, name: bytes) -> bytes:
-        return dict(_ATTRIBUTE.findall(self.opening)).get(name, b"")  # type: ignore[no-any-return]
+        return _attributes_of(self.opening).get(name, b"")
+
+
+@lru_cache(maxsize=8)
+def _attributes_of(opening: bytes) -> dict[bytes, bytes]:
+    return dict(_ATTRIBUTE.findall(opening))
 
 
 class Scanner:
