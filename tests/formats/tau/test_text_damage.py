@@ -129,6 +129,10 @@ def test_a_repeat_hides_no_other_warning(fixed):
     assert fixed(content + content.splitlines(keepends=True)[-1]) == ({"doubtful-value"}, content)
 
 
+def test_a_repeat_beside_other_damage_is_repaired_too(fixed):
+    assert fixed(b"".join([*LINES[:6], *LINES[5:9], b"done\n", *LINES[9:]])) == (set(), WHOLE)
+
+
 def test_a_higher_count_needs_unsafe_and_is_marked(fixed):
     content = b"2" + SMALL[1:]
     assert fixed(content) == ({"wrong-count"}, content)

@@ -231,7 +231,8 @@ class EventSection(Section):
             self._flag_cut(
                 f"the file ends after {present:,} of its {plural(declared, 'user event')}", events.partial, repair
             )
-            return
+            if present <= declared:
+                return
         if present > declared:
             self._flag_surplus(events, count_site, count_line, "ParaProf drops the surplus without a word.")
         elif present < declared:

@@ -151,7 +151,7 @@ def _join_heading(cursor: Cursor, line: Line, header: Header, reading: Reading) 
     left = line.text.rstrip(b"\r\n")
     if following is None or following.text.startswith(b"# Name") or metadata.OPENING not in left + following.text:
         return False
-    text = _joined_lines(cursor)
+    text = max(_joined_lines(cursor), line.text + following.text, key=len)
     cursor.pass_over(text)
     joined = left + text[len(line.text) :]
     sound = _mended(joined[joined.index(metadata.OPENING) :].rstrip(), 0, header) if metadata.OPENING in joined else b""

@@ -56,6 +56,13 @@ def stray_removal(line: Line) -> Repair:
     return safe("removed lines that are no part of the profile", Edit(line.offset, line.end), proof=proof)
 
 
+def forget_repairs(reading: Reading) -> None:
+    """Drop the findings that have a repair, because another repair must come first. They are found again after it."""
+    lasting = [diagnosis for diagnosis in reading.diagnoses if diagnosis.finding.fix is None]
+    reading.forget()
+    reading.diagnoses += lasting
+
+
 def skip_hole(cursor: Cursor, reading: Reading, line_end: bytes, is_outside: bool = False) -> bool:
     """Flag and pass the NULs that come next, if any. Says whether the file goes on.
 

@@ -28,6 +28,7 @@ from profrepair.formats.tau.text.cursor import Cursor
 from profrepair.formats.tau.text.events import EventSection
 from profrepair.formats.tau.text.hatchet_limits import HatchetCheck
 from profrepair.formats.tau.text.header import read_header
+from profrepair.formats.tau.text.lint import forget_repairs
 from profrepair.formats.tau.text.loader import ThreadLoader
 from profrepair.formats.tau.text.tail import flag_another_write
 from profrepair.formats.tau.text.timers import TimerSection
@@ -53,6 +54,7 @@ def read_text(source: Source, reading: Reading, place: Place, is_final: bool) ->
     cursor, loader = _read(source.stream, reading, place, is_final)
     if reading.diagnoses and reading.has_flagged(*_FAULTS_OF_STRUCTURE) and (data := cursor.whole_file()):
         loader = _read_without_rewrites(data, reading, place, is_final) or loader
+    _withhold_repairs_if_writes_are_mixed(reading)
     if loader:
         loader.finish()
     # Of two repairs of the same bytes the earlier is made first, and bytes are escaped only in rows that are whole.
@@ -81,7 +83,7 @@ def _read(stream: BinaryIO, reading: Reading, place: Place, is_final: bool) -> t
     cursor.stops_at_another_write = False
     if cursor.peek():
         # What else is wrong with the first write can be repaired only once the second has gone.
-        reading.forget()
+        forget_repairs(reading)
         flag_another_write(cursor, reading)
     facts.is_partial |= any(mark.kind is MarkKind.LOST for mark in reading.marks)
     facts.is_partial |= reading.has_flagged(common_rules.WRONG_COUNT, common_rules.UNREADABLE_ROW)
@@ -93,24 +95,40 @@ def _read(stream: BinaryIO, reading: Reading, place: Place, is_final: bool) -> t
 
 
 def _read_without_rewrites(data: bytes, reading: Reading, place: Place, is_final: bool) -> ThreadLoader | None:
-    """Where bytes that were written twice are the only fault of structure, report just those, and read the rest."""
-    facts = reading.summary.threads[0]
-    for proposal in rewrites.proposals(data, has_rows=bool(facts.timers)):
+    """Where bytes that were written twice explain the surplus, report them, and take the rows of the rest."""
+    explained = []
+    for proposal in rewrites.proposals(data, has_rows=bool(reading.summary.threads[0].timers)):
         trial = Reading(reading.path, reading.viewer, reading.repairing, reading.builder)
         _, loader = _read(io.BytesIO(proposal.applied_to(data)), trial, place, is_final)
-        if trial.has_flagged(*_FAULTS_OF_STRUCTURE) or trial.summary.stub:
-            continue
-        reading.forget()
-        reading.summary, reading.checksum, reading.marks = trial.summary, trial.checksum, trial.marks
-        reading.place_marks = None
-        _flag_rewrite(data, proposal, reading)
-        for diagnosis in trial.diagnoses:
-            # The others have repairs, and are found when the repaired file is read.
-            if diagnosis.finding.fix is None:
-                diagnosis.finding = replace(diagnosis.finding, line=None)
-                reading.diagnoses.append(diagnosis)
-        return loader
-    return None
+        if not trial.summary.stub and not trial.has_flagged(*_FAULTS_OF_STRUCTURE):
+            explained = [(proposal, trial, loader)]
+            break
+        if proposal.is_repeat and _has_surplus(reading) and not _has_surplus(trial) and not trial.summary.stub:
+            explained.append((proposal, trial, loader))
+    if not explained:
+        return None
+    proposal, trial, loader = explained[0]
+    reading.forget()
+    reading.summary, reading.checksum, reading.marks = trial.summary, trial.checksum, trial.marks
+    reading.place_marks = None
+    _flag_rewrite(data, proposal, reading)
+    for diagnosis in trial.diagnoses:
+        # Their places are those of the shorter file, so their repairs wait until that is read.
+        reading.diagnoses.append(replace(diagnosis, finding=replace(diagnosis.finding, line=None), repairs=[]))
+    return loader
+
+
+def _has_surplus(reading: Reading) -> bool:
+    counts = (each for each in reading.diagnoses if each.finding.rule == common_rules.WRONG_COUNT.name)
+    return reading.has_flagged(rules.LEFTOVER_TAIL) or any(not each.is_loss for each in counts)
+
+
+def _withhold_repairs_if_writes_are_mixed(reading: Reading) -> None:
+    """Where it is not known which rows belong to the profile, every byte is evidence."""
+    stay = {each.finding.rule for each in reading.diagnoses if each.finding.fix is None}
+    if not stay.isdisjoint((common_rules.WRONG_COUNT.name, rules.MISSING_HEADING.name)):
+        for diagnosis in reading.diagnoses:
+            diagnosis.finding, diagnosis.repairs = replace(diagnosis.finding, fix=None), []
 
 
 def _flag_rewrite(data: bytes, proposal: rewrites.Proposal, reading: Reading) -> None:
@@ -118,7 +136,7 @@ def _flag_rewrite(data: bytes, proposal: rewrites.Proposal, reading: Reading) ->
     start = proposal.removals[0].start
     line, excerpt = data.count(b"\n", 0, start) + 1, data[start : start + 200].partition(b"\n")[0]
     if proposal.is_repeat:
-        proof = "the same bytes stay in the file, and without the repeat every count is right"
+        proof = "the same bytes stay in the file, and without the repeat there is no surplus"
         is_proven = all(rewrites.is_one_write(data, removal) for removal in proposal.removals)
         lost = None if is_proven else "repeated bytes were dropped, which may be left from a write that is gone"
         repair = safe("dropped what was written twice", *proposal.removals, lost=lost, proof=proof)

@@ -1,6 +1,6 @@
 """Files that were written more than once: a repeated block, or the start of another write.
 
-These are only proposals. One counts as proven when the file without its bytes reads with no fault of structure.
+These are only proposals. One counts as proven when the file without its bytes has no surplus of rows.
 """
 
 import re

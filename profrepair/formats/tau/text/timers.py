@@ -5,6 +5,7 @@ from profrepair.formats.tau.text import pprof_limits
 from profrepair.formats.tau.text.grammar import (
     AGGREGATES_LINE,
 )
+from profrepair.formats.tau.text.lint import forget_repairs
 from profrepair.formats.tau.text.rows import TextRows
 from profrepair.formats.tau.text.section import CUT_EFFECT, Section, lowered
 from profrepair.formats.tau.text.table import Table
@@ -22,6 +23,8 @@ class TimerSection(Section):
             pprof_limits.check_groups(timers.ends_before_first_group, self._reading)
         if self._cursor.peek() is None:
             self._flag_cut_timers(timers)
+            if timers.whole > self._header.declared:
+                self._check_timer_count(timers)
             return False
         self._check_timer_count(timers)
         return True
@@ -44,7 +47,7 @@ class TimerSection(Section):
             if self._reading.has_flagged(common_rules.NUL_BYTES):
                 where += ", and NUL bytes follow"
             # No other repair can be made before this one, since there is no place for a mark.
-            self._reading.forget()
+            forget_repairs(self._reading)
         else:
             ending = self._ending(timers, closing)
             where = f"after {timers.present:,} of its {plural(max(header.declared, timers.present), 'timer')}"
