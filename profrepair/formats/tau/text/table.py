@@ -224,7 +224,7 @@ class Table:
         if following is None:
             is_cut = self.present + 1 < (self.declared or 0) and row.numbers[-1] and not squares_fit(row.numbers)
             return line, None if is_cut else row
-        rest = rest_of_numbers(self.cursor.ahead(len(line.text)))
+        rest = [] if following.text.startswith(b'"') else rest_of_numbers(self.cursor.ahead(len(line.text)))
         if rest and (not squares_fit(row.numbers) or may_go_on(text, row, rest[-1].text)):
             return line._replace(text=line.text + b"".join(each.text for each in rest)), None
         return line, row
