@@ -26,14 +26,15 @@ def read_contents(document: Document, reading: Reading) -> Contents:
 def _checksum_text_records(contents: Contents, reading: Reading) -> None:
     if not reading.repairing:
         return
-    rows: dict[str, list[tuple[float, ...]]] = defaultdict(list)
+    # Equal records count once, since a repeat may show only after other damage has been removed.
+    rows: dict[str, set[tuple[float, ...]]] = defaultdict(set)
     for routine in contents.routines:
         first = routine.key.line
-        rows["routine"].append((first, routine.calls, routine.time, routine.cost))
+        rows["routine"].add((first, routine.calls, routine.time, routine.cost))
         for part in routine.parts:
             # With the routine's first line, so that a record that moves to another routine counts as changed.
-            rows[part.kind].append((first, part.line, part.calls, part.time, part.cost))
+            rows[part.kind].add((first, part.line, part.calls, part.time, part.cost))
     for kind, values in rows.items():
-        reading.checksum_values(values, kind)
+        reading.checksum_values(list(values), kind)
     if not rows:
         reading.holds_no_records()
