@@ -100,10 +100,12 @@ class _LineCountChecker:
                 details.append(_MAY_REMAIN)
         edits = [routine.count_span.edit_to(count or minimum) for routine in without_count if routine.count_span]
         marks: tuple[Mark, ...] = () if count else (_mark(first.key),)
+        safety = Safety.SAFE
         is_doubtful = self._has_whole_records and any(routine.lacks_field for routine in without_count)
         if is_doubtful and not self._extents.line_count(first.key, minimum)[0]:
-            marks += (_DOUBTFUL_NAME,)
-        repair = Repair(Safety.SAFE, description, edits, marks, proof=_NO_VALUE)
+            safety, marks = Safety.UNSAFE, (*marks, _DOUBTFUL_NAME)
+            details.append("the record lacks a field, and may have lost the end of its name with it")
+        repair = Repair(safety, description, edits, marks, proof=_NO_VALUE)
         if len(edits) < len(without_count):
             details = ["the structure is ambiguous as to where it belongs, so nothing is changed"]
         self._reading.flag(

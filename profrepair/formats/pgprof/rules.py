@@ -24,10 +24,11 @@ MISSING_LINECOUNT = Rule(
     "from the source, if that has the routine at the recorded line: at the path that the profile records, or by name "
     "under `--source`. Otherwise it writes the lower bound that the recorded lines give, and `estimated-linecount` "
     "is reported from then on. PGI 14.9 also showed no accelerator times, for a reason that was never found "
-    "(TPR 20904); that may remain after the repair.",
+    "(TPR 20904); that may remain after the repair. Where one text record lacks the field itself, the end of its name "
+    "may be gone too, so the repair is unsafe unless the source confirms the name.",
     effect='Opening the routine in pgprof ends in "Internal Error. Couldn\'t find line information".',
     remedy="Add the line count. With --source DIR the repair takes the exact one from the source.",
-    fixes=(Safety.SAFE,),
+    fixes=(Safety.SAFE, Safety.UNSAFE),
     breaks=(Viewer.PGPROF,),
 )
 ESTIMATED_LINECOUNT = Rule(

@@ -117,7 +117,14 @@ def test_a_lost_routine_that_took_almost_no_time_is_a_loss(file):
 
 
 def test_a_name_may_have_lost_its_end_with_the_line_count(file):
-    assert fixed(file, changed(LINES, b"r step 11", b"r step")) == ({"estimated-values"}, LINES)
+    damaged = changed(LINES, b"r step 11", b"r step")
+    assert fixed(file, damaged) == ({"missing-linecount"}, damaged)
+    assert fixed(file, damaged, unsafe=True) == ({"estimated-values"}, LINES)
+
+
+def test_the_source_confirms_a_name_whose_line_count_is_gone(file):
+    (file.parent / "solve.c").write_text("\n" * 9 + "void step(void) {" + "\n" * 10 + "}\n")
+    assert fixed(file, changed(LINES, b"r step 11", b"r step")) == (set(), LINES)
 
 
 @pytest.mark.parametrize("first", [LINES[:250], TAGGED, SIDE_FILE])

@@ -42,7 +42,7 @@ def test_each_line_count_of_the_real_file_is_rebuilt(file, lost, rules):
     for index, words in enumerate(line.split() for line in lines):
         if words[:1] == [b"r"]:
             file.write_bytes(b"\n".join([*lines[:index], b" ".join(words[:2] + lost + words[3:]), *lines[index + 1 :]]))
-            assert rules_of(profrepair.fix(file)) == rules
+            assert rules_of(profrepair.fix(file, unsafe=not lost)) == rules
             assert file.read_bytes() == REAL.read_bytes()
 
 
