@@ -82,7 +82,8 @@ REPEATED_RECORDS = Rule(
     severity=Severity.ERROR,
     summary="Part of the file was written twice",
     explanation="A write or a copy was repeated, so the same bytes stand twice. Where the repeats explain a surplus "
-    "of records exactly, the repair drops them and nothing is lost.",
+    "of records exactly, the repair drops them and nothing is lost. It leaves a mark only where another rank could "
+    "have written the same bytes.",
     effect="A viewer counts these records twice, or drops the last ones.",
     remedy="Copy the file again from where it was written.",
     fixes=(Safety.SAFE,),

@@ -131,7 +131,8 @@ def _right_results(trial):
     if trial.damaged == trial.original + trial.other:
         # Whole files joined with `cat` are valid in some formats.
         return [original + other]
-    return [original, other] if trial.damaged == trial.other else [original]
+    # A longer write over it leaves nothing of the original.
+    return [original, other] if trial.other.startswith(trial.damaged) else [original]
 
 
 def _invented_rows(trial, result):

@@ -19,7 +19,7 @@ PAYLOAD = gzip.decompress(PACKED)
 def is_whole_merged_file(content):
     """Statistics can be switched off, and older versions write five blocks of them."""
     blocks = content.count(b"<derivedentity ")
-    return content.rstrip().endswith(b"</profile_xml>") and b"Merge Time" in content and blocks in (0, 5, 7)
+    return content.endswith(b"</profile_xml>\n") and b"Merge Time" in content and blocks in (0, 5, 7)
 
 
 LAYOUTS = {
@@ -31,7 +31,7 @@ LAYOUTS = {
         lambda c: c.endswith((b"aggregates\r\n", b"128\r")),
     ),
     "merged": ("tauprofile.xml", MERGED, bytes, is_whole_merged_file),
-    "snapshot": ("snapshot.0.0.0", SNAPSHOT, bytes, lambda content: content == SNAPSHOT.rstrip()),
+    "snapshot": ("snapshot.0.0.0", SNAPSHOT, bytes, lambda content: False),
     "packed": ("run.ppk", PACKED, bytes, lambda content: False),
     "packed-payload": ("run.ppk", PAYLOAD, gzip.compress, lambda content: False),
 }
