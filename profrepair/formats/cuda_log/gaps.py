@@ -40,7 +40,7 @@ def is_harmless_between_rows(text: bytes, fault: Fault, grammar: Grammar) -> boo
 def blank_line_starts_a_repeat(head: bytes) -> bool:
     """Do the rows after the first blank line repeat those before it, as a block that was written twice does?"""
     blank = re.search(rb"\n ?\r?\n(?=(.++\n))", head)
-    if blank is None or (earlier := head.rfind(b"\n" + blank[1], 0, blank.start())) < 0:
+    if blank is None or (earlier := head.rfind(b"\n" + blank[1], 0, blank.start() + 1)) < 0:
         return False
     rows = head[earlier + 1 : blank.start() + 1]
     return head.startswith(rows, blank.end()) and head.count(rows) == 2

@@ -133,8 +133,9 @@ def test_a_row_that_lacks_values_or_repeats_another_is_doubted(tmp_path, log):
 
 
 @pytest.mark.parametrize("between", [b"\n", b"me,occupancy\n"])
-def test_what_is_left_between_two_copies_of_rows_leaves_a_warning(tmp_path, between):
-    rows = b"".join(header_and_rows(KEY_VALUE)[1])
+@pytest.mark.parametrize("count", [1, 4])
+def test_what_is_left_between_two_copies_of_rows_leaves_a_warning(tmp_path, between, count):
+    rows = b"".join(header_and_rows(KEY_VALUE)[1][-count:])
     assert fixed(tmp_path, KEY_VALUE + between + rows) == ({"estimated-values"}, KEY_VALUE + rows)
 
 
