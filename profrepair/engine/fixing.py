@@ -165,6 +165,9 @@ class _Fix:
         for file in plan.run.files:
             harvest.results[file.path] = [result for result in harvest.results[file.path] if result is not file]
         for path, planned in plan.files.items():
+            if planned.embedded is not None and self.options.output is None:
+                # A repair may have removed a line of a job log, such as Slurm's message in a CUDA log.
+                harvest.results[path] = list(planned.embedded)
             if planned.result:
                 harvest.results.setdefault(path, []).append(planned.result)
                 harvest.origins.setdefault(path, Origin(Stamp(0, 0, 0)))

@@ -57,6 +57,8 @@ class PlannedFile:
     draft: Draft | None = None
     """None while its bytes are those at `was`."""
     pending_marks: list[Mark] = field(default_factory=list)
+    embedded: list[FileResult] | None = None
+    """What other formats find in its repaired bytes. None until these have been read."""
 
 
 class _Offer(NamedTuple):
@@ -300,6 +302,7 @@ class Plan:
                 if file.result.format.keeps_marks_aside:
                     results[0].marks = file.result.marks
             file.result = results[0]
+            file.embedded = [result for result in harvest.results[path] if result.is_embedded]
             file.pending_marks = [mark for mark in file.pending_marks if mark not in file.result.marks]
         self._unread = {}
         self._diagnoses = self._check()

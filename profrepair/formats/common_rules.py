@@ -18,9 +18,10 @@ DATA_LOST = Rule(
 ESTIMATED_VALUES = Rule(
     name="estimated-values",
     severity=Severity.WARNING,
-    summary="A repair put in values that were not measured",
+    summary="A repair left values that may not be the measured ones",
     explanation="Where a repair estimates, corrects or makes up a value, `fix` leaves a mark that says "
-    "which, and this rule reports it at every later check.",
+    "which. So it does where the bytes cannot show whether a removed line was part of a row. This rule reports the "
+    "mark at every later check.",
     effect="A viewer shows these values as if they had been measured.",
     remedy="Draw no conclusion from them, or accept them with --ignore estimated-values.",
 )
