@@ -125,7 +125,8 @@ def _is_reported(line: Line, scan: Scan) -> bool:
         # What text may stand around tags is not known, unless it is a prompt that comes before them all.
         return line.offset < scan.blocks[0][0].start and b"cat " in line.text and b"<" not in line.text
     is_last = scan.last_record is None or line.offset > scan.last_record.offset
-    return not (is_blank and is_last and (scan.text.is_ended or not line.text.endswith(b"\n")))
+    lacks_z = bool(scan.text.headers) and not scan.text.is_ended
+    return not (is_blank and is_last) or (lacks_z and line.text.endswith(b"\n"))
 
 
 def _may_follow_cut(line: Line, scan: Scan) -> bool:

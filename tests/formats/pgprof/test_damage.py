@@ -40,6 +40,7 @@ RESTORED = {
     "wrapped by a terminal": (SIDE_FILE, folded(SIDE_FILE, 40)),
     "wrapped at a blank in a label": (SIDE_FILE, changed(SIDE_FILE, b"Transfer Time", b"Transfer\nTime")),
     "words in a repeat": (LINES, LINES[:-2] + changed(LINES[LINES.index(b"r norm") :], b"r save", b"done\nr save")),
+    "a blank line after a side file stays": (SIDE_FILE + b"\n", SIDE_FILE + b"\n"),
     "CRLF": (LINES.replace(b"\n", b"\r\n"), changed(LINES, b"r step", b"r st\nep").replace(b"\n", b"\r\n")),
     "a kernel twice": (SIDE_FILE, SIDE_FILE + SIDE_FILE[SIDE_FILE.rindex(b"k ") :]),
     "two repeats and a break": (LINES, re.sub(rb"l (6|25) .*\n", rb"\g<0>\g<0>", LINES).replace(b"save", b"sa\nve")),
