@@ -6,10 +6,10 @@ The names here and in `profrepair.model` are public, and keep working in every l
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from profrepair.errors import DamagedProfileWarning, ProfrepairError
-from profrepair.findings import Finding, Safety, Severity, Viewer
-from profrepair.results import CheckedProfile, Fixed, FixReport, Problem, Report
-from profrepair.version import __version__
+from profrepair.core.errors import DamagedProfileWarning, ProfrepairError
+from profrepair.core.findings import Finding, Safety, Severity, Viewer
+from profrepair.core.results import CheckedProfile, Fixed, FixReport, Problem, Report
+from profrepair.core.version import __version__
 
 __all__ = [
     "CheckedProfile",

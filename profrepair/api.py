@@ -5,12 +5,15 @@ import warnings
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from profrepair.engine import checking, fixing, loading, workers
-from profrepair.engine.options import FixOptions, Options
-from profrepair.engine.settings import Choices, options_from
-from profrepair.errors import DamagedProfileWarning, ProfrepairError
-from profrepair.findings import Severity, Viewer
-from profrepair.results import FixReport, Report
+from profrepair.core.errors import DamagedProfileWarning, ProfrepairError
+from profrepair.core.findings import Severity, Viewer
+from profrepair.core.results import FixReport, Report
+from profrepair.engine.check import checking
+from profrepair.engine.config.options import FixOptions, Options
+from profrepair.engine.config.settings import Choices, options_from
+from profrepair.engine.load import loading
+from profrepair.engine.repair import fixing
+from profrepair.engine.system import workers
 
 if TYPE_CHECKING:
     from profrepair.model import Profile

@@ -5,8 +5,8 @@ import json
 from pydantic import TypeAdapter
 
 from profrepair import FixReport, Profile, Report
-from profrepair.engine.rulebook import RULES_BY_TOPIC
-from profrepair.engine.settings_model import Settings
+from profrepair.engine.config.rulebook import RULES_BY_TOPIC
+from profrepair.engine.config.settings_model import Settings
 from profrepair.reports.rule_pages import rules_markdown
 from profrepair.workload.manifest import Manifest
 from tests.support import ROOT

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import profrepair
-from profrepair.engine import workers
+from profrepair.engine.system import workers
 from tests.support import FIXTURES
 
 RECORDED = FIXTURES / "tau" / "recorded"

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import profrepair
-from profrepair.engine.undoing import undo
+from profrepair.engine.repair.undoing import undo
 from tests.support import CORPUS, FIXTURES, index_rows, load, needs_corpus, rules_of, tree_of, writable_copy
 
 RECORDED = FIXTURES / "tau" / "recorded"

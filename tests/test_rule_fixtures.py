@@ -6,10 +6,10 @@ import tomllib
 import pytest
 
 import profrepair
-from profrepair.engine.loading import Loaded
-from profrepair.engine.options import Options
-from profrepair.engine.rulebook import RULES
-from profrepair.engine.undoing import undo
+from profrepair.engine.config.options import Options
+from profrepair.engine.config.rulebook import RULES
+from profrepair.engine.load.loading import LoadedInputs
+from profrepair.engine.repair.undoing import undo
 from tests.support import FIXTURES, measured_values, rules_of, tree_of, writable_copy
 
 CASES = sorted(path for path in (FIXTURES / "rules").glob("*/*") if path.is_dir())
@@ -49,7 +49,7 @@ def case(request, tmp_path):
 
 
 def values_under(folder, with_names):
-    loaded = Loaded(str(folder), Options())
+    loaded = LoadedInputs(str(folder), Options())
     parts = [measured_values(loaded.build(checked), with_names) for checked in loaded.runs]
     return sorted(row for rows, _ in parts for row in rows), sorted(time for _, times in parts for time in times)
 

@@ -5,8 +5,8 @@ import os
 import sys
 
 from profrepair.cli import standard_streams
-from profrepair.errors import ProfrepairError, describe_fault
-from profrepair.text import printable
+from profrepair.core.errors import ProfrepairError, describe_fault
+from profrepair.core.text import printable
 
 
 def main() -> None:

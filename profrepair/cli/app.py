@@ -11,7 +11,7 @@ from profrepair.cli.open import open_in_viewer
 from profrepair.cli.rules import rules
 from profrepair.cli.show import show
 from profrepair.cli.undo import undo
-from profrepair.version import __version__
+from profrepair.core.version import __version__
 
 app = typer.Typer(
     help="Check and repair HPC and GPU profiles: pgprof.out, TAU profiles and CUDA profiler logs.",

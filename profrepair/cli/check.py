@@ -9,19 +9,19 @@ import typer
 
 from profrepair.cli import console
 from profrepair.cli.flags import BackupFolder, Flags, taking_flags
-from profrepair.errors import ProfrepairError
-from profrepair.findings import Severity
+from profrepair.core.errors import ProfrepairError
+from profrepair.core.findings import Severity
+from profrepair.core.results import Problem, Report
 from profrepair.reports.text_report import Invocation
-from profrepair.results import Problem, Report
 
 if TYPE_CHECKING:
-    from profrepair.engine.options import Options
+    from profrepair.engine.config.options import Options
 
 
 @taking_flags
 def check(flags: Flags) -> None:
     """Say what is wrong with profiles, and change nothing."""
-    from profrepair.engine import checking
+    from profrepair.engine.check import checking
 
     invocation = Invocation(flags.paths, flags.to_repeat())
     _run("Checking", lambda options: checking.check(flags.paths, options), flags, invocation)
@@ -41,8 +41,8 @@ def fix(
     backup_folder: BackupFolder = None,
 ) -> None:
     """Repair profiles in place, after saving the originals."""
-    from profrepair.engine import fixing
-    from profrepair.engine.options import FixOptions
+    from profrepair.engine.config.options import FixOptions
+    from profrepair.engine.repair import fixing
 
     fix_options = FixOptions(unsafe=unsafe, diff=diff, output=output, backup_folder=backup_folder)
     invocation = Invocation(flags.paths, flags.to_repeat(), output, backup_folder)
@@ -51,8 +51,8 @@ def fix(
 
 def _run(verb: str, work: Callable[["Options"], Report], flags: Flags, invocation: Invocation) -> NoReturn:
     from profrepair.cli import delivery
-    from profrepair.engine import mpi
-    from profrepair.engine.rulebook import RULES
+    from profrepair.engine.config.rulebook import RULES
+    from profrepair.engine.system import mpi
     from profrepair.reports.rendering import Context
 
     with mpi.ranks() if flags.mpi else contextlib.nullcontext(mpi.ALONE) as role:

@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import TextIO
 
 from profrepair.cli.standard_streams import discard_output
+from profrepair.core.results import Problem
 from profrepair.reports.styled import Line, plain_text
-from profrepair.results import Problem
 
 _QUIET_SECONDS = 1.0
 _MOST_PROBLEMS = 20

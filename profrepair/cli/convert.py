@@ -8,9 +8,9 @@ from typing import Annotated
 import typer
 
 from profrepair.cli import console
-from profrepair.errors import ProfrepairError
+from profrepair.core.errors import ProfrepairError
+from profrepair.core.text import listed
 from profrepair.reports.styled import Line
-from profrepair.text import listed
 
 
 class Target(StrEnum):
@@ -48,20 +48,20 @@ def convert(
     ] = False,
 ) -> None:
     """Write a profile in a format that other programs read."""
+    from profrepair.convert import targets
     from profrepair.engine import destinations
-    from profrepair.engine.loading import load_for_command
-    from profrepair.engine.options import Options
-    from profrepair.exports import targets
-    from profrepair.exports.analysis.totals import allow_any_values
+    from profrepair.engine.config.options import Options
+    from profrepair.engine.load.loading import load_for_command
+    from profrepair.model.totals import allow_any_values
 
     allow_any_values()
     _check_request(path, target, output, samples)
     with console.progress("Reading") as progress:
-        holdings = load_for_command(path, Options(jobs=None, progress=progress), source_format, takes_several=False)
-    conversion = targets.prepare(holdings.profiles[0], target, threads or (), metric, samples)
-    conversion.beside, conversion.losses = holdings.findings, holdings.losses
-    if holdings.passed_over:
-        conversion.notes.append(f"also here, and not converted: {listed(holdings.passed_over)}")
+        loaded = load_for_command(path, Options(jobs=None, progress=progress), source_format, takes_several=False)
+    conversion = targets.prepare(loaded.profiles[0], target, threads or (), metric, samples)
+    conversion.beside, conversion.losses = loaded.findings, loaded.losses
+    if loaded.passed_over:
+        conversion.notes.append(f"also here, and not converted: {listed(loaded.passed_over)}")
     if output is None:
         _print(targets.FILES[target](conversion))
     elif target is Target.TAU:

@@ -5,16 +5,16 @@ import os
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
-from profrepair import paths
 from profrepair.cli import console
-from profrepair.engine.discovery import cause_of, has_usual_name
-from profrepair.engine.intake import holds_data
-from profrepair.errors import ProfrepairError
+from profrepair.core import paths
+from profrepair.core.errors import ProfrepairError
+from profrepair.core.results import FixReport, Problem, Report
+from profrepair.core.text import listed
+from profrepair.engine.input.discovery import cause_of, has_usual_name
+from profrepair.engine.input.reader import holds_data
 from profrepair.reports.rendering import Context, ReportFormat, render
 from profrepair.reports.text_report import render_text
 from profrepair.reports.workflow_commands import without_commands
-from profrepair.results import FixReport, Problem, Report
-from profrepair.text import listed
 
 # These may lead to a log that is being appended to.
 _DESCRIPTORS = ("/dev/std", "/dev/fd/", "/proc/")

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from profrepair.findings import Severity, Viewer
+from profrepair.core.findings import Severity, Viewer
 from profrepair.reports.rendering import ReportFormat
 
 if TYPE_CHECKING:
-    from profrepair.engine.options import Options
+    from profrepair.engine.config.options import Options
 
 _RULES, _EXPECTATIONS, _REPORTS, _SCALE = "Rules and inputs", "Expectations", "Reports", "Scale"
 
@@ -69,7 +69,7 @@ class Flags:
     mpi: Annotated[bool, _flag(_SCALE, "--mpi", None, "Spread the work over the ranks of mpiexec or srun.")] = False
 
     def options(self) -> "Options":
-        from profrepair.engine.settings import Choices, find_settings, options_from
+        from profrepair.engine.config.settings import Choices, find_settings, options_from
 
         choices = Choices(
             select=_names(self.select),

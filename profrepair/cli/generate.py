@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from profrepair.cli import console
+from profrepair.core.text import listed, plural
 from profrepair.reports.styled import Line
-from profrepair.text import listed, plural
 from profrepair.workload.choices import DEFECT_SUMMARIES, Defect, DeviceKind, Launch, Request, Timing, WorkloadName
 
 if TYPE_CHECKING:

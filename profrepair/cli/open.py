@@ -5,8 +5,8 @@ from typing import Annotated
 import typer
 
 from profrepair.cli import console
-from profrepair.errors import ProfrepairError
-from profrepair.findings import Viewer
+from profrepair.core.errors import ProfrepairError
+from profrepair.core.findings import Viewer
 from profrepair.reports.text_report import render_copy
 
 
@@ -20,8 +20,8 @@ def open_in_viewer(
     import subprocess
     import tempfile
 
-    from profrepair.engine.opening import prepare
-    from profrepair.engine.options import Options
+    from profrepair.engine.config.options import Options
+    from profrepair.viewers.opening import prepare
 
     with tempfile.TemporaryDirectory(prefix="profrepair-") as folder:
         with console.progress("Preparing") as progress:

@@ -9,7 +9,7 @@ import typer
 
 from profrepair.cli import console
 from profrepair.cli.convert import From, Metric, Threads
-from profrepair.errors import ProfrepairError
+from profrepair.core.errors import ProfrepairError
 from profrepair.reports.styled import Line
 
 _NARROWEST, _WIDEST = 60, 160
@@ -40,9 +40,9 @@ def show(
 ) -> None:
     """Show where the time went, in the terminal or on a page."""
     from profrepair.engine import destinations
-    from profrepair.engine.loading import load_for_command
-    from profrepair.engine.options import Options
-    from profrepair.engine.sources import Sources
+    from profrepair.engine.config.options import Options
+    from profrepair.engine.input.sources import Sources
+    from profrepair.engine.load.loading import load_for_command
 
     if html is not None:
         if routine is not None:
@@ -51,21 +51,21 @@ def show(
     folders = tuple(source or ())
     with console.progress("Reading") as progress:
         options = Options(source_folders=folders, jobs=None, progress=progress)
-        holdings = load_for_command(path, options, source_format, takes_several=True)
-    console.complain_of(holdings.problems)
+        loaded = load_for_command(path, options, source_format, takes_several=True)
+    console.complain_of(loaded.problems)
     # Only now, because the model is imported while other processes read.
-    from profrepair.exports.analysis.totals import allow_any_values
-    from profrepair.exports.showing import Showing
-    from profrepair.exports.terminal import layout, screen
+    from profrepair.model.totals import allow_any_values
+    from profrepair.show.content import ShowContent
+    from profrepair.show.terminal import layout, screen
 
     allow_any_values()
     # A profile can name any file as its source, and a page is made to be passed on.
-    showing = Showing(path, holdings.findings, Sources(folders, only_in_folders=True) if folders else None)
-    showing.notes += [f"Not read: {problem.path}: {problem.message}." for problem in holdings.problems[:5]]
-    showing.notes += [f"Not shown: {name}." for name in holdings.passed_over[:5]]
-    showing.add(holdings.profiles, threads or (), metric)
+    showing = ShowContent(path, loaded.findings, Sources(folders, only_in_folders=True) if folders else None)
+    showing.notes += [f"Not read: {problem.path}: {problem.message}." for problem in loaded.problems[:5]]
+    showing.notes += [f"Not shown: {name}." for name in loaded.passed_over[:5]]
+    showing.add(loaded.profiles, threads or (), metric)
     if html is not None:
-        from profrepair.exports.page.document import document
+        from profrepair.show.page.document import document
 
         page = document(showing, order)
         destinations.check_file(html, [path, *page.source_paths])
@@ -76,4 +76,4 @@ def show(
         view = layout.View(min(max(width, _NARROWEST), _WIDEST), top, order)
         lines = screen.summary(showing, view) if routine is None else screen.inside(showing, routine, view)
         console.say(lines if "utf" in sys.stdout.encoding.lower() else map(layout.in_ascii, lines))
-    raise typer.Exit(2 if holdings.problems else 0)
+    raise typer.Exit(2 if loaded.problems else 0)

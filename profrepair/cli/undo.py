@@ -6,8 +6,8 @@ import typer
 
 from profrepair.cli import console
 from profrepair.cli.flags import BackupFolder
+from profrepair.core.text import listed, plural
 from profrepair.reports.styled import Line
-from profrepair.text import listed, plural
 
 
 def undo(
@@ -16,7 +16,7 @@ def undo(
     backup_folder: BackupFolder = None,
 ) -> None:
     """Take back the latest fix, to the very same bytes."""
-    from profrepair.engine import undoing
+    from profrepair.engine.repair import undoing
 
     undone = undoing.undo(paths, discard, backup_folder)
     console.complain_of(undone.problems)

@@ -6,13 +6,13 @@ import secrets
 import shutil
 from collections.abc import Iterable, Iterator
 
-from profrepair import paths
-from profrepair.engine.checking import take_survey
-from profrepair.engine.discovery import TEMPORARY_SUFFIX, cause_of, has_usual_name
-from profrepair.engine.disk import Staging
-from profrepair.engine.intake import Intake
-from profrepair.engine.options import Options
-from profrepair.errors import ProfrepairError
+from profrepair.core import paths
+from profrepair.core.errors import ProfrepairError
+from profrepair.engine.check.checking import scan_inputs
+from profrepair.engine.config.options import Options
+from profrepair.engine.input.discovery import TEMPORARY_SUFFIX, cause_of, has_usual_name
+from profrepair.engine.input.reader import InputReader
+from profrepair.engine.system.disk import Staging
 
 
 def check_file(destination: str, inputs: Iterable[str]) -> None:
@@ -24,8 +24,8 @@ def check_file(destination: str, inputs: Iterable[str]) -> None:
     if any(os.path.exists(path) and os.path.samefile(path, destination) for path in inputs):
         raise ProfrepairError(f"{destination}: it is an input, so it was not written over")
     real_path = os.path.realpath(destination)
-    harvest = take_survey([real_path], Options(), Intake()).harvest
-    if harvest.results or has_usual_name(paths.base_name(real_path)):
+    read_results = scan_inputs([real_path], Options(), InputReader()).read_results
+    if read_results.results or has_usual_name(paths.base_name(real_path)):
         raise ProfrepairError(f"{destination}: it holds a profile or a job's log, so it was not written over")
     if not os.access(destination, os.R_OK | os.W_OK):
         raise ProfrepairError(f"{destination}: it is protected, so it was not written over")

@@ -3,10 +3,10 @@
 from importlib import import_module
 from types import ModuleType
 
-from profrepair.findings import Rule
-from profrepair.formats import common_rules
-from profrepair.formats.base import Format
-from profrepair.formats.reading import Source
+from profrepair.core.findings import Rule
+from profrepair.formats.api import common_rules
+from profrepair.formats.api.format import Format
+from profrepair.formats.api.reading import Source
 
 # A file goes to the first format that recognises it.
 _PACKAGES: dict[str, str] = {

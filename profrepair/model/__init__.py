@@ -1,6 +1,6 @@
 """One model for every format. docs/python.md describes it."""
 
-from profrepair.kinds import Kind
+from profrepair.core.kinds import Kind
 from profrepair.model.companions import (
     DdtMessage,
     DdtReport,

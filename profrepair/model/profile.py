@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Literal
 
 from pydantic import model_validator
 
-from profrepair.findings import Finding
-from profrepair.kinds import Kind
+from profrepair.core.findings import Finding
+from profrepair.core.kinds import Kind
 from profrepair.model.columns import Matrix, Numbers, Record, Table
 from profrepair.model.companions import Companion
 from profrepair.model.rows import data_frame, plain_rows

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from profrepair.errors import ProfrepairError
+from profrepair.core.errors import ProfrepairError
 
 if TYPE_CHECKING:
     import pandas

@@ -6,11 +6,11 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
-from profrepair import paths
-from profrepair.findings import NOT_CHECKED_NAME, Finding, Rule, Safety, Severity
+from profrepair.core import paths
+from profrepair.core.findings import NOT_CHECKED_NAME, Finding, Rule, Safety, Severity
+from profrepair.core.results import Report
+from profrepair.core.text import listed, plural, printable, shorten
 from profrepair.reports.folding import place_of
-from profrepair.results import Report
-from profrepair.text import listed, plural, printable, shorten
 
 NOT_CHECKED = Rule(
     name=NOT_CHECKED_NAME,

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from profrepair.findings import Finding, Severity
+from profrepair.core.findings import Finding, Severity
 
 _ORDER = list(Severity)
 

@@ -1,12 +1,12 @@
 """Workflow commands, which GitHub Actions shows as annotations."""
 
-from profrepair.findings import Severity
+from profrepair.core.findings import Severity
+from profrepair.core.results import Report
+from profrepair.core.text import printable
 from profrepair.reports.annotations import Annotation, annotations, findings_and_problems
 from profrepair.reports.rendering import Context
 from profrepair.reports.styled import plain_text
 from profrepair.reports.text_report import count_lines
-from profrepair.results import Report
-from profrepair.text import printable
 
 # The runner keeps ten annotations of each level from a step, and 4,096 characters of each.
 _MOST_PER_LEVEL = 10

@@ -2,11 +2,11 @@
 
 import json
 
-from profrepair.findings import Severity
+from profrepair.core.findings import Severity
+from profrepair.core.results import Report
+from profrepair.core.text import printable
 from profrepair.reports.annotations import annotations, findings_and_problems
 from profrepair.reports.rendering import Context
-from profrepair.results import Report
-from profrepair.text import printable
 
 # GitLab states no limit, but a merge request shows them all in one list.
 _MOST_ISSUES = 1000

@@ -4,7 +4,7 @@ import dataclasses
 import json
 from typing import Any
 
-from profrepair.results import Report
+from profrepair.core.results import Report
 
 
 def render_json(report: Report) -> str:

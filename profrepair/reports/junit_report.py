@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 
 from lxml import etree
 
-from profrepair.findings import Finding
+from profrepair.core.findings import Finding
+from profrepair.core.results import Report
+from profrepair.core.text import listed, printable, shorten
 from profrepair.reports.rendering import Context
 from profrepair.reports.styled import plain_text
 from profrepair.reports.text_report import finding_lines, render_text
-from profrepair.results import Report
-from profrepair.text import listed, printable, shorten
 
 # GitLab takes files under 30 MB, and libxml2 no text over 10 MB.
 _MOST_BYTES_PER_OUTCOME = 8_000_000

@@ -5,14 +5,14 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from profrepair.findings import Finding, Severity
+from profrepair.core.findings import Finding, Severity
+from profrepair.core.results import FixReport, Report
+from profrepair.core.text import plural, printable, shorten
 from profrepair.reports.annotations import repair_of
 from profrepair.reports.folding import Entry, fold, place_of
 from profrepair.reports.rendering import Context
 from profrepair.reports.styled import plain_text
 from profrepair.reports.text_report import count_lines
-from profrepair.results import FixReport, Report
-from profrepair.text import plural, printable, shorten
 
 # A comment on GitHub holds 65,536 characters, and a job summary 1 MiB.
 _MOST_BYTES = 60_000

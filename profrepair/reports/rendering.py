@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from enum import StrEnum
 from importlib import import_module
 
-from profrepair.findings import Rule, Severity
+from profrepair.core.findings import Rule, Severity
+from profrepair.core.results import FixReport, Report
 from profrepair.reports.json_report import render_json
 from profrepair.reports.styled import Line, plain_text
 from profrepair.reports.text_report import Invocation, render_text
 from profrepair.reports.workflow_commands import with_brackets_as, without_commands, xml_without_commands
-from profrepair.results import FixReport, Report
 
 
 class ReportFormat(StrEnum):

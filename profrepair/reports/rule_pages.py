@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from profrepair.findings import Rule
+from profrepair.core.findings import Rule
+from profrepair.core.text import listed
 from profrepair.reports.styled import Line
 from profrepair.reports.text_report import SEVERITY_STYLES
-from profrepair.text import listed
 
 Topics = Mapping[str, Sequence[Rule]]
 

@@ -5,12 +5,12 @@ import os
 from typing import Any
 from urllib.parse import quote
 
-from profrepair.findings import Rule
+from profrepair.core.findings import Rule
+from profrepair.core.results import Report
+from profrepair.core.text import shorten
+from profrepair.core.version import __version__
 from profrepair.reports.annotations import NOT_CHECKED, Annotation, annotations, findings_and_problems
 from profrepair.reports.rendering import Context
-from profrepair.results import Report
-from profrepair.text import shorten
-from profrepair.version import __version__
 
 _MOST_RESULTS = 5000
 _LONGEST_DESCRIPTION = 1024

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from profrepair.text import printable
+from profrepair.core.text import printable
 
 Span = str | tuple[str, str]
 """Text, or text and the name of a rich style."""

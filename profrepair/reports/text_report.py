@@ -4,14 +4,14 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from profrepair import paths
-from profrepair.findings import Finding, Safety, Severity
+from profrepair.core import paths
+from profrepair.core.findings import Finding, Safety, Severity
+from profrepair.core.results import CheckedProfile, Fixed, FixReport, Report
+from profrepair.core.text import listed, plural, shell_word
 from profrepair.formats.registry import PROFILE_FORMAT_NAMES
 from profrepair.reports.folding import Entry, fold, place_of
 from profrepair.reports.styled import Line, Span
 from profrepair.reports.workflow_commands import with_brackets_as
-from profrepair.results import CheckedProfile, Fixed, FixReport, Report
-from profrepair.text import listed, plural, shell_word
 
 SEVERITY_STYLES = {Severity.ERROR: "bold red", Severity.WARNING: "bold yellow", Severity.NOTE: "cyan"}
 _MOST_PLACES = 3

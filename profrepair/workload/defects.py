@@ -8,7 +8,7 @@ from math import nan
 
 import numpy as np
 
-from profrepair.errors import ProfrepairError
+from profrepair.core.errors import ProfrepairError
 from profrepair.formats.pgprof.writer import tagged_bytes
 from profrepair.model import Profile, Thread
 from profrepair.workload import file_set

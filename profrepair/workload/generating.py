@@ -5,9 +5,9 @@ import os
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from profrepair import paths
-from profrepair.engine.disk import Staging
-from profrepair.errors import ProfrepairError
+from profrepair.core import paths
+from profrepair.core.errors import ProfrepairError
+from profrepair.engine.system.disk import Staging
 from profrepair.workload import file_set
 from profrepair.workload.choices import Request
 from profrepair.workload.defects import spoil

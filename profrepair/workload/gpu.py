@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from profrepair.errors import ProfrepairError
+from profrepair.core.errors import ProfrepairError
 from profrepair.workload.choices import Launch, Timing
 from profrepair.workload.cuda_source import Kernel, assignment_kernel, reduction_kernels
 from profrepair.workload.device import Device, HostTimes, Interval, Prepared, Task, Work

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from profrepair.errors import ProfrepairError
+from profrepair.core.errors import ProfrepairError
 from profrepair.workload.device import Interval, Task, TimingMethod
 
 _BUFFER_BYTES = 8 << 20

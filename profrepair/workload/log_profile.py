@@ -4,9 +4,9 @@ from math import nan
 
 import numpy as np
 
-from profrepair.formats.builder import ProfileBuilder
+from profrepair.core.kinds import Kind
+from profrepair.formats.api.builder import ProfileBuilder
 from profrepair.formats.cuda_log.columns import CPUTIME, OCCUPANCY, STREAM
-from profrepair.kinds import Kind
 from profrepair.model import Launches, Profile
 from profrepair.workload.device import Task, Work
 from profrepair.workload.measuring import Measurement

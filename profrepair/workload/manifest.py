@@ -8,8 +8,8 @@ from typing import Literal
 
 import numpy as np
 
+from profrepair.core.version import __version__
 from profrepair.model.columns import Record
-from profrepair.version import __version__
 from profrepair.workload.choices import Defect, DeviceKind, Launch, WorkloadName
 from profrepair.workload.device import TimingMethod
 from profrepair.workload.measuring import Measurement

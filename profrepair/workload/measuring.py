@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from profrepair.errors import ProfrepairError
+from profrepair.core.errors import ProfrepairError
 from profrepair.workload.acc import Accelerator
 from profrepair.workload.choices import MOST_STEPS, DeviceKind, Launch, Request, WorkloadName
 from profrepair.workload.cpu import Cpu

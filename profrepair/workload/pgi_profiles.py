@@ -5,9 +5,9 @@ from math import nan
 import numpy as np
 from numpy.typing import NDArray
 
+from profrepair.core.kinds import Kind
 from profrepair.formats.acc_time.loading import DEVICE_TIME, ELAPSED_TIME
-from profrepair.formats.builder import ProfileBuilder, ThreadBuilder
-from profrepair.kinds import Kind
+from profrepair.formats.api.builder import ProfileBuilder, ThreadBuilder
 from profrepair.model import Profile
 from profrepair.workload.choices import DeviceKind
 from profrepair.workload.device import Work

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from profrepair.formats.builder import ProfileBuilder, ThreadBuilder
+from profrepair.core.kinds import Kind
+from profrepair.formats.api.builder import ProfileBuilder, ThreadBuilder
 from profrepair.formats.tau.names import COPY_GROUP, KERNEL_GROUP, ROOT
-from profrepair.kinds import Kind
 from profrepair.model import Profile
 from profrepair.workload.choices import DeviceKind
 from profrepair.workload.device import Work

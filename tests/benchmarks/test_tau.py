@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from profrepair.engine.undoing import undo
+from profrepair.engine.repair.undoing import undo
 from tests.benchmarks import inputs
 from tests.benchmarks.measure import compare, installed, profrepair_command
 from tests.support import CORPUS, FIXTURES, index_rows, needs_corpus

@@ -8,7 +8,7 @@ import resource
 import pytest
 
 import profrepair
-from tests.exports.making import PGI, RECORDED, converted, saved, tau_profile
+from tests.making import PGI, RECORDED, converted, saved, tau_profile
 from tests.packing import members_of, tar_of
 from tests.support import CORPUS, FIXTURES, load, needs_corpus, rules_of, run_cli, tree_of, writable_copy
 

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 import profrepair
-from profrepair.text import printable, shell_word
+from profrepair.core.text import printable, shell_word
 from tests.support import FIXTURES, run_cli, writable_copy
 
 CUT = FIXTURES / "tau" / "recorded" / "full-disk-rows"

@@ -4,8 +4,8 @@ import subprocess
 import pytest
 from rich.cells import cell_len
 
-from profrepair.text import duration
-from tests.exports.making import PGI, REAL_LOG, REAL_PGPROF, RECORDED, saved, tau_profile
+from profrepair.core.text import duration
+from tests.making import PGI, REAL_LOG, REAL_PGPROF, RECORDED, saved, tau_profile
 from tests.support import FIXTURES, needs_corpus, run_cli, writable_copy
 from tests.viewers.real_viewers import is_plain, needs_pprof
 

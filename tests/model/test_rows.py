@@ -4,7 +4,7 @@ import pytest
 
 import profrepair
 from profrepair.model import Row
-from tests.exports.making import PGI, RECORDED, tau_profile
+from tests.making import PGI, RECORDED, tau_profile
 from tests.support import load
 
 

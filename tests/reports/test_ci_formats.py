@@ -16,7 +16,7 @@ from markdown_it import MarkdownIt
 
 import profrepair
 from profrepair import CheckedProfile, Finding, Problem, Report, Severity
-from profrepair.engine.rulebook import RULES
+from profrepair.engine.config.rulebook import RULES
 from profrepair.reports.rendering import Context, ReportFormat, render
 from profrepair.reports.text_report import Invocation
 from tests.packing import members_of, saved, tar_of

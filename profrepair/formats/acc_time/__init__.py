@@ -1,7 +1,7 @@
 """The timing report of PGI's and NVIDIA's OpenACC runtimes."""
 
-from profrepair.formats.base import LogFormat, LogReader, Overview, Run
-from profrepair.formats.reading import Reading, Source
+from profrepair.formats.api.format import LogFormat, LogReader, Overview, Run
+from profrepair.formats.api.reading import Reading, Source
 
 
 class AccTime(LogFormat):

@@ -1,12 +1,12 @@
 """Applies the rules to one report, routine by routine."""
 
-from profrepair.findings import Severity
+from profrepair.core.findings import Severity
+from profrepair.core.text import duration, plural, shorten
 from profrepair.formats.acc_time import arithmetic, rules
 from profrepair.formats.acc_time.parser import Report
 from profrepair.formats.acc_time.records import Operation, Region, Routine, Timing
-from profrepair.formats.collector import Collector
-from profrepair.formats.common_rules import CUT_SHORT, DOUBTFUL_VALUE, IMPOSSIBLE_VALUE, MAYBE_CUT, WRONG_ARITHMETIC
-from profrepair.text import duration, plural, shorten
+from profrepair.formats.api.collector import Collector
+from profrepair.formats.api.common_rules import CUT_SHORT, DOUBTFUL_VALUE, IMPOSSIBLE_VALUE, MAYBE_CUT, WRONG_ARITHMETIC
 
 _MOST_DETAILS = 5
 

@@ -2,9 +2,9 @@
 
 from math import nan
 
+from profrepair.core.kinds import Kind
 from profrepair.formats.acc_time.records import Operation, Region, Routine, Timing
-from profrepair.formats.builder import ProfileBuilder, ThreadBuilder
-from profrepair.kinds import Kind
+from profrepair.formats.api.builder import ProfileBuilder, ThreadBuilder
 
 DEVICE_TIME, ELAPSED_TIME = "device_time", "elapsed_time"
 

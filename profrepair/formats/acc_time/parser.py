@@ -5,12 +5,12 @@ from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from profrepair.errors import LimitError
+from profrepair.core.errors import LimitError
+from profrepair.core.limits import REPORT_ENTRIES
 from profrepair.formats.acc_time import wording
 from profrepair.formats.acc_time.records import UNKNOWN, Operation, Region, Routine, Timing
 from profrepair.formats.acc_time.wording import number
-from profrepair.formats.lines import Line
-from profrepair.limits import REPORT_ENTRIES
+from profrepair.formats.textio.lines import Line
 
 _DECORATION = " \t>*`"
 _MOST_MISPLACED = 100

@@ -6,24 +6,24 @@ All other lines of the log are ignored, also those that stand within a report.
 from collections.abc import Iterator
 from functools import partial
 
+from profrepair.core.limits import REPORT_ENTRIES
 from profrepair.formats.acc_time import arithmetic
 from profrepair.formats.acc_time.checks import ReportChecks
 from profrepair.formats.acc_time.loading import Loader
 from profrepair.formats.acc_time.parser import Parser, Report
 from profrepair.formats.acc_time.records import Routine, Timing
 from profrepair.formats.acc_time.rules import LOST_LINES
-from profrepair.formats.base import KernelTime, Overview
-from profrepair.formats.common_rules import CUT_SHORT, WRONG_ARITHMETIC
-from profrepair.formats.lines import Line
-from profrepair.formats.quoting import is_quoted_report
-from profrepair.formats.reading import Reading, Source
-from profrepair.formats.stretches import StretchReader, unwrap
-from profrepair.limits import REPORT_ENTRIES
+from profrepair.formats.api.common_rules import CUT_SHORT, WRONG_ARITHMETIC
+from profrepair.formats.api.format import KernelTime, Overview
+from profrepair.formats.api.reading import Reading, Source
+from profrepair.formats.textio.embedded import EmbeddedReportReader, unwrap
+from profrepair.formats.textio.lines import Line
+from profrepair.formats.textio.quoting import is_quoted_report
 
 _OPENERS = ("Accelerator Kernel Timing data", "devicenum=")
 
 
-class Reader(StretchReader):
+class Reader(EmbeddedReportReader):
     def __init__(self, source: Source, reading: Reading) -> None:
         super().__init__()
         self._source, self._reading = source, reading

@@ -1,6 +1,6 @@
 """Rules about ACC_TIME reports."""
 
-from profrepair.findings import Rule, Severity
+from profrepair.core.findings import Rule, Severity
 
 NO_DEVICE_TIME = Rule(
     name="no-device-time",

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator
 from math import isnan
 from typing import TYPE_CHECKING
 
-from profrepair.errors import ProfrepairError
+from profrepair.core.errors import ProfrepairError
+from profrepair.core.kinds import Kind
 from profrepair.formats.acc_time.loading import DEVICE_TIME, ELAPSED_TIME
 from profrepair.formats.acc_time.records import UNKNOWN, Operation, Region, Routine, Timing
-from profrepair.kinds import Kind
 
 if TYPE_CHECKING:
     from profrepair.model import Profile, Thread

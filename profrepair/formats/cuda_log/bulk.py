@@ -7,6 +7,7 @@ from itertools import repeat
 
 import numpy as np
 
+from profrepair.core.repairs import Edit
 from profrepair.formats.cuda_log import faults
 from profrepair.formats.cuda_log.contents import Contents
 from profrepair.formats.cuda_log.endings import without_line_end
@@ -18,7 +19,6 @@ from profrepair.formats.cuda_log.line_reader import moved, needs_line_reader, re
 from profrepair.formats.cuda_log.rows import Integers, Rows
 from profrepair.formats.cuda_log.scanning import Text
 from profrepair.formats.cuda_log.templates import RowTemplate
-from profrepair.repairs import Edit
 
 _SHAPE = bytes.maketrans(b"123456789", b"000000000")
 """Lines that differ only in which digits they have get one verdict."""

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from typing import Literal
 
-from profrepair.kinds import Kind
+from profrepair.core.kinds import Kind
 
 Layout = Literal["key-value", "csv"]
 

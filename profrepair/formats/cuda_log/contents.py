@@ -6,7 +6,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
-from profrepair.formats.base import KernelTime
+from profrepair.core.repairs import Edit, Mark, MarkKind
+from profrepair.core.text import listed, shorten
+from profrepair.formats.api.format import KernelTime
+from profrepair.formats.api.reading import Reading
 from profrepair.formats.cuda_log import faults, header, nvvp, rules, values
 from profrepair.formats.cuda_log.columns import CPUTIME, GPUTIME, METHOD, Layout, is_counter
 from profrepair.formats.cuda_log.fault_collector import FaultCollector
@@ -15,10 +18,7 @@ from profrepair.formats.cuda_log.grammar import Grammar
 from profrepair.formats.cuda_log.header import HeaderLine
 from profrepair.formats.cuda_log.log import Log
 from profrepair.formats.cuda_log.rows import Rows
-from profrepair.formats.lines import Line
-from profrepair.formats.reading import Reading
-from profrepair.repairs import Edit, Mark, MarkKind
-from profrepair.text import listed, shorten
+from profrepair.formats.textio.lines import Line
 
 MINIMAL_COLUMNS = f"{METHOD},{GPUTIME},{CPUTIME}".encode()
 

@@ -6,15 +6,15 @@ from typing import TYPE_CHECKING, BinaryIO
 
 import numpy as np
 
-from profrepair.formats.builder import ProfileBuilder
+from profrepair.core.repairs import Mark, MarkKind
+from profrepair.formats.api.builder import ProfileBuilder
+from profrepair.formats.api.reading import HEAD_BYTES, Reading, Source
 from profrepair.formats.cuda_log import faults, header, log
 from profrepair.formats.cuda_log.columns import CPUTIME, GPU_END, GPU_START, STREAM, TIMESTAMP
 from profrepair.formats.cuda_log.nvvp import DEVICE_COPY, PEER_COPY, starts_before_its_factor
 from profrepair.formats.cuda_log.reader import Reader
 from profrepair.formats.cuda_log.writer import log_pieces
-from profrepair.formats.lines import blocks
-from profrepair.formats.reading import HEAD_BYTES, Reading, Source
-from profrepair.repairs import Mark, MarkKind
+from profrepair.formats.textio.lines import blocks
 
 if TYPE_CHECKING:
     from profrepair.model import Thread

@@ -3,13 +3,13 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from profrepair.findings import Safety, Severity, Viewer
-from profrepair.formats import common_rules
+from profrepair.core.findings import Safety, Severity, Viewer
+from profrepair.core.repairs import Edit, Mark, MarkKind, Repair
+from profrepair.core.text import plural
+from profrepair.formats.api import common_rules
+from profrepair.formats.api.reading import Reading
 from profrepair.formats.cuda_log.faults import Fault
 from profrepair.formats.cuda_log.rows import Integers
-from profrepair.formats.reading import Reading
-from profrepair.repairs import Edit, Mark, MarkKind, Repair
-from profrepair.text import plural
 
 _REFUSED = "nvvp refuses the whole file, and names no line."
 _EFFECTS = {

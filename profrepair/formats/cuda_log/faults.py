@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from profrepair.findings import Rule, Safety
-from profrepair.formats import common_rules
+from profrepair.core.findings import Rule, Safety
+from profrepair.formats.api import common_rules
 from profrepair.formats.cuda_log import rules
 
 

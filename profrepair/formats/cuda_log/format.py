@@ -4,14 +4,14 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import BinaryIO
 
-from profrepair import paths
-from profrepair.findings import Safety, Severity, Viewer
-from profrepair.formats.base import FileResult, LogFormat, LogReader, Overview, Run
-from profrepair.formats.collector import Collector
+from profrepair.core import paths
+from profrepair.core.findings import Safety, Severity, Viewer
+from profrepair.core.repairs import Convert, Repair
+from profrepair.core.text import listed
+from profrepair.formats.api.collector import Collector
+from profrepair.formats.api.format import FileResult, LogFormat, LogReader, Overview, Run
+from profrepair.formats.api.reading import Reading, Source
 from profrepair.formats.cuda_log import recognition, rules
-from profrepair.formats.reading import Reading, Source
-from profrepair.repairs import Convert, Repair
-from profrepair.text import listed
 
 
 class CudaLog(LogFormat):

@@ -9,7 +9,8 @@ import re
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from profrepair.findings import Safety
+from profrepair.core.findings import Safety
+from profrepair.core.repairs import Edit
 from profrepair.formats.cuda_log import faults
 from profrepair.formats.cuda_log.columns import CLOCKS, LEADING, METHOD, columns_of_kind, kind_of
 from profrepair.formats.cuda_log.contents import Contents
@@ -18,8 +19,7 @@ from profrepair.formats.cuda_log.fault_collector import FaultCollector
 from profrepair.formats.cuda_log.faults import Fault
 from profrepair.formats.cuda_log.grammar import Grammar, Row
 from profrepair.formats.cuda_log.neighbours import Neighbours
-from profrepair.formats.lines import Line
-from profrepair.repairs import Edit
+from profrepair.formats.textio.lines import Line
 
 _PROMPT = rb"(?:\(\S++\) )?(?:\[[^\]]*+\] ?|[\w.-]++@[^$#%>]*+|\w*sh-[\d.]++|PS [^>]*+)?[$#%>](?: .*)?"
 _MAX_LINES = 1000

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
+from profrepair.core.repairs import Edit
+from profrepair.core.text import decode, shorten
 from profrepair.formats.cuda_log import faults
 from profrepair.formats.cuda_log.columns import (
     AXES,
@@ -20,8 +22,6 @@ from profrepair.formats.cuda_log.columns import (
 )
 from profrepair.formats.cuda_log.faults import Fault
 from profrepair.formats.cuda_log.header import BLANK, MARGIN
-from profrepair.repairs import Edit
-from profrepair.text import decode, shorten
 
 PLAIN_NAME = rb'[A-Za-z_$](?>(?:(?!\xc2\xa0)[^\x00-\x20\x7f,;"=<>\[\]])*)'
 # The profiler never demangles, but people pipe logs through c++filt.

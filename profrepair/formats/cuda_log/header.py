@@ -3,11 +3,11 @@
 import re
 from typing import NamedTuple
 
+from profrepair.core.repairs import Mark, MarkKind
+from profrepair.core.text import decode
 from profrepair.formats.cuda_log import faults
 from profrepair.formats.cuda_log.columns import CPUTIME
 from profrepair.formats.cuda_log.faults import Fault
-from profrepair.repairs import Mark, MarkKind
-from profrepair.text import decode
 
 BLANK = rb"(?:[ \t\r]|\xc2\xa0)"
 MARGIN = rb"(?>(?:%b|>)*)(?:(?P<line>\d++)(?:[:|]|%b)(?>(?:%b|[>|])*))?" % (BLANK, BLANK, BLANK)

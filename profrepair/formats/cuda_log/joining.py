@@ -16,7 +16,7 @@ from profrepair.formats.cuda_log.endings import Ending, without_line_end
 from profrepair.formats.cuda_log.grammar import Grammar, Row
 from profrepair.formats.cuda_log.header import HeaderLine
 from profrepair.formats.cuda_log.neighbours import Neighbours
-from profrepair.formats.lines import Line
+from profrepair.formats.textio.lines import Line
 
 _MAX_PIECES = 32
 MIN_WRAP_WIDTH = 60

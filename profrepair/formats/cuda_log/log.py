@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from profrepair.formats.base import KernelTime
-from profrepair.formats.builder import ProfileBuilder
+from profrepair.core.repairs import Mark
+from profrepair.core.text import decode
+from profrepair.formats.api.builder import ProfileBuilder
+from profrepair.formats.api.format import KernelTime
 from profrepair.formats.cuda_log import header
 from profrepair.formats.cuda_log.columns import CPUTIME, GPU_END, GPU_START, GPUTIME, STREAM, TIMESTAMP, Layout, kind_of
 from profrepair.formats.cuda_log.rows import NO_CLOCK, Names, Rows
-from profrepair.repairs import Mark
-from profrepair.text import decode
 
 API, VERSION, DEVICE_NUMBER, CONTEXT, FACTOR, COLUMNS, WARNINGS = (
     "api",

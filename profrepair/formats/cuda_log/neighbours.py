@@ -4,12 +4,12 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from profrepair.core.kinds import Kind
 from profrepair.formats.cuda_log.columns import CLOCKS, GPU_START, METHOD, TIMESTAMP, kind_of
 from profrepair.formats.cuda_log.contents import Contents
 from profrepair.formats.cuda_log.endings import Ending
 from profrepair.formats.cuda_log.grammar import Row
 from profrepair.formats.cuda_log.rows import value_of
-from profrepair.kinds import Kind
 
 _WHOLE_NAME = rb"(?m)method=\[ (\S++) \]|(?:^|,)([A-Za-z_$][\w$]*+)(?=,\d++\.\d{3},)"
 _TYPICAL_START = rb"_Z[\dNL]|memcpy"

@@ -5,7 +5,7 @@ from itertools import islice
 
 from profrepair.formats.cuda_log import faults, header
 from profrepair.formats.cuda_log.grammar import Grammar, Row, guessed_columns
-from profrepair.formats.lines import BYTE_ORDER_MARK
+from profrepair.formats.textio.lines import BYTE_ORDER_MARK
 
 _SIGNS = (b"gputime", b"CUDA_", b"OPENCL_", b"TIMESTAMPFACTOR", b"NV_Warning", b"memcpy")
 _MAX_HEADER_LINES = 200

@@ -1,6 +1,6 @@
 """The rules of CUDA and OpenCL logs."""
 
-from profrepair.findings import Rule, Safety, Severity, Viewer
+from profrepair.core.findings import Rule, Safety, Severity, Viewer
 
 FUSED_ROWS = Rule(
     name="fused-rows",

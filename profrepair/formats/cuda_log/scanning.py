@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from profrepair.formats.cuda_log.rows import Integers
-from profrepair.formats.lines import Block, Line
+from profrepair.formats.textio.lines import Block, Line
 
 Words = NDArray[np.uint64]
 Mask = NDArray[np.bool_]

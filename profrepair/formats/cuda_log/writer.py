@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from profrepair.errors import ProfrepairError
+from profrepair.core.errors import ProfrepairError
+from profrepair.core.text import shorten
 from profrepair.formats.cuda_log import header, log
 from profrepair.formats.cuda_log.columns import (
     CLOCKS,
@@ -23,7 +24,6 @@ from profrepair.formats.cuda_log.columns import (
     key_of,
 )
 from profrepair.formats.cuda_log.grammar import DEMANGLED_NAME, PLAIN_NAME
-from profrepair.text import shorten
 
 if TYPE_CHECKING:
     from profrepair.model import Launches, Profile, Thread

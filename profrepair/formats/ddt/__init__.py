@@ -2,16 +2,16 @@
 
 import textwrap
 
-from profrepair.formats.base import FileFormat, LogFormat, LogReader
-from profrepair.formats.common_rules import CUT_SHORT
+from profrepair.core.text import decode, shorten
+from profrepair.formats.api.common_rules import CUT_SHORT
+from profrepair.formats.api.format import FileFormat, LogFormat, LogReader
+from profrepair.formats.api.reading import Reading, Source
 from profrepair.formats.ddt import job_output
 from profrepair.formats.ddt.html_report import is_html_report, read_html_report
 from profrepair.formats.ddt.logbook import Logbook
 from profrepair.formats.ddt.rules import DEBUGGER_FOUND_ERROR, TIMED_UNDER_DEBUGGER
 from profrepair.formats.ddt.text_report import is_dump, is_log, read_dump, read_log
-from profrepair.formats.lines import BYTE_ORDER_MARK, whole_file
-from profrepair.formats.reading import Reading, Source
-from profrepair.text import decode, shorten
+from profrepair.formats.textio.lines import BYTE_ORDER_MARK, whole_file
 
 
 class DdtReportFormat(FileFormat):

@@ -3,9 +3,9 @@
 import re
 from typing import TYPE_CHECKING, cast
 
+from profrepair.core.text import decode
+from profrepair.formats.api.reading import HEAD_BYTES
 from profrepair.formats.ddt.logbook import Logbook, Row
-from profrepair.formats.reading import HEAD_BYTES
-from profrepair.text import decode
 
 if TYPE_CHECKING:
     from lxml.etree import _Element

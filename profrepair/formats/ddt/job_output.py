@@ -3,12 +3,12 @@
 import re
 from collections.abc import Sequence
 
-from profrepair.formats import quoting
-from profrepair.formats.base import Hit
+from profrepair.core.text import decode
+from profrepair.formats.api.format import Hit
+from profrepair.formats.api.reading import Reading, Source
 from profrepair.formats.ddt.rules import TIMED_UNDER_DEBUGGER
-from profrepair.formats.lines import BYTE_ORDER_MARK, Block
-from profrepair.formats.reading import Reading, Source
-from profrepair.text import decode
+from profrepair.formats.textio import quoting
+from profrepair.formats.textio.lines import BYTE_ORDER_MARK, Block
 
 KEYS = (b" DDT", b"Offline log written to: ")
 _LINE = (

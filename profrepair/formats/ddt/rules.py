@@ -1,6 +1,6 @@
 """What a report of the debugger DDT says of a job."""
 
-from profrepair.findings import Rule, Severity
+from profrepair.core.findings import Rule, Severity
 
 TIMED_UNDER_DEBUGGER = Rule(
     name="timed-under-debugger",

@@ -5,10 +5,10 @@ Only the messages of catalogue.toml are read. `engine/explaining.py` sets them a
 
 from collections.abc import Sequence
 
-from profrepair.formats.base import LogFormat, LogReader
+from profrepair.formats.api.format import LogFormat, LogReader
+from profrepair.formats.api.reading import Reading, Source
 from profrepair.formats.job_log import catalogue
 from profrepair.formats.job_log.reader import FLOOD, JobLogReader
-from profrepair.formats.reading import Reading, Source
 
 
 class JobLogFormat(LogFormat):

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Literal
 
-from profrepair.findings import Rule
+from profrepair.core.findings import Rule
 from profrepair.formats.job_log import rules
 
 Damage = Literal["cut", "missing", "gpu", "timing", "fault", "values", "mixed"]

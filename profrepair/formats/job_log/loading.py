@@ -1,24 +1,24 @@
 """A log's messages in the model. Imported only for `load`."""
 
-from profrepair.formats.job_log.reader import Sighting
+from profrepair.core.text import decode
+from profrepair.formats.job_log.reader import Occurrence
 from profrepair.model import JobLog, LogMessage
-from profrepair.text import decode
 
 
-def job_log_of(causes: list[Sighting]) -> JobLog:
+def job_log_of(causes: list[Occurrence]) -> JobLog:
     return JobLog(messages=[_message(cause) for cause in causes])
 
 
-def _message(sighting: Sighting) -> LogMessage:
+def _message(occurrence: Occurrence) -> LogMessage:
     return LogMessage(
-        name=sighting.name,
-        rule=sighting.entry.rule.name,
-        line=sighting.line,
-        count=sighting.count,
-        text=decode(sighting.text),
-        cause=sighting.causes[0],
-        remedy=sighting.entry.remedy,
-        source=sighting.entry.source,
-        ranks=sorted(sighting.ranks),
-        symptoms=[_message(symptom) for symptom in sighting.symptoms],
+        name=occurrence.name,
+        rule=occurrence.entry.rule.name,
+        line=occurrence.line,
+        count=occurrence.count,
+        text=decode(occurrence.text),
+        cause=occurrence.causes[0],
+        remedy=occurrence.entry.remedy,
+        source=occurrence.entry.source,
+        ranks=sorted(occurrence.ranks),
+        symptoms=[_message(symptom) for symptom in occurrence.symptoms],
     )

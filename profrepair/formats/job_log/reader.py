@@ -6,13 +6,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 
-from profrepair.formats import quoting
-from profrepair.formats.base import Hit
+from profrepair.core.text import decode, shorten
+from profrepair.formats.api.format import Hit
+from profrepair.formats.api.reading import Reading, Source
 from profrepair.formats.job_log import catalogue
 from profrepair.formats.job_log.catalogue import Damage, Entry
-from profrepair.formats.lines import BYTE_ORDER_MARK, Block
-from profrepair.formats.reading import Reading, Source
-from profrepair.text import decode, shorten
+from profrepair.formats.textio import quoting
+from profrepair.formats.textio.lines import BYTE_ORDER_MARK, Block
 
 FLOOD = 200
 """From this many hits of one key in a block, the block is searched as a whole."""
@@ -23,7 +23,7 @@ _LINES_AFTER = 4
 
 
 @dataclass
-class Sighting:
+class Occurrence:
     """All the places where one message stands in a log."""
 
     name: str
@@ -36,7 +36,7 @@ class Sighting:
     """What the lines after the first place add."""
     count: int = 0
     ranks: set[int] = field(default_factory=set)
-    symptoms: list["Sighting"] = field(default_factory=list)
+    symptoms: list["Occurrence"] = field(default_factory=list)
 
     @property
     def entry(self) -> Entry:
@@ -44,7 +44,7 @@ class Sighting:
 
     @property
     def explains(self) -> set[Damage]:
-        return {damage for sighting in (self, *self.symptoms) for damage in sighting.entry.explains}
+        return {damage for occurrence in (self, *self.symptoms) for damage in occurrence.entry.explains}
 
     def details(self) -> Iterator[str]:
         yield from self.context
@@ -55,13 +55,13 @@ class Sighting:
 
 
 class JobLogReader:
-    """Its summary is the list of sightings that are causes, one for each finding and in their order."""
+    """Its summary is the list of occurrences that are causes, one for each finding and in their order."""
 
     def __init__(self, source: Source, reading: Reading) -> None:
         self._named = source.named
         self._is_log = not quoting.holds_quotations(source)
         self._reading = reading
-        self._seen: dict[Entry, Sighting] = {}
+        self._seen: dict[Entry, Occurrence] = {}
 
     def feed(self, block: Block, hits: Sequence[Hit] | None) -> bool:
         positions = defaultdict(list)
@@ -79,7 +79,7 @@ class JobLogReader:
         return False
 
     def finish(self) -> bool:
-        causes = _folded(sorted(self._seen.values(), key=lambda sighting: sighting.line))
+        causes = _folded(sorted(self._seen.values(), key=lambda occurrence: occurrence.line))
         for cause in causes:
             self._reading.flag(
                 cause.entry.rule,
@@ -133,16 +133,16 @@ class JobLogReader:
             return
         if entry not in self._seen:
             number = block.first_line + block.data.count(b"\n", 0, start)
-            self._seen[entry] = Sighting(entry.name, number, line.strip(), [], _context(entry, block.data, end))
-        sighting = self._seen[entry]
-        sighting.count += 1
+            self._seen[entry] = Occurrence(entry.name, number, line.strip(), [], _context(entry, block.data, end))
+        occurrence = self._seen[entry]
+        occurrence.count += 1
         values = match.groupdict()
         if "rank" in values:
-            sighting.ranks.add(int(values["rank"]))
-        if len(sighting.causes) < _MOST_WORDINGS:
+            occurrence.ranks.add(int(values["rank"]))
+        if len(occurrence.causes) < _MOST_WORDINGS:
             cause = entry.cause.format_map({name: shorten(decode(raw).strip(), 80) for name, raw in values.items()})
-            if cause not in sighting.causes:
-                sighting.causes.append(cause)
+            if cause not in occurrence.causes:
+                occurrence.causes.append(cause)
 
 
 def _all_end_alike(data: bytes, entry: Entry, key: bytes, total: int) -> bool:
@@ -167,15 +167,15 @@ def _context(entry: Entry, data: bytes, end: int) -> list[str]:
     return [f"the log goes on: {'; '.join(found)}"] if found else []
 
 
-def _folded(sightings: list[Sighting]) -> list[Sighting]:
+def _folded(occurrences: list[Occurrence]) -> list[Occurrence]:
     """Put each symptom under the cause that stands nearest to it, or under that one's own cause."""
     causes = []
-    for sighting in sightings:
-        root = sighting
-        while possible := [other for other in sightings if root.entry.may_follow(other.entry)]:
-            root = min(possible, key=lambda other: abs(other.line - sighting.line))
-        if root is sighting:
-            causes.append(sighting)
+    for occurrence in occurrences:
+        root = occurrence
+        while possible := [other for other in occurrences if root.entry.may_follow(other.entry)]:
+            root = min(possible, key=lambda other: abs(other.line - occurrence.line))
+        if root is occurrence:
+            causes.append(occurrence)
         else:
-            root.symptoms.append(sighting)
+            root.symptoms.append(occurrence)
     return causes

@@ -1,6 +1,6 @@
 """What a job's log can explain. Each entry of the catalogue names one of these, and brings its own remedy."""
 
-from profrepair.findings import Rule, Severity
+from profrepair.core.findings import Rule, Severity
 
 _BESIDE_HEALTHY = (
     " Beside a profile that shows no such damage this is a warning, and a note if the log is older than the profile."

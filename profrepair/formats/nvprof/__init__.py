@@ -1,7 +1,7 @@
 """What nvprof, and the pgprof of PGI 16 and later that is built on it, print to the console."""
 
-from profrepair.formats.base import LogFormat, LogReader, Overview, Run
-from profrepair.formats.reading import Reading, Source
+from profrepair.formats.api.format import LogFormat, LogReader, Overview, Run
+from profrepair.formats.api.reading import Reading, Source
 
 
 class Nvprof(LogFormat):

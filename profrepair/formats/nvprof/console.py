@@ -3,14 +3,14 @@
 import re
 from collections.abc import Callable
 
-from profrepair.formats.common_rules import CUT_SHORT, MAYBE_CUT
-from profrepair.formats.lines import Line
+from profrepair.core.limits import REPORT_ENTRIES
+from profrepair.formats.api.common_rules import CUT_SHORT, MAYBE_CUT
 from profrepair.formats.nvprof import counters, summary
 from profrepair.formats.nvprof.cpu import CpuProfile
 from profrepair.formats.nvprof.process import CPU, Process, Remark
 from profrepair.formats.nvprof.table import Header, Table, header_of
 from profrepair.formats.nvprof.trace import Trace
-from profrepair.limits import REPORT_ENTRIES
+from profrepair.formats.textio.lines import Line
 
 # The program's own output can stand before the prefix, or overwrite it. A spreadsheet quotes and pads the line.
 _OWN_LINE = re.compile(r"(?:==(\d{1,10})==|(?<!=)========|(?=is profiling process \d)) *+(.*)", re.ASCII)

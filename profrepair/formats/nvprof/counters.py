@@ -4,13 +4,13 @@ import re
 from itertools import groupby
 from typing import NamedTuple
 
-from profrepair.formats.common_rules import WRONG_ARITHMETIC
-from profrepair.formats.lines import Line
+from profrepair.core.text import shorten
+from profrepair.formats.api.common_rules import WRONG_ARITHMETIC
 from profrepair.formats.nvprof import cells, rules
 from profrepair.formats.nvprof.cells import NUMBER, Quantity
 from profrepair.formats.nvprof.process import COUNTERS, UNIFIED_MEMORY, Process
 from profrepair.formats.nvprof.table import Header, Table
-from profrepair.text import shorten
+from profrepair.formats.textio.lines import Line
 
 LAUNCH_COLUMNS = ["Device", "Context", "Stream", "Kernel"]
 MEMORY_COLUMNS = ["Count", "Avg Size", "Min Size", "Max Size", "Total Size", "Total Time"]

@@ -3,12 +3,12 @@
 import re
 from dataclasses import dataclass
 
-from profrepair.formats.common_rules import SUMS_DISAGREE
-from profrepair.formats.lines import Line
+from profrepair.core.limits import TAG_DEPTH
+from profrepair.formats.api.common_rules import SUMS_DISAGREE
 from profrepair.formats.nvprof import cells
 from profrepair.formats.nvprof.process import CPU, Process
 from profrepair.formats.nvprof.table import Header, Table, is_unclosed
-from profrepair.limits import TAG_DEPTH
+from profrepair.formats.textio.lines import Line
 
 # Before CUDA 8 there is no Time column, and the tree's bars stand before the percentage.
 _ROW = re.compile(rf"([ |]*+)(\d{{1,3}}[.,]\d\d)%(?:\s+({cells.TIME}))?(\s[\s|]*+)(\S.*)", re.ASCII)

@@ -8,12 +8,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from profrepair.formats.builder import Floats, ProfileBuilder, Tables, ThreadBuilder
+from profrepair.core.kinds import Kind
+from profrepair.formats.api.builder import Floats, ProfileBuilder, Tables, ThreadBuilder
 from profrepair.formats.nvprof.cells import Quantity, device_and_number
 from profrepair.formats.nvprof.counters import CounterRow
 from profrepair.formats.nvprof.process import API, COUNTERS, CPU, GPU, UNIFIED_MEMORY, kind_of_activity
 from profrepair.formats.nvprof.summary import SummaryRow
-from profrepair.kinds import Kind
 
 _SOURCE_PLACE = re.compile(r"\w+@([^:]+):(\d{1,9})(?: .*)?")
 _UNNAMED_DEVICE = "GPU"

@@ -4,10 +4,10 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
-from profrepair.formats.base import KernelTime
-from profrepair.formats.reading import Reading
-from profrepair.kinds import Kind
-from profrepair.limits import REPORT_ENTRIES
+from profrepair.core.kinds import Kind
+from profrepair.core.limits import REPORT_ENTRIES
+from profrepair.formats.api.format import KernelTime
+from profrepair.formats.api.reading import Reading
 
 if TYPE_CHECKING:
     from profrepair.formats.nvprof.loading import ProcessLoader

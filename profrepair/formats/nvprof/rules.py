@@ -1,6 +1,6 @@
 """Rules about nvprof's output."""
 
-from profrepair.findings import Rule, Severity
+from profrepair.core.findings import Rule, Severity
 
 EMPTY_TABLE = Rule(
     name="empty-table",

@@ -3,16 +3,16 @@
 import re
 from typing import NamedTuple
 
-from profrepair.formats.base import KernelTime
-from profrepair.formats.common_rules import IMPOSSIBLE_VALUE, SUMS_DISAGREE, WRONG_ARITHMETIC
-from profrepair.formats.lines import Line
+from profrepair.core.kinds import Kind
+from profrepair.core.limits import REPORT_ENTRIES
+from profrepair.core.text import duration, shorten
+from profrepair.formats.api.common_rules import IMPOSSIBLE_VALUE, SUMS_DISAGREE, WRONG_ARITHMETIC
+from profrepair.formats.api.format import KernelTime
 from profrepair.formats.nvprof import cells
 from profrepair.formats.nvprof.cells import NUMBER, TIME, Quantity
 from profrepair.formats.nvprof.process import API, GPU, Process, add_kernel, kind_of_activity
 from profrepair.formats.nvprof.table import Header, Table, is_unclosed
-from profrepair.kinds import Kind
-from profrepair.limits import REPORT_ENTRIES
-from profrepair.text import duration, shorten
+from profrepair.formats.textio.lines import Line
 
 COLUMNS = ["Time(%)", "Time", "Calls", "Avg", "Min", "Max", "Name"]
 

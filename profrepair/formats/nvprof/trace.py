@@ -11,15 +11,15 @@ from operator import attrgetter, getitem
 
 import numpy as np
 
-from profrepair.formats.base import KernelTime
-from profrepair.formats.builder import Floats
-from profrepair.formats.common_rules import IMPOSSIBLE_VALUE
-from profrepair.formats.lines import Line
+from profrepair.core.kinds import Kind
+from profrepair.core.text import decode, shorten
+from profrepair.formats.api.builder import Floats
+from profrepair.formats.api.common_rules import IMPOSSIBLE_VALUE
+from profrepair.formats.api.format import KernelTime
 from profrepair.formats.nvprof import cells
 from profrepair.formats.nvprof.process import API, GPU, Process, add_kernel, kind_of_activity
 from profrepair.formats.nvprof.table import Header, Table, is_unclosed
-from profrepair.kinds import Kind
-from profrepair.text import decode, shorten
+from profrepair.formats.textio.lines import Line
 
 _ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
 _MOST_SHAPES_BYTES = 8 << 20

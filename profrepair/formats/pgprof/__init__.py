@@ -1,9 +1,9 @@
 """PGI's pgprof.out, in its text layout and its tagged one. docs/formats/pgprof.md says what is known of each."""
 
-from profrepair.formats.base import FileFormat, Overview, Run
-from profrepair.formats.collector import Collector
+from profrepair.formats.api.collector import Collector
+from profrepair.formats.api.format import FileFormat, Overview, Run
+from profrepair.formats.api.reading import Reading, Source
 from profrepair.formats.pgprof.recognition import USUAL_NAMES, is_pgprof
-from profrepair.formats.reading import Reading, Source
 
 
 class Pgprof(FileFormat):

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import NamedTuple
 
+from profrepair.core.text import decode, listed
 from profrepair.formats.pgprof import vocabulary
 from profrepair.formats.pgprof.tags import Node
-from profrepair.text import decode, listed
 
 THREADID = "threadid"
 LINECOUNT = "linecount"

@@ -5,10 +5,12 @@ from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from profrepair.formats import common_rules
-from profrepair.formats.base import FileResult, KernelTime, Overview
-from profrepair.formats.collector import Collector
-from profrepair.formats.lines import whole_file
+from profrepair.core.kinds import Kind
+from profrepair.core.repairs import MarkKind
+from profrepair.formats.api import common_rules
+from profrepair.formats.api.collector import Collector
+from profrepair.formats.api.format import FileResult, KernelTime, Overview
+from profrepair.formats.api.reading import Reading, Source, SourceFinder
 from profrepair.formats.pgprof import invariants, linecounts, restoring, rules
 from profrepair.formats.pgprof.document import Document, EditedDocument
 from profrepair.formats.pgprof.extents import Extents
@@ -16,9 +18,7 @@ from profrepair.formats.pgprof.loading import load_contents, part_names
 from profrepair.formats.pgprof.reader import read_contents
 from profrepair.formats.pgprof.recognition import stays_recognisable
 from profrepair.formats.pgprof.records import Contents, Part, RoutineKey
-from profrepair.formats.reading import Reading, Source, SourceFinder
-from profrepair.kinds import Kind
-from profrepair.repairs import MarkKind
+from profrepair.formats.textio.lines import whole_file
 
 _SIGNS_OF_DAMAGE = {
     common_rules.CUT_SHORT.name,

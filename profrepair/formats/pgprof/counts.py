@@ -2,13 +2,13 @@
 
 from collections import Counter
 
-from profrepair.formats.common_rules import DOUBTFUL_VALUE, WRONG_COUNT
+from profrepair.core.repairs import Recount, safe, unsafe
+from profrepair.core.text import plural
+from profrepair.formats.api.common_rules import DOUBTFUL_VALUE, WRONG_COUNT
+from profrepair.formats.api.reading import Reading
 from profrepair.formats.pgprof import invariants
 from profrepair.formats.pgprof.records import Contents
 from profrepair.formats.pgprof.text_records import Count, Section, TextRecords, word_span
-from profrepair.formats.reading import Reading
-from profrepair.repairs import Recount, safe, unsafe
-from profrepair.text import plural
 
 
 def check_counts(text: TextRecords, contents: Contents, reading: Reading) -> None:

@@ -1,15 +1,15 @@
 """Reports a file, or a profile within it, that ends too early, and offers to close it."""
 
-from profrepair.formats import common_rules
+from profrepair.core.repairs import Edit, Operation, Repair, safe, unsafe
+from profrepair.core.text import EXCERPT_LENGTH, plural
+from profrepair.formats.api import common_rules
+from profrepair.formats.api.reading import Reading
 from profrepair.formats.pgprof import counts, rules, vocabulary
 from profrepair.formats.pgprof.candidates import THREADID
 from profrepair.formats.pgprof.recognition import stays_recognisable
 from profrepair.formats.pgprof.scanning import Scan
 from profrepair.formats.pgprof.tagged import closing_tags
 from profrepair.formats.pgprof.text_syntax import is_whole_record
-from profrepair.formats.reading import Reading
-from profrepair.repairs import Edit, Operation, Repair, safe, unsafe
-from profrepair.text import EXCERPT_LENGTH, plural
 
 _CUT = "the file was cut short, and the records after the cut are gone"
 _EMPTY_HEADER = f"PROF NODALL 0 {vocabulary.UNKNOWN} 0 0".encode()

@@ -7,9 +7,9 @@ from itertools import accumulate
 
 import numpy as np
 
-from profrepair.formats.lines import BYTE_ORDER_MARK, line_end_of
-from profrepair.repairs import Edit
-from profrepair.text import EXCERPT_LENGTH
+from profrepair.core.repairs import Edit
+from profrepair.core.text import EXCERPT_LENGTH
+from profrepair.formats.textio.lines import BYTE_ORDER_MARK, line_end_of
 
 _LONGEST_INDENT = 4096
 

@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
-from profrepair.formats.collector import Collector
-from profrepair.formats.common_rules import DOUBTFUL_VALUE, IMPOSSIBLE_VALUE, SUMS_DISAGREE
+from profrepair.core.text import duration, shorten
+from profrepair.formats.api.collector import Collector
+from profrepair.formats.api.common_rules import DOUBTFUL_VALUE, IMPOSSIBLE_VALUE, SUMS_DISAGREE
 from profrepair.formats.pgprof import rules
 from profrepair.formats.pgprof.records import Routine, RoutineKey, ThreadKey
-from profrepair.text import duration, shorten
 
 # Times have six significant digits, and both a total and its parts are rounded.
 _ROUNDING = 2e-5

@@ -5,15 +5,15 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from profrepair.findings import Safety
-from profrepair.formats.collector import Collector
-from profrepair.formats.common_rules import WRONG_COUNT
+from profrepair.core.findings import Safety
+from profrepair.core.repairs import Mark, MarkKind, Repair, safe
+from profrepair.core.text import plural, shorten
+from profrepair.formats.api.collector import Collector
+from profrepair.formats.api.common_rules import WRONG_COUNT
+from profrepair.formats.api.reading import Reading
 from profrepair.formats.pgprof import invariants, rules
 from profrepair.formats.pgprof.extents import Extents
 from profrepair.formats.pgprof.records import Contents, LineCountSpan, Routine, RoutineKey
-from profrepair.formats.reading import Reading
-from profrepair.repairs import Mark, MarkKind, Repair, safe
-from profrepair.text import plural, shorten
 
 _ESTIMATE = "a routine's line count is a lower bound"
 _NO_VALUE = "a line count describes the source, and counts no records"

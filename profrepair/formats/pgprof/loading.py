@@ -3,9 +3,9 @@
 import math
 from collections import Counter
 
-from profrepair.formats.builder import ProfileBuilder
+from profrepair.core.kinds import Kind
+from profrepair.formats.api.builder import ProfileBuilder
 from profrepair.formats.pgprof.records import Contents, Part, Routine
-from profrepair.kinds import Kind
 
 
 def load_contents(contents: Contents, builder: ProfileBuilder) -> None:

@@ -2,12 +2,12 @@
 
 from collections import defaultdict
 
+from profrepair.formats.api.reading import Reading
 from profrepair.formats.pgprof import counts, cuts, line_repairs
 from profrepair.formats.pgprof.document import Document
 from profrepair.formats.pgprof.records import Contents
 from profrepair.formats.pgprof.scanning import Scan
 from profrepair.formats.pgprof.tagged import TaggedReader
-from profrepair.formats.reading import Reading
 
 
 def read_contents(document: Document, reading: Reading) -> Contents:

@@ -2,10 +2,10 @@
 
 import re
 
-from profrepair.errors import LimitError
-from profrepair.formats.lines import BYTE_ORDER_MARK
-from profrepair.formats.reading import HEAD_BYTES
-from profrepair.paths import base_name
+from profrepair.core.errors import LimitError
+from profrepair.core.paths import base_name
+from profrepair.formats.api.reading import HEAD_BYTES
+from profrepair.formats.textio.lines import BYTE_ORDER_MARK
 
 USUAL_NAMES = ("pgprof.out", "pgpacc.out")
 

@@ -4,8 +4,8 @@ import math
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from profrepair.kinds import Kind
-from profrepair.repairs import Edit
+from profrepair.core.kinds import Kind
+from profrepair.core.repairs import Edit
 
 ThreadKey = tuple[int, int, int]
 RawFields = list[tuple[str, str]]

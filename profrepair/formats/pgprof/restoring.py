@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from profrepair.findings import Rule
-from profrepair.formats.collector import Collector
-from profrepair.formats.common_rules import REPEATED_RECORDS
+from profrepair.core.findings import Rule
+from profrepair.core.repairs import Edit, safe
+from profrepair.core.text import plural
+from profrepair.formats.api.collector import Collector
+from profrepair.formats.api.common_rules import REPEATED_RECORDS
 from profrepair.formats.pgprof import rules, vocabulary
 from profrepair.formats.pgprof.document import Document
 from profrepair.formats.pgprof.text_syntax import COLUMN, RECORD_TYPES, is_whole_record
-from profrepair.repairs import Edit, safe
-from profrepair.text import plural
 
 _MOST_LINES_OF_A_RECORD = 8
 _MOST_EQUAL_LINES_TRIED = 200

@@ -1,6 +1,6 @@
 """The defects that only a pgprof.out has."""
 
-from profrepair.findings import Rule, Safety, Severity, Viewer
+from profrepair.core.findings import Rule, Safety, Severity, Viewer
 
 EFFECT_UNKNOWN = "What pgprof does with this is not known."
 MAY_BE_REFUSED = "pgprof may refuse the file, or show only a part of it."

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import pairwise
 
+from profrepair.core.text import decode
 from profrepair.formats.pgprof.candidates import (
     LINECOUNT,
     THREADID,
@@ -23,7 +24,6 @@ from profrepair.formats.pgprof.candidates import (
     pairs_in,
 )
 from profrepair.formats.pgprof.tags import Node
-from profrepair.text import decode
 
 _ROUTINE_WORD = re.compile(r"(?:(?:sub)?routine|func(?:tion)?|procedure|method|subprogram|fn)\Z")
 _CONTAINER_WORD = re.compile(r"(?:module|class|namespace)\Z")

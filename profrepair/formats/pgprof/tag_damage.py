@@ -4,17 +4,17 @@ import re
 from collections import Counter, defaultdict
 from itertools import chain
 
-from profrepair.findings import Severity
-from profrepair.formats.common_rules import STRAY_LINES, UNREADABLE_ROW
+from profrepair.core.findings import Severity
+from profrepair.core.repairs import Edit, safe
+from profrepair.core.text import decode, shorten
+from profrepair.formats.api.common_rules import STRAY_LINES, UNREADABLE_ROW
+from profrepair.formats.api.reading import Reading
 from profrepair.formats.pgprof import rules, vocabulary
 from profrepair.formats.pgprof.candidates import LINECOUNT, THREADID
 from profrepair.formats.pgprof.document import Document
 from profrepair.formats.pgprof.records import Contents
 from profrepair.formats.pgprof.tags import Block, Node, key_of
 from profrepair.formats.pgprof.text_syntax import NUMBER
-from profrepair.formats.reading import Reading
-from profrepair.repairs import Edit, safe
-from profrepair.text import decode, shorten
 
 _OWN_RECORDS = ("routine", "statement", "region", "kernel")
 _OWN_FIELDS = ("name", "line", *vocabulary.OWN_VALUES)

@@ -10,10 +10,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
 
-from profrepair import limits
-from profrepair.errors import LimitError
+from profrepair.core import limits
+from profrepair.core.errors import LimitError
+from profrepair.core.text import decode, shorten
 from profrepair.formats.pgprof.text_syntax import NUMBER
-from profrepair.text import decode, shorten
 
 _NAME = rb"[A-Za-z_][\w.:-]*+"
 # No part of a tag matches `<`, so a failed match never looks past the next one.

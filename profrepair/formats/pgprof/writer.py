@@ -12,8 +12,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+from profrepair.core.kinds import Kind
 from profrepair.formats.pgprof import vocabulary
-from profrepair.kinds import Kind
 
 if TYPE_CHECKING:
     from profrepair.model import Profile, Symbol, Thread

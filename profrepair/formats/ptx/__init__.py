@@ -3,12 +3,12 @@
 import re
 from dataclasses import asdict
 
-from profrepair.formats.base import FileFormat
-from profrepair.formats.lines import blocks
+from profrepair.core.text import decode
+from profrepair.formats.api.format import FileFormat
+from profrepair.formats.api.reading import Reading, Source
 from profrepair.formats.ptx.header import header_of, start_of
 from profrepair.formats.ptx.rules import KEPT_PTX
-from profrepair.formats.reading import Reading, Source
-from profrepair.text import decode
+from profrepair.formats.textio.lines import blocks
 
 
 class PtxFormat(FileFormat):

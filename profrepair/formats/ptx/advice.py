@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping
 
+from profrepair.core.text import listed
 from profrepair.formats.ptx.header import Header
-from profrepair.text import listed
 
 _NEIGHBOURS = {
     "gpu": "the device code that the compiler generated from your source",

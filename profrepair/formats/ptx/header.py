@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass, field
 from typing import Literal
 
-from profrepair.formats.lines import BYTE_ORDER_MARK
-from profrepair.text import decode
+from profrepair.core.text import decode
+from profrepair.formats.textio.lines import BYTE_ORDER_MARK
 
 _START = (
     rb"(?>(?:\s++|//[^\n]*+|/\*(?s:.*?)\*/)*)\.version\s+(\d+\.\d+)(?>(?:\s++|//[^\n]*+)*)\.target[ \t]+(\w+)([^\n/]*)"

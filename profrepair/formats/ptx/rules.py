@@ -1,6 +1,6 @@
 """PTX has no defects of its own here. It is explained."""
 
-from profrepair.findings import Rule, Severity
+from profrepair.core.findings import Rule, Severity
 
 KEPT_PTX = Rule(
     name="kept-ptx",

@@ -1,10 +1,10 @@
 """The console output and the JSON run report of ReFrame, the test framework for HPC systems."""
 
-from profrepair.formats.base import FileFormat, LogFormat, LogReader
-from profrepair.formats.lines import whole_file
-from profrepair.formats.reading import Reading, Source
+from profrepair.formats.api.format import FileFormat, LogFormat, LogReader
+from profrepair.formats.api.reading import Reading, Source
 from profrepair.formats.reframe import console
 from profrepair.formats.reframe.run_report import is_run_report, read_run_report
+from profrepair.formats.textio.lines import whole_file
 
 
 class RunReportFormat(FileFormat):

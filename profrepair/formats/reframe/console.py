@@ -6,16 +6,16 @@ The report has had three layouts: star bullets (to 3.x), bracketed names (4.0 to
 import re
 from collections.abc import Callable, Sequence
 
-from profrepair.formats import quoting
-from profrepair.formats.base import Hit
-from profrepair.formats.common_rules import CUT_SHORT, MAYBE_CUT
-from profrepair.formats.lines import BYTE_ORDER_MARK, Block
-from profrepair.formats.reading import Reading, Source
+from profrepair.core.text import decode, plural
+from profrepair.formats.api.common_rules import CUT_SHORT, MAYBE_CUT
+from profrepair.formats.api.format import Hit
+from profrepair.formats.api.reading import Reading, Source
 from profrepair.formats.reframe.rules import TEST_FAILED
 from profrepair.formats.reframe.session import RESULTS, Case, Metric, Session, number_of
 from profrepair.formats.reframe.table import Table
-from profrepair.formats.stretches import unwrap_text
-from profrepair.text import decode, plural
+from profrepair.formats.textio import quoting
+from profrepair.formats.textio.embedded import unwrap_text
+from profrepair.formats.textio.lines import BYTE_ORDER_MARK, Block
 
 KEYS = (b"PERFORMANCE REPORT", b"[ReFrame Setup]", b"FAILURE INFO for ", b" test case(s) from ", b" check(s)")
 

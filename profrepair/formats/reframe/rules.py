@@ -1,6 +1,6 @@
 """What a report of the test framework ReFrame can show."""
 
-from profrepair.findings import Rule, Severity
+from profrepair.core.findings import Rule, Severity
 
 TEST_FAILED = Rule(
     name="test-failed",

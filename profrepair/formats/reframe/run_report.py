@@ -5,12 +5,12 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from profrepair.errors import ProfrepairError
-from profrepair.formats.common_rules import CUT_SHORT
-from profrepair.formats.lines import BYTE_ORDER_MARK
-from profrepair.formats.reading import Reading
+from profrepair.core.errors import ProfrepairError
+from profrepair.core.text import decode
+from profrepair.formats.api.common_rules import CUT_SHORT
+from profrepair.formats.api.reading import Reading
 from profrepair.formats.reframe.session import RESULTS, Case, Metric, Session, number_of
-from profrepair.text import decode
+from profrepair.formats.textio.lines import BYTE_ORDER_MARK
 
 
 def is_run_report(head: bytes) -> bool:

@@ -5,10 +5,10 @@ import re
 from dataclasses import asdict, dataclass, field
 from typing import Literal
 
-from profrepair.findings import Severity
-from profrepair.formats.reading import Reading
+from profrepair.core.findings import Severity
+from profrepair.core.text import shorten
+from profrepair.formats.api.reading import Reading
 from profrepair.formats.reframe.rules import IMPOSSIBLE_METRIC, MISSING_METRIC, TEST_FAILED
-from profrepair.text import shorten
 
 Result = Literal["pass", "fail", "skip", "abort"]
 

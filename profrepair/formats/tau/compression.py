@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from profrepair.formats.reading import Packing, Reading
+from profrepair.core.repairs import Mark, MarkKind, Regzip, safe, unsafe
+from profrepair.formats.api.reading import Packing, Reading
 from profrepair.formats.tau import container_rules
-from profrepair.repairs import Mark, MarkKind, Regzip, safe, unsafe
 
 
 def check_compression(packing: Packing, reading: Reading, must_be_gzipped: bool, is_content_cut: bool) -> None:

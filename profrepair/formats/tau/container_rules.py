@@ -1,6 +1,6 @@
 """The defects of TAU's merged, snapshot and packed files."""
 
-from profrepair.findings import Rule, Safety, Severity
+from profrepair.core.findings import Rule, Safety, Severity
 
 JUNK_BETWEEN_BLOCKS = Rule(
     name="junk-between-blocks",

@@ -4,16 +4,16 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import BinaryIO
 
-from profrepair.findings import Viewer
-from profrepair.formats.base import FileFormat, Overview, Run
-from profrepair.formats.builder import ProfileBuilder
-from profrepair.formats.collector import Collector
-from profrepair.formats.reading import Reading, Source
+from profrepair.core.findings import Viewer
+from profrepair.core.repairs import Convert, for_viewer, safe
+from profrepair.formats.api.builder import ProfileBuilder
+from profrepair.formats.api.collector import Collector
+from profrepair.formats.api.format import FileFormat, Overview, Run
+from profrepair.formats.api.reading import Reading, Source
 from profrepair.formats.tau import processes, rules
 from profrepair.formats.tau.facts import threads_of
 from profrepair.formats.tau.numbering import check_numbering
 from profrepair.formats.tau.stale import check_stale
-from profrepair.repairs import Convert, for_viewer, safe
 
 
 class TauContainer(FileFormat):

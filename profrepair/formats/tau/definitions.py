@@ -7,10 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from profrepair.formats.builder import Floats, ProfileBuilder
+from profrepair.core.repairs import Edit
+from profrepair.formats.api.builder import Floats, ProfileBuilder
 from profrepair.formats.tau import names
 from profrepair.formats.tau.names import Name
-from profrepair.repairs import Edit
 
 Ids = NDArray[np.intp]
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from profrepair.formats.base import FileResult, KernelTime, Run
+from profrepair.formats.api.format import FileResult, KernelTime, Run
 
 _GPU_BUILD = re.compile(r"-(cupti|cuda|opencl)\b")
 

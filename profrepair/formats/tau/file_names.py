@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from profrepair import paths
+from profrepair.core import paths
 from profrepair.formats.tau.facts import Place
 
 METRIC_FOLDER_PREFIX = "MULTI__"

@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from profrepair.formats.builder import ProfileBuilder
-from profrepair.repairs import Edit, Mark, MarkKind
-from profrepair.text import decode
+from profrepair.core.repairs import Edit, Mark, MarkKind
+from profrepair.core.text import decode
+from profrepair.formats.api.builder import ProfileBuilder
 
 if TYPE_CHECKING:
     from lxml.etree import _Element

@@ -3,9 +3,9 @@
 import re
 from typing import NamedTuple
 
-from profrepair.formats.builder import ProfileBuilder
-from profrepair.kinds import Kind
-from profrepair.text import decode
+from profrepair.core.kinds import Kind
+from profrepair.core.text import decode
+from profrepair.formats.api.builder import ProfileBuilder
 
 ROOT = ".TAU application"
 PATH_ARROW = "=>"

@@ -4,12 +4,12 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Set
 from functools import partial
 
-from profrepair.findings import Severity
-from profrepair.formats.collector import Collector
+from profrepair.core.findings import Severity
+from profrepair.core.repairs import Repair
+from profrepair.core.text import listed
+from profrepair.formats.api.collector import Collector
 from profrepair.formats.tau import rules
 from profrepair.formats.tau.facts import Place
-from profrepair.repairs import Repair
-from profrepair.text import listed
 
 Fill = Callable[[list[Place], bool], Repair | None]
 """Gives the repair that stands in for these threads. It is told whether they are known to be lost."""

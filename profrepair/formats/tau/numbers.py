@@ -8,7 +8,7 @@ from enum import Enum, auto
 import numpy as np
 import orjson
 
-from profrepair.formats.builder import Floats
+from profrepair.formats.api.builder import Floats
 
 PLAIN = rb"[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?"
 _PLAIN = re.compile(PLAIN + rb"|[-+]?(?:NaN|Infinity)")

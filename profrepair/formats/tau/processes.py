@@ -4,10 +4,10 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from profrepair import paths
-from profrepair.findings import Severity
-from profrepair.formats.base import FileResult, KernelTime, Overview, Run
-from profrepair.formats.collector import Collector
+from profrepair.core import paths
+from profrepair.core.findings import Severity
+from profrepair.formats.api.collector import Collector
+from profrepair.formats.api.format import FileResult, KernelTime, Overview, Run
 from profrepair.formats.tau import rules
 from profrepair.formats.tau.facts import ThreadFacts, threads_of
 

@@ -1,6 +1,6 @@
 """The defects that are particular to TAU."""
 
-from profrepair.findings import Rule, Safety, Severity, Viewer
+from profrepair.core.findings import Rule, Safety, Severity, Viewer
 
 BROKEN_METADATA = Rule(
     name="broken-metadata",

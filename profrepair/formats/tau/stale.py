@@ -3,14 +3,14 @@
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from profrepair import paths
-from profrepair.findings import Severity
-from profrepair.formats.base import FileResult, Run
-from profrepair.formats.collector import Collector
+from profrepair.core import paths
+from profrepair.core.findings import Severity
+from profrepair.core.repairs import SET_ASIDE_FOLDER, Move, Repair, unsafe
+from profrepair.core.text import duration
+from profrepair.formats.api.collector import Collector
+from profrepair.formats.api.format import FileResult, Run
 from profrepair.formats.tau import names, rules
 from profrepair.formats.tau.facts import ThreadFacts, threads_of
-from profrepair.repairs import SET_ASIDE_FOLDER, Move, Repair, unsafe
-from profrepair.text import duration
 
 _SECOND = 1_000_000
 _GAP_ON_ONE_CLOCK = 2 * _SECOND

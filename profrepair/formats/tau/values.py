@@ -6,17 +6,17 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from profrepair.findings import Rule
-from profrepair.formats import common_rules
-from profrepair.formats.base import KernelTime
-from profrepair.formats.builder import Floats
-from profrepair.formats.collector import Collector
+from profrepair.core.findings import Rule
+from profrepair.core.kinds import Kind
+from profrepair.core.repairs import Edit, Operation, Repair, unsafe
+from profrepair.core.text import shorten
+from profrepair.formats.api import common_rules
+from profrepair.formats.api.builder import Floats
+from profrepair.formats.api.collector import Collector
+from profrepair.formats.api.format import KernelTime
 from profrepair.formats.tau import names, rules
 from profrepair.formats.tau.facts import ThreadFacts
 from profrepair.formats.tau.names import Name
-from profrepair.kinds import Kind
-from profrepair.repairs import Edit, Operation, Repair, unsafe
-from profrepair.text import shorten
 
 _PRINTED_PRECISION = 1e-4
 """APEX prints six digits."""

@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from profrepair.core.kinds import Kind
+from profrepair.core.repairs import Mark
 from profrepair.formats.tau import metadata, names
 from profrepair.formats.tau.facts import Place
 from profrepair.formats.tau.numbers import spell
 from profrepair.formats.tau.text.grammar import AGGREGATES_LINE, EVENTS_HEADING_LINE, HEADING
-from profrepair.kinds import Kind
-from profrepair.repairs import Mark
 
 if TYPE_CHECKING:
     from profrepair.model import Profile, Symbol, Thread

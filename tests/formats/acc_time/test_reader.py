@@ -3,7 +3,7 @@ import re
 import pytest
 
 import profrepair
-from profrepair.formats import lines, stretches
+from profrepair.formats.textio import embedded, lines
 from tests.support import CORPUS, FIXTURES, index_rows, load, measured_values, needs_corpus, rules_of
 
 NEW = (FIXTURES / "acc-time/constructed/new.out").read_bytes()
@@ -91,7 +91,7 @@ def test_a_pasted_report_has_the_same_values(read, content, change):
 
 
 @pytest.mark.parametrize("report", [REPORT, without(REPORT, b"Accelerator")], ids=["titled", "untitled"])
-@pytest.mark.parametrize("between", [0, stretches.PATIENCE + 50])
+@pytest.mark.parametrize("between", [0, embedded.MAX_GAP_LINES + 50])
 def test_each_report_of_a_file_is_a_node(read, report, between):
     profile = read((report + b"output\n" * between) * 3)
     assert ([thread.node for thread in profile.threads], profile.findings) == ([0, 1, 2], [])

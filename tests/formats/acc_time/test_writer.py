@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 import profrepair
 from profrepair.formats.acc_time.records import Operation, Region, Routine, Timing
 from profrepair.formats.acc_time.writer import render, write
-from profrepair.formats.builder import ProfileBuilder
+from profrepair.formats.api.builder import ProfileBuilder
 from profrepair.model import Kind, Launches
 from tests.support import CORPUS, FIXTURES, load, needs_corpus
 

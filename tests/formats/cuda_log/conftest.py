@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from profrepair.engine import disk
+from profrepair.engine.system import disk
 
 
 @pytest.fixture(autouse=True)

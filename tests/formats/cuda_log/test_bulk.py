@@ -10,12 +10,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from profrepair.engine.log_scan import scan
-from profrepair.formats import lines
-from profrepair.formats.builder import ProfileBuilder
+from profrepair.engine.input.log_scan import scan
+from profrepair.formats.api.builder import ProfileBuilder
+from profrepair.formats.api.reading import Reading, Source
 from profrepair.formats.cuda_log import FORMATS, reader
 from profrepair.formats.cuda_log.grammar import Grammar
-from profrepair.formats.reading import Reading, Source
+from profrepair.formats.textio import lines
 from tests.formats.cuda_log.samples import LOGS, header_and_rows
 
 NAMES = [b"k", b"k1", b"k2", b"memcopy", b"_ZN6thrust" + b"6detail" * 12, b"f<a<b> >", b"f(float (*) [3], int)", b"9k"]

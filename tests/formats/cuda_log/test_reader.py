@@ -5,8 +5,8 @@ import re
 import pytest
 
 import profrepair
-from profrepair.engine.loading import Loaded
-from profrepair.engine.options import Options
+from profrepair.engine.config.options import Options
+from profrepair.engine.load.loading import LoadedInputs
 from tests.formats.cuda_log.samples import (
     COUNTERS,
     KEY_VALUE,
@@ -82,7 +82,7 @@ def test_joined_logs_are_threads_and_their_kernels_add_up_by_device(tmp_path):
         (1, 1, 4),
         (2, 0, 3),
     ]
-    (checked,) = Loaded(str(path), Options()).runs
+    (checked,) = LoadedInputs(str(path), Options()).runs
     assert [kernel[:7] for kernel in checked.run.format.overview(checked.run).kernels] == [
         ("_Z4stepPfi", 4, pytest.approx(6247.232), None, "Tesla K40c", 0, 7),
         ("relax", 1, 270.88, None, "Tesla K20X", 1, 16),

@@ -4,9 +4,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import profrepair
-from profrepair.formats.builder import ProfileBuilder
+from profrepair.core.kinds import Kind
+from profrepair.formats.api.builder import ProfileBuilder
 from profrepair.formats.cuda_log.writer import write_log
-from profrepair.kinds import Kind
 from profrepair.model import Launches
 from tests.formats.cuda_log.samples import COUNTERS, KEY_VALUE, NVVP, faults_in, saved
 from tests.support import load

@@ -5,7 +5,7 @@ import re
 import pytest
 
 import profrepair
-from profrepair.engine.rulebook import RULES
+from profrepair.engine.config.rulebook import RULES
 from profrepair.formats.job_log.catalogue import entries, key_strings
 from tests.support import FIXTURES, load
 

@@ -1,8 +1,8 @@
 import pytest
 
 import profrepair
-from profrepair import limits
-from profrepair.formats import lines
+from profrepair.core import limits
+from profrepair.formats.textio import lines
 from tests.support import CORPUS, FIXTURES, ROOT, index_rows, load, needs_corpus, rules_of, run_cli
 
 MESSAGES = FIXTURES / "job-log" / "messages"

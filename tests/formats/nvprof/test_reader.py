@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import profrepair
-from profrepair.formats import lines
+from profrepair.formats.textio import lines
 from tests.support import CORPUS, FIXTURES, load, measured_values, needs_corpus, rules_of
 
 SAMPLES = {path.name: path.read_bytes() for path in sorted((FIXTURES / "nvprof/constructed").iterdir())}

@@ -4,9 +4,9 @@ import re
 
 import pytest
 
+from profrepair.formats.api.reading import SourceCode
 from profrepair.formats.pgprof.extents import Extents
 from profrepair.formats.pgprof.records import RoutineKey
-from profrepair.formats.reading import SourceCode
 
 SOURCES = {
     "free.f90": """\

@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 import profrepair
-from profrepair import limits
+from profrepair.core import limits
 from tests.support import FIXTURES, load, rules_of, writable_copy
 
 CASES = FIXTURES / "pgi" / "constructed"

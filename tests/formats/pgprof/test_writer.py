@@ -9,10 +9,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import profrepair
-from profrepair.engine.undoing import undo
-from profrepair.formats.builder import ProfileBuilder
+from profrepair.core.kinds import Kind
+from profrepair.engine.repair.undoing import undo
+from profrepair.formats.api.builder import ProfileBuilder
 from profrepair.formats.pgprof.writer import tagged_bytes, text_bytes
-from profrepair.kinds import Kind
 from tests.support import load, measured_values
 
 NAMES = st.from_regex(r"[a-z_][a-z_]{2,6}(<int>|::run|&)?", fullmatch=True)

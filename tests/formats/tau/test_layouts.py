@@ -11,10 +11,10 @@ from hypothesis import strategies as st
 from lxml import etree
 
 import profrepair
-from profrepair.formats import lines
-from profrepair.formats.builder import ProfileBuilder
+from profrepair.formats.api.builder import ProfileBuilder
 from profrepair.formats.tau import names
 from profrepair.formats.tau.writer import text_run
+from profrepair.formats.textio import lines
 from tests.support import CORPUS, FIXTURES, ROOT, load, measured_values, needs_corpus, rules_of, writable_copy
 
 RECORDED = FIXTURES / "tau" / "recorded"

@@ -10,11 +10,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import profrepair
-from profrepair.formats import lines
 from profrepair.formats.tau import names
 from profrepair.formats.tau.text import table
 from profrepair.formats.tau.text.bulk import Shape, parse_sound
 from profrepair.formats.tau.text.rows import parse_row
+from profrepair.formats.textio import lines
 from tests.support import FIXTURES, load, measured_values, rules_of
 
 RECORDED = FIXTURES / "tau" / "recorded"

@@ -4,10 +4,10 @@ import posixpath
 from collections import defaultdict
 from collections.abc import Iterator
 
+from profrepair.core.text import shorten
+from profrepair.formats.api.reading import SourceCode, SourceFinder
 from profrepair.formats.pgprof.extents.definition import Definition
 from profrepair.formats.pgprof.records import RoutineKey
-from profrepair.formats.reading import SourceCode, SourceFinder
-from profrepair.text import shorten
 
 _FIXED_FORM = {".f", ".for", ".ftn", ".fpp", ".f77"}
 _FREE_FORM = {".f90", ".f95", ".f03", ".f08", ".cuf"}

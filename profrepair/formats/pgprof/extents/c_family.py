@@ -9,9 +9,9 @@ import tree_sitter_c
 import tree_sitter_cpp
 from tree_sitter import Language, Node, Parser
 
+from profrepair.core.text import decode
 from profrepair.formats.pgprof.extents.definition import Definition
-from profrepair.mangling import is_safe_to_demangle
-from profrepair.text import decode
+from profrepair.names.mangling import is_safe_to_demangle
 
 _CUDA_WORDS = re.compile(
     rb"\b__(?:global|device|host|shared|constant|managed|forceinline|noinline|restrict)__\b"

@@ -10,8 +10,8 @@ from functools import partial
 from fparser.common.readfortran import FortranReaderError, FortranStringReader, Line
 from fparser.common.sourceinfo import FortranFormat
 
+from profrepair.core.text import decode
 from profrepair.formats.pgprof.extents.definition import Definition
-from profrepair.text import decode
 
 # The reader logs what it finds odd, and a source is not ours to comment on.
 logging.getLogger("fparser").addHandler(logging.NullHandler())

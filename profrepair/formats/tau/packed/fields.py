@@ -7,11 +7,11 @@ from typing import Any, BinaryIO, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from profrepair import limits
+from profrepair.core import limits
+from profrepair.core.repairs import Edit, Mark
+from profrepair.core.text import decode
 from profrepair.formats.tau import metadata
 from profrepair.formats.tau.packed.format import MAGIC
-from profrepair.repairs import Edit, Mark
-from profrepair.text import decode
 
 VERSION = 2
 _VERSION_OFFSET, _HEADER_LENGTH_OFFSET, HEADER_OFFSET = 6, 14, 18

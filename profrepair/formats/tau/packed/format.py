@@ -1,13 +1,13 @@
 """How a packed file is recognised."""
 
-from profrepair import paths
-from profrepair.findings import Viewer
-from profrepair.formats.base import Run
-from profrepair.formats.collector import Collector
-from profrepair.formats.reading import Reading, Source
+from profrepair.core import paths
+from profrepair.core.findings import Viewer
+from profrepair.core.repairs import Move, safe
+from profrepair.formats.api.collector import Collector
+from profrepair.formats.api.format import Run
+from profrepair.formats.api.reading import Reading, Source
 from profrepair.formats.tau import container_rules
 from profrepair.formats.tau.containers import TauContainer
-from profrepair.repairs import Move, safe
 
 MAGIC = b"\0P\0P\0K"
 

@@ -15,10 +15,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from profrepair.errors import ProfrepairError
-from profrepair.findings import Severity
-from profrepair.formats import common_rules
-from profrepair.formats.reading import Reading, Source
+from profrepair.core.errors import ProfrepairError
+from profrepair.core.findings import Severity
+from profrepair.core.repairs import END_OF_FILE, Edit, MarkKind, safe, unsafe
+from profrepair.core.text import plural
+from profrepair.formats.api import common_rules
+from profrepair.formats.api.reading import Reading, Source
 from profrepair.formats.tau import metadata, names, rules
 from profrepair.formats.tau.compression import check_compression
 from profrepair.formats.tau.definitions import Definitions, NumberedRows
@@ -28,8 +30,6 @@ from profrepair.formats.tau.packed import fields
 from profrepair.formats.tau.packed.fields import Count, EndOfDataError, Fields
 from profrepair.formats.tau.packed.format import MAGIC
 from profrepair.formats.tau.values import ThreadAudit, flag_garbage
-from profrepair.repairs import END_OF_FILE, Edit, MarkKind, safe, unsafe
-from profrepair.text import plural
 
 # The minimum comes before the maximum, the reverse of the other layouts.
 _EVENT_ROW = np.dtype([("id", ">i4"), ("samples", ">i4"), ("values", ">f8", 4)])

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from profrepair.formats.builder import Floats
+from profrepair.formats.api.builder import Floats
 from profrepair.formats.tau import numbers
 from profrepair.formats.tau.text.rows import Positions, TextRows, where, windows
 

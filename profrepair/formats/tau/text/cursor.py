@@ -5,9 +5,9 @@ import re
 from collections.abc import Callable, Iterator
 from typing import BinaryIO
 
-from profrepair import limits
-from profrepair.formats.lines import Block, Line, blocks
+from profrepair.core import limits
 from profrepair.formats.tau.text.grammar import SECOND_FIRST_LINE
+from profrepair.formats.textio.lines import Block, Line, blocks
 
 KEPT_BYTES = 8 * limits.MIB
 """A file up to this size stays in memory while it is read, so that it can be searched for repeats."""

@@ -4,8 +4,9 @@ import itertools
 import re
 from dataclasses import dataclass, field
 
-from profrepair.formats import common_rules
-from profrepair.formats.lines import Line
+from profrepair.core.repairs import Edit, safe
+from profrepair.core.text import plural
+from profrepair.formats.api import common_rules
 from profrepair.formats.tau import rules
 from profrepair.formats.tau.text import pprof_limits
 from profrepair.formats.tau.text.cursor import is_ended, is_hole
@@ -24,8 +25,7 @@ from profrepair.formats.tau.text.section import Section, lowered
 from profrepair.formats.tau.text.table import Table
 from profrepair.formats.tau.text.tail import check_tail
 from profrepair.formats.tau.values import flag_garbage
-from profrepair.repairs import Edit, safe
-from profrepair.text import plural
+from profrepair.formats.textio.lines import Line
 
 _START_OF_EVENTS_COUNT = re.compile(rb"\d{1,12}( u?s?e?r?e?v?e?n?t?s?)?\r?")
 _BROKEN_EVENTS_COUNT = re.compile(rb"\d{1,12} us")

@@ -2,15 +2,15 @@
 
 import re
 
-from profrepair.formats.base import FileFormat, Folder, Overview, Run, RunKey
-from profrepair.formats.collector import Collector
-from profrepair.formats.lines import BYTE_ORDER_MARK
-from profrepair.formats.reading import Reading, Source
+from profrepair.core.text import listed
+from profrepair.formats.api.collector import Collector
+from profrepair.formats.api.format import FileFormat, Folder, Overview, Run, RunKey
+from profrepair.formats.api.reading import Reading, Source
 from profrepair.formats.tau import container_rules, processes, rules
 from profrepair.formats.tau.facts import Place
 from profrepair.formats.tau.file_names import FINAL_PREFIX, run_folder, split_name
 from profrepair.formats.tau.text.grammar import FIRST_LINE, HEADING, MOST_LINES_ABOVE
-from profrepair.text import listed
+from profrepair.formats.textio.lines import BYTE_ORDER_MARK
 
 _USUAL_PREFIX = re.compile(r"profile|(?:sel_)?dump(?:__.*__)?")
 _TAG = b"templated_functions"

@@ -6,14 +6,14 @@ hatchet takes the first row for the root, and of the other rows reads only callp
 import re
 from typing import NamedTuple
 
-from profrepair.formats.reading import Reading
+from profrepair.core.repairs import Edit, Repair, for_viewer, safe, unsafe
+from profrepair.core.text import plural
+from profrepair.formats.api.reading import Reading
 from profrepair.formats.tau import metadata, names, rules
 from profrepair.formats.tau.numbers import spell
 from profrepair.formats.tau.text.grammar import HEADING
 from profrepair.formats.tau.text.header import Header
 from profrepair.formats.tau.text.rows import TextRows
-from profrepair.repairs import Edit, Repair, for_viewer, safe, unsafe
-from profrepair.text import plural
 
 _ARROW = names.PATH_ARROW.encode()
 _ROWS_STAY = "every row stays, with the same values"

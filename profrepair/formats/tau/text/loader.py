@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from profrepair.formats.builder import ProfileBuilder
+from profrepair.formats.api.builder import ProfileBuilder
 from profrepair.formats.tau import names
 from profrepair.formats.tau.facts import ThreadFacts
 from profrepair.formats.tau.metadata import shared_strings

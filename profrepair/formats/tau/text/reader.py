@@ -18,9 +18,11 @@ from dataclasses import replace
 from functools import partial
 from typing import BinaryIO
 
-from profrepair.findings import Viewer
-from profrepair.formats import common_rules
-from profrepair.formats.reading import Reading, Source
+from profrepair.core.findings import Viewer
+from profrepair.core.repairs import MarkKind, safe
+from profrepair.core.text import plural
+from profrepair.formats.api import common_rules
+from profrepair.formats.api.reading import Reading, Source
 from profrepair.formats.tau import encoding, rules
 from profrepair.formats.tau.facts import FileFacts, Place, ThreadFacts
 from profrepair.formats.tau.text import rewrites
@@ -33,8 +35,6 @@ from profrepair.formats.tau.text.loader import ThreadLoader
 from profrepair.formats.tau.text.tail import flag_another_write
 from profrepair.formats.tau.text.timers import TimerSection
 from profrepair.formats.tau.values import ThreadAudit
-from profrepair.repairs import MarkKind, safe
-from profrepair.text import plural
 
 _FIRST_LINE_WITH_RETURN = re.compile(rb"\d{1,12} templated_functions[^\r\n]*\r")
 _FAULTS_OF_STRUCTURE = (

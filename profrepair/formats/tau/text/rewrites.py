@@ -7,8 +7,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from profrepair.core.repairs import Edit
 from profrepair.formats.tau.text.grammar import AGGREGATES, SECOND_FIRST_LINE
-from profrepair.repairs import Edit
 
 _LINE = re.compile(rb"[^\n]*\n")
 _NAME = re.compile(rb'^"(.*)"(?: [^\s"]+){4}', re.MULTILINE)

@@ -10,11 +10,11 @@ import numpy as np
 from ahocorasick_rs import BytesAhoCorasick, MatchKind
 from numpy.typing import NDArray
 
-from profrepair.formats.builder import Floats
+from profrepair.core.repairs import Edit
+from profrepair.formats.api.builder import Floats
 from profrepair.formats.tau import names, numbers
 from profrepair.formats.tau.names import Name
 from profrepair.formats.tau.numbers import Spelling
-from profrepair.repairs import Edit
 
 Positions = NDArray[np.intp]
 

@@ -3,18 +3,9 @@
 from collections import Counter, defaultdict
 from dataclasses import replace
 
-from profrepair import paths
-from profrepair.findings import Safety, Severity, Viewer
-from profrepair.formats import common_rules
-from profrepair.formats.base import FileResult, Run
-from profrepair.formats.collector import Collector
-from profrepair.formats.tau import container_rules, names, processes, rules
-from profrepair.formats.tau.facts import Place, ThreadFacts, threads_of
-from profrepair.formats.tau.file_names import FINAL_PREFIX, METRIC_FOLDER_PREFIX, split_name
-from profrepair.formats.tau.numbering import check_numbering
-from profrepair.formats.tau.stale import check_stale, ran_together, set_aside
-from profrepair.formats.tau.writer import empty_profile
-from profrepair.repairs import (
+from profrepair.core import paths
+from profrepair.core.findings import Safety, Severity, Viewer
+from profrepair.core.repairs import (
     STATE_FOLDER,
     Create,
     Edit,
@@ -27,7 +18,16 @@ from profrepair.repairs import (
     safe,
     unsafe,
 )
-from profrepair.text import listed, plural
+from profrepair.core.text import listed, plural
+from profrepair.formats.api import common_rules
+from profrepair.formats.api.collector import Collector
+from profrepair.formats.api.format import FileResult, Run
+from profrepair.formats.tau import container_rules, names, processes, rules
+from profrepair.formats.tau.facts import Place, ThreadFacts, threads_of
+from profrepair.formats.tau.file_names import FINAL_PREFIX, METRIC_FOLDER_PREFIX, split_name
+from profrepair.formats.tau.numbering import check_numbering
+from profrepair.formats.tau.stale import check_stale, ran_together, set_aside
+from profrepair.formats.tau.writer import empty_profile
 
 Members = dict[Place, tuple[FileResult, ThreadFacts]]
 

@@ -1,6 +1,8 @@
 """The timers of a text profile, held against their count."""
 
-from profrepair.formats import common_rules
+from profrepair.core.repairs import END_OF_FILE, Edit, safe, unsafe
+from profrepair.core.text import plural
+from profrepair.formats.api import common_rules
 from profrepair.formats.tau.text import pprof_limits
 from profrepair.formats.tau.text.grammar import (
     AGGREGATES_LINE,
@@ -9,8 +11,6 @@ from profrepair.formats.tau.text.lint import forget_repairs
 from profrepair.formats.tau.text.rows import TextRows
 from profrepair.formats.tau.text.section import CUT_EFFECT, Section, lowered
 from profrepair.formats.tau.text.table import Table
-from profrepair.repairs import END_OF_FILE, Edit, safe, unsafe
-from profrepair.text import plural
 
 
 class TimerSection(Section):

@@ -6,9 +6,11 @@ from functools import partial
 
 import numpy as np
 
-from profrepair.findings import Severity
-from profrepair.formats.builder import Floats, Tables
-from profrepair.formats.reading import Reading
+from profrepair.core.findings import Severity
+from profrepair.core.repairs import Edit, safe, unsafe
+from profrepair.core.text import decode, listed, shorten
+from profrepair.formats.api.builder import Floats, Tables
+from profrepair.formats.api.reading import Reading
 from profrepair.formats.tau import container_rules, metadata, names
 from profrepair.formats.tau.definitions import Definitions
 from profrepair.formats.tau.facts import Place, ThreadFacts
@@ -20,8 +22,6 @@ from profrepair.formats.tau.xml.rows import XmlRows, flag_repeats, parse_rows
 from profrepair.formats.tau.xml.scanner import Piece
 from profrepair.formats.tau.xml.states import Snapshot, States, adds_up
 from profrepair.formats.tau.xml.statistics import Statistics
-from profrepair.repairs import Edit, safe, unsafe
-from profrepair.text import decode, listed, shorten
 
 SHARED = b"*"
 

@@ -7,12 +7,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
-from profrepair.formats.lines import Block
+from profrepair.core.repairs import Edit
 from profrepair.formats.tau import metadata, names
 from profrepair.formats.tau.definitions import HIGHEST_ID
 from profrepair.formats.tau.names import Name
 from profrepair.formats.tau.xml.scanner import Piece
-from profrepair.repairs import Edit
+from profrepair.formats.textio.lines import Block
 
 if TYPE_CHECKING:
     from lxml.etree import _Element

@@ -2,10 +2,10 @@
 
 import re
 
-from profrepair import paths
-from profrepair.formats.base import Overview, Run, RunKey
-from profrepair.formats.collector import Collector
-from profrepair.formats.reading import Reading, Source
+from profrepair.core import paths
+from profrepair.formats.api.collector import Collector
+from profrepair.formats.api.format import Overview, Run, RunKey
+from profrepair.formats.api.reading import Reading, Source
 from profrepair.formats.tau.containers import TauContainer
 from profrepair.formats.tau.facts import Place
 from profrepair.formats.tau.file_names import split_name

@@ -3,14 +3,14 @@
 import re
 from collections.abc import Sequence
 
-from profrepair.findings import Severity
-from profrepair.formats import common_rules
-from profrepair.formats.lines import BYTE_ORDER_MARK
-from profrepair.formats.reading import Reading
+from profrepair.core.findings import Severity
+from profrepair.core.repairs import Edit, safe, unsafe
+from profrepair.core.text import plural
+from profrepair.formats.api import common_rules
+from profrepair.formats.api.reading import Reading
 from profrepair.formats.tau import container_rules, metadata
 from profrepair.formats.tau.xml.scanner import Hole, Piece
-from profrepair.repairs import Edit, safe, unsafe
-from profrepair.text import plural
+from profrepair.formats.textio.lines import BYTE_ORDER_MARK
 
 WHOLE_ROW = re.compile(rb"^\d+(?: [-+\d.E]+){4,} ?\r?\n", re.MULTILINE)
 _TAGS_OF_TAU = (

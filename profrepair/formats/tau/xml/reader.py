@@ -9,9 +9,11 @@ from functools import partial
 
 import numpy as np
 
-from profrepair.findings import Safety, Severity
-from profrepair.formats import common_rules
-from profrepair.formats.reading import Reading, Source
+from profrepair.core.findings import Safety, Severity
+from profrepair.core.repairs import END_OF_FILE, Edit, MarkKind, Repair, safe, unsafe
+from profrepair.core.text import decode, plural
+from profrepair.formats.api import common_rules
+from profrepair.formats.api.reading import Reading, Source
 from profrepair.formats.tau import container_rules, encoding, metadata
 from profrepair.formats.tau.compression import check_compression
 from profrepair.formats.tau.facts import FileFacts, Place
@@ -29,8 +31,6 @@ from profrepair.formats.tau.xml.junk import (
 from profrepair.formats.tau.xml.rows import LOADS_NOTHING
 from profrepair.formats.tau.xml.scanner import BLOCK_END, BLOCK_START, JUNK, Piece, Scanner
 from profrepair.formats.tau.xml.states import marking
-from profrepair.repairs import END_OF_FILE, Edit, MarkKind, Repair, safe, unsafe
-from profrepair.text import decode, plural
 
 _DERIVED = "statistics follow from the threads, which all come before them"
 _BLOCK_START_LOST = "the start of a block was gone, and rows may have gone with it"

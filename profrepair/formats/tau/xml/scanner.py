@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator
 from functools import lru_cache
 from typing import BinaryIO, NamedTuple
 
-from profrepair import limits
-from profrepair.errors import LimitError
-from profrepair.formats.lines import Block, blocks
+from profrepair.core import limits
+from profrepair.core.errors import LimitError
+from profrepair.formats.textio.lines import Block, blocks
 
 BLOCK_START, BLOCK_END, JUNK = b"profile_xml", b"/profile_xml", b""
 

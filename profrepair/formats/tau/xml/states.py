@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from profrepair.formats import common_rules
-from profrepair.formats.reading import Reading
+from profrepair.core.repairs import Edit, Repair, safe, unsafe
+from profrepair.core.text import shorten
+from profrepair.formats.api import common_rules
+from profrepair.formats.api.reading import Reading
 from profrepair.formats.tau import container_rules, names
 from profrepair.formats.tau.xml.rows import XmlRows
 from profrepair.formats.tau.xml.scanner import Piece
-from profrepair.repairs import Edit, Repair, safe, unsafe
-from profrepair.text import shorten
 
 
 class _State(NamedTuple):

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from profrepair.formats.builder import Floats
+from profrepair.formats.api.builder import Floats
 from profrepair.formats.tau.definitions import Ids
 from profrepair.formats.tau.xml.rows import XmlRows, spell
 

@@ -1,0 +1,132 @@
+"""Call stacks whose values add up to exactly what the plain rows do.
+
+TAU records a callpath as one more timer, `a => b => c`, cut to its last TAU_CALLPATH_DEPTH names. A stack that does
+not reach a root begins with the frame `GAP`. So does time that no callpath accounts for.
+"""
+
+from collections.abc import Hashable
+from typing import NamedTuple
+
+import numpy as np
+
+from profrepair.model import Kind, Profile, Symbol, Thread
+from profrepair.model.totals import Floats, Indexes, Mask, is_sample
+from profrepair.names.display import CONTEXT, ROOT, SAMPLE, THROTTLED, readable
+
+GAP = "[callers not recorded]"
+_SAMPLING = (SAMPLE, CONTEXT, "[UNWIND]", "[SUMMARY]")
+_ROUNDING = 1e-9
+
+
+class Frame(NamedTuple):
+    name: str
+    """As the profile spells it."""
+    file: str | None = None
+    line: int | None = None
+
+    @property
+    def title(self) -> str:
+        return readable(self.name)
+
+
+class ThreadStacks(NamedTuple):
+    stacks: Indexes
+    """Keys for `Stacks.frames_of`."""
+    values: Floats
+    """A column for each metric's exclusive value, then one for calls. All are finite."""
+
+
+def key_of(name: str) -> str:
+    """A callpath spells a timer's name with other blanks, and without the mark of throttling."""
+    return " ".join(name.replace(THROTTLED, "").split())
+
+
+def path_of(symbol: Symbol) -> list[str]:
+    return [key_of(name) for name in symbol.name.split("=>")]
+
+
+class Stacks:
+    """Of the timers, or of the samples, which measure the same time over again."""
+
+    def __init__(self, profile: Profile, of_samples: bool = False) -> None:
+        self.frames = [Frame(GAP)]
+        self.has_callpaths = False
+        self.is_cut = False
+        """Some stack that `of` has given begins with `GAP`."""
+        self._indexes: dict[Hashable, int] = {}
+        self._paths: list[tuple[int, ...]] = [()] * len(profile.symbols)
+        self._width = len(profile.metrics) + 1
+        self._is_plain = np.array(
+            [is_sample(each) if of_samples else not each.repeats for each in profile.symbols], bool
+        )
+        self._is_callee = np.zeros(len(profile.symbols), bool)
+        self._add_frames(profile.symbols, of_samples)
+        self._first = np.array([path[0] if path else 0 for path in self._paths], np.int32)
+        self._leaf = np.array([path[-1] if path else 0 for path in self._paths], np.int32)
+        self._is_path = np.array([len(path) > 1 for path in self._paths], bool)
+        self._root = self._indexes.get(ROOT, -1)
+
+    def frames_of(self, stack: int) -> tuple[int, ...]:
+        """Indexes into `frames`, the outermost first."""
+        symbol, is_cut = divmod(stack, 2)
+        return (0, *self._paths[symbol]) if is_cut else self._paths[symbol]
+
+    def of(self, thread: Thread) -> ThreadStacks:
+        symbols = thread.timers.symbol
+        if not len(symbols):
+            return ThreadStacks(symbols, np.empty((0, self._width)))
+        values = np.nan_to_num(np.column_stack([thread.timers.exclusive, thread.timers.calls]), posinf=0, neginf=0)
+        kept, is_cut = self._is_plain[symbols], np.zeros(len(symbols), bool)
+        if self._is_path[symbols].any():
+            with np.errstate(all="ignore"):
+                kept = self._share_out(symbols, values)
+            is_cut = ~self._begins_at_a_root(symbols)
+        kept &= values.any(axis=1)
+        self.is_cut |= bool((is_cut & kept).any())
+        return ThreadStacks((2 * symbols + is_cut)[kept].astype(np.int32), values[kept])
+
+    def _share_out(self, symbols: Indexes, values: Floats) -> Mask:
+        """Take the callpaths' values out of their plain rows, and say which rows then count."""
+        is_plain, is_path = self._is_plain[symbols], self._is_path[symbols]
+        leaves, leaf = np.unique(self._leaf[symbols], return_inverse=True)
+        plain, in_paths = np.zeros((2, len(leaves), self._width))
+        np.add.at(plain, leaf[is_plain], values[is_plain])
+        np.add.at(in_paths, leaf[is_path], values[is_path])
+        rest = plain - in_paths
+        rest[np.abs(rest) <= _ROUNDING * np.abs(plain)] = 0
+        # Callpaths that claim more than their plain row are wrong, or the row is lost: the plain rows decide.
+        is_sound: Mask = np.asarray((rest >= 0).all(axis=1))[leaf]
+        shared = is_plain & is_sound
+        values[shared] *= np.nan_to_num(rest / plain)[leaf[shared]]
+        return np.asarray(is_plain | (is_path & is_sound))
+
+    def _begins_at_a_root(self, symbols: Indexes) -> Mask:
+        first = self._first[symbols]
+        if self._root in first:
+            return np.equal(first, self._root)
+        # With no root timer to go by, a sample's own timer is no proof of a whole stack.
+        callees = self._leaf[symbols[self._is_callee[symbols]]]
+        return ~np.isin(first, callees) & (len(callees) > 0) & ~np.isin(first, self._sampled_frames)
+
+    def _add_frames(self, symbols: list[Symbol], of_samples: bool) -> None:
+        paths = {index: path_of(symbol) for index, symbol in enumerate(symbols) if symbol.kind is Kind.CALLPATH}
+        for index, symbol in enumerate(symbols):
+            if not symbol.repeats or is_sample(symbol):
+                key = key_of(symbol.name) if paths else (symbol.name, symbol.file, symbol.line)
+                self._paths[index] = (self._frame(key, Frame(symbol.name, symbol.file, symbol.line)),)
+        self._sampled_frames = [self._paths[index][0] for index, symbol in enumerate(symbols) if is_sample(symbol)]
+        for index, names in paths.items():
+            self._is_callee[index] = is_timed = not any(name.startswith(_SAMPLING) for name in names)
+            if names[-1].startswith(SAMPLE) if of_samples else is_timed:
+                # A context only repeats the name of the timer before it.
+                names = [name for depth, name in enumerate(names) if not depth or not name.startswith(CONTEXT)]
+                self.has_callpaths = True
+            else:
+                names = names[-1:]
+            self._paths[index] = tuple(self._frame(name, Frame(name)) for name in names)
+
+    def _frame(self, key: Hashable, frame: Frame) -> int:
+        if key not in self._indexes:
+            self._indexes[key] = len(self.frames)
+            self.frames.append(frame)
+        return self._indexes[key]

@@ -1,0 +1,1 @@
+"""`convert`: writes the model in formats that other programs read."""

@@ -1,0 +1,70 @@
+"""A TAU text run, so that ParaProf opens a profile of any format."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+import numpy as np
+
+from profrepair.convert.conversion import Conversion, Part
+from profrepair.core.errors import ProfrepairError
+from profrepair.core.findings import Severity
+from profrepair.core.repairs import Mark, MarkKind
+from profrepair.core.text import listed
+from profrepair.formats.api.common_rules import DATA_LOST, ESTIMATED_VALUES
+from profrepair.formats.tau.writer import text_run
+from profrepair.model import Kind, Profile, Symbol
+from profrepair.names.display import readable
+
+_LOSSES = frozenset(
+    {"cut-short", "empty-file", "fused-rows", "lost-lines", "missing-rank", "missing-thread", "unreadable-row"}
+    | {"not-a-profile", "damaged-archive", "metrics-disagree", "undeclared-thread"}
+)
+# A repair drops such values, but a conversion keeps them, and `check` goes on reporting them.
+_KEPT = frozenset({"garbage-event", "impossible-value"})
+
+
+def to_tau(conversion: Conversion) -> Iterator[tuple[str, bytes]]:
+    """The path of each file within the run, and its content."""
+    profile = conversion.profile
+    tables = [thread.timers for thread in profile.threads]
+    if not any(np.isfinite(table.exclusive).any() or np.isfinite(table.inclusive).any() for table in tables):
+        raise ProfrepairError(f"{profile.path}: it has no measured values for ParaProf to show; try --to json")
+    if any(np.isnan(column).any() for table in tables for column in (table.calls, table.exclusive)):
+        conversion.notes.append("TAU cannot leave a value out, so those that the profile does not give are 0")
+    if profile.format != "tau":
+        if any(symbol.repeats and symbol.parent is not None for symbol in profile.symbols):
+            conversion.notes.append("the parts of a routine are written as its callpaths, so that they count once")
+        profile = profile.model_copy(update={"symbols": _as_timers(profile.symbols)})
+    conversion.leave_out("TAU", [Part.LAUNCHES, Part.SNAPSHOTS, Part.STATISTICS, Part.RAW_FIELDS])
+    if doubts := conversion.doubts():
+        profile = profile.model_copy(update={"metadata": {**profile.metadata, "Before conversion": doubts}})
+    yield from text_run(profile, list(_marks(profile, _LOSSES | (conversion.losses - _KEPT))))
+
+
+def _as_timers(symbols: list[Symbol]) -> list[Symbol]:
+    """ParaProf demangles nothing, finds a routine's source by its name, and adds up timers of one name."""
+    seen: Counter[tuple[str, int | None]] = Counter()
+    timers = []
+    for symbol in symbols:
+        # Only a callpath may have an arrow in its name, and it must keep them, or its time counts twice.
+        parts = symbol.name.split(" => ") if symbol.kind is Kind.CALLPATH else [symbol.name]
+        name, place = " => ".join(readable(part).replace("=>", "= >") for part in parts), ""
+        if symbol.kind is Kind.LINE and symbol.line:
+            name = f"line {symbol.line}"
+        elif symbol.kind is Kind.ROUTINE and symbol.file and symbol.line:
+            place = f" [{{{symbol.file}}} {{{symbol.line},1}}-{{{symbol.line + (symbol.line_count or 1) - 1},1}}]"
+        key = (name + place, symbol.parent if symbol.repeats else None)
+        seen[key] += 1
+        number = f" #{seen[key]}" if seen[key] > 1 else ""
+        timers.append(symbol.model_copy(update={"name": name + number + place}))
+    return timers
+
+
+def _marks(profile: Profile, lossy: frozenset[str]) -> Iterator[Mark]:
+    """The new run is well formed, which must not hide that the old one was not whole. TAU's own marks carry over."""
+    errors = {finding.rule for finding in profile.findings if finding.severity is Severity.ERROR}
+    is_foreign = profile.format != "tau"
+    if losses := errors & (lossy | {DATA_LOST.name} if is_foreign else lossy):
+        yield Mark(MarkKind.LOST, f"converted from a profile that was not whole: {listed(sorted(losses))}")
+    if is_foreign and any(finding.rule == ESTIMATED_VALUES.name for finding in profile.findings):
+        yield Mark(MarkKind.ESTIMATED, "converted from a profile in which a repair had estimated values")

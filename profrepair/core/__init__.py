@@ -1,0 +1,1 @@
+"""What every layer uses: rules, findings, repairs, results, errors and limits."""

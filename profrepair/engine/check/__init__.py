@@ -1,0 +1,1 @@
+"""Groups files into runs and jobs, applies the rules about those, and makes the report."""

@@ -1,0 +1,178 @@
+"""`check`: read every input, apply the rules, and make the report."""
+
+import os
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from profrepair.core import paths
+from profrepair.core.findings import Finding
+from profrepair.core.results import CheckedProfile, Problem, Report
+from profrepair.engine.check import causes, expectations, runs
+from profrepair.engine.check.jobs import jobs_of
+from profrepair.engine.check.kernel_times import compare_kernels
+from profrepair.engine.check.runs import CheckedRun
+from profrepair.engine.config.options import Options
+from profrepair.engine.input.discovery import Input, Inventory, discover
+from profrepair.engine.input.read_results import ReadResults
+from profrepair.engine.input.reader import InputReader
+from profrepair.engine.input.sources import Sources
+from profrepair.engine.system import workers
+from profrepair.formats.api.collector import Collector, Diagnosis
+from profrepair.formats.registry import FORMATS
+
+
+@dataclass
+class ScannedInputs:
+    """All that is known of the inputs."""
+
+    inventory: Inventory
+    read_results: ReadResults
+    reader: InputReader
+    options: Options
+
+    def checked_runs(self) -> list[CheckedRun]:
+        results = (result for results in self.read_results.results.values() for result in results)
+        found = runs.gather(results, self.inventory.folders, self.inventory.walked, self.reader)
+        checked_runs = [runs.check_run(run, self.reader) for run in found]
+        for job in jobs_of(checked_runs):
+            compare_kernels(job)
+        causes.explain(checked_runs, self.read_results.origins, self.inventory.walked)
+        return checked_runs
+
+    def findings_of(self, checked: CheckedRun) -> list[Finding]:
+        embedded = {file.path for file in checked.run.files if file.is_embedded}
+        return [
+            self._finished(diagnosis, checked.run.key.path, diagnosis.finding.path in embedded)
+            for diagnosis in checked.diagnoses
+            if self.options.wants(diagnosis.finding)
+        ]
+
+    def report(self, checked_runs: list[CheckedRun], needs_profile: bool = True) -> Report:
+        loose = [*self.read_results.diagnoses, *self.inventory.findings.diagnoses]
+        loose += expectations.unmet(checked_runs, self.inventory, self.options)
+        findings = [finding for checked in checked_runs for finding in self.findings_of(checked)]
+        findings += [self._finished(each, each.finding.path) for each in loose if self.options.wants(each.finding)]
+        findings.sort(key=lambda finding: paths.natural_order(finding.profile))
+        problems = [*self.inventory.problems, *self.read_results.problems]
+        fails = [finding for finding in findings if finding.severity.reaches(self.options.fail_on)]
+        if needs_profile:
+            problems += self._without_profile(
+                checked_runs, [each.path for each in problems] + [each.path for each in fails]
+            )
+        return Report(
+            profiles=tuple(
+                CheckedProfile(
+                    path=run.key.path, format=run.format.name, layout=run.files[0].layout, files=len(run.files)
+                )
+                for run in (checked.run for checked in checked_runs)
+            ),
+            findings=tuple(findings),
+            problems=tuple(sorted(problems, key=lambda problem: paths.natural_order(problem.path))),
+            exit_status=2 if problems else 1 if fails else 0,
+        )
+
+    def _without_profile(self, checked_runs: list[CheckedRun], failed: list[str]) -> list[Problem]:
+        """A log, a report or PTX may say why a folder has no profile, but never passes for one."""
+        found = [
+            checked.run.files[0].path
+            for checked in checked_runs
+            if checked.run.format.is_profile or checked.run.format.name in self.options.expect_formats
+        ]
+        folders = {*map(paths.parent, (*found, *failed)), *self.inventory.walked.intersection(failed)}
+        settled = {above for folder in folders for above in paths.lineage(os.path.realpath(folder))}
+        return [
+            Problem(path=root, message="no profile was found in it, only related files")
+            for root in dict.fromkeys(self.inventory.roots)
+            if root in self.inventory.walked and root not in failed and os.path.realpath(root) not in settled
+        ]
+
+    def _finished(self, diagnosis: Diagnosis, profile: str, is_embedded: bool = False) -> Finding:
+        finding = diagnosis.finding
+        origin = self.read_results.origins.get(finding.path)
+        archive = self.read_results.archive_of(finding.path)
+        is_uneditable = is_embedded or archive is not None or (origin is not None and origin.stamp is None)
+        return replace(
+            finding,
+            count=diagnosis.count,
+            profile=profile,
+            archive=archive,
+            needs_output=finding.fix is not None and (finding.needs_output or is_uneditable),
+        )
+
+
+def check(named_paths: Iterable[str], options: Options) -> Report:
+    scan = scan_inputs(named_paths, options, InputReader(options.viewer, sources=Sources(options.source_folders)))
+    return scan.report(scan.checked_runs())
+
+
+def scan_inputs(
+    named_paths: Iterable[str],
+    options: Options,
+    reader: InputReader,
+    leave_out: Iterable[str] = (),
+    read: Callable[[InputReader, Sequence[Input]], ReadResults] | None = None,
+) -> ScannedInputs:
+    inventory = discover(named_paths, [*leave_out, *options.own_files], options.exclusions)
+    reader = replace(reader, exclusions=options.exclusions)
+    if read:
+        read_results = read(reader, inventory.inputs)
+    else:
+        read_results = workers.read_all(reader.read_files, inventory.inputs, options, lambda file: file.is_stream)
+    inventory.folders.update(read_results.folders)
+    inventory.walked.update(read_results.folders)
+    reader.sources.unpacked.update(read_results.sources)
+    formats_under = _formats_under(read_results, options.expect_formats)
+    read_results.diagnoses += _explain_absences(inventory, formats_under)
+    read_results.problems += list(_nothing_recognised(inventory, read_results, formats_under))
+    return ScannedInputs(inventory, read_results, reader, options)
+
+
+def _formats_under(read_results: ReadResults, expected: Sequence[str]) -> dict[str, set[str]]:
+    """The names of the formats found under each folder, by its real path."""
+    directly: dict[str, set[str]] = defaultdict(set)
+    for path, results in read_results.results.items():
+        directly[paths.parent(path)].update(
+            result.format.name
+            for result in results
+            if result.format.name in expected or not causes.explains_nothing(result)
+        )
+    under: dict[str, set[str]] = defaultdict(set)
+    for folder, names in directly.items():
+        for above in paths.lineage(os.path.realpath(folder)):
+            under[above] |= names
+    return under
+
+
+def _explain_absences(inventory: Inventory, formats_under: dict[str, set[str]]) -> list[Diagnosis]:
+    findings = Collector(".")
+    found = {root: formats_under[os.path.realpath(root)] for root in inventory.walked.intersection(inventory.roots)}
+    for path in sorted(inventory.walked):
+        names = set().union(*(found.get(above, ()) for above in paths.lineage(path)))
+        for format in (format for format in FORMATS if format.name not in names):
+            format.explain_absence(path, inventory.folders[path], findings)
+    return findings.diagnoses
+
+
+def _nothing_recognised(
+    inventory: Inventory, read_results: ReadResults, formats_under: dict[str, set[str]]
+) -> Iterator[Problem]:
+    for path, (what, advice, _) in read_results.unrecognised.items():
+        yield Problem(path=path, message=f"not a profile: it is {what}. {advice}".rstrip(" ."))
+    troubled = {
+        above for problem in inventory.problems + read_results.problems for above in paths.lineage(problem.path)
+    }
+    for root in dict.fromkeys(inventory.roots):
+        is_unread = root not in inventory.walked and root not in read_results.results and root not in troubled
+        if (
+            is_unread
+            and root not in read_results.unrecognised
+            and any(map(os.path.isfile, paths.lineage(paths.parent(root))))
+        ):
+            yield Problem(path=root, message="no archive holds a profile or a folder of this name")
+        if root in inventory.walked and root not in troubled and not formats_under[os.path.realpath(root)]:
+            is_empty = not inventory.folders[root].files and not inventory.folders[root].folders
+            kind = "archive" if root in read_results.archives else "folder"
+            is_empty &= not any(each.finding.path == root for each in read_results.diagnoses)
+            is_empty &= not any(paths.parent(each.finding.path) == root for each in inventory.findings.diagnoses)
+            yield Problem(path=root, message=f"the {kind} is empty" if is_empty else "no profile was found in it")

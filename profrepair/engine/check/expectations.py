@@ -1,0 +1,95 @@
+"""What no file can prove: that the ranks, the GPU data and the formats that the user expects are there."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from profrepair.core import paths
+from profrepair.core.text import listed, plural
+from profrepair.engine.check.runs import CheckedRun, folder_of
+from profrepair.engine.config.options import Options
+from profrepair.engine.config.rules import NO_EXPECTED_FORMAT, NO_EXPECTED_GPU, WRONG_RANK_COUNT
+from profrepair.engine.input.discovery import Inventory
+from profrepair.formats.api.collector import Collector, Diagnosis
+from profrepair.formats.api.format import Overview, Run
+
+
+class _Expected(NamedTuple):
+    ranks: int | None
+    gpu: bool
+
+
+class _Profile(NamedTuple):
+    run: Run
+    overview: Overview
+
+
+def unmet(checked_runs: list[CheckedRun], inventory: Inventory, options: Options) -> list[Diagnosis]:
+    if not (options.expect_ranks or options.expect_gpu or options.expect_formats or options.by_path):
+        return []
+    findings = Collector(".")
+    runs = [checked.run for checked in checked_runs]
+    profiles = [_Profile(run, run.format.overview(run)) for run in _final(runs) if run.format.is_profile]
+    _check_profiles(profiles, options, findings)
+    counted = {profile.run.key for profile in profiles if profile.overview.ranks is not None}
+    for path, where, found in _named_groups(runs, inventory):
+        expected = _expected_at(path, options)
+        names = sorted({run.format.name for run in found})
+        for name in (name for name in options.expect_formats if name not in names):
+            instead = f", only {listed(names)}" if names else ""
+            findings.flag(NO_EXPECTED_FORMAT, f"no {name} profile was found {where}{instead}", path=path)
+        # Where nothing was recognised, that is the whole story.
+        if found and expected.ranks and not any(run.key in counted for run in found):
+            message = f"no profile {where} says how many ranks it has, and {expected.ranks:,} were expected"
+            findings.flag(WRONG_RANK_COUNT, message, path=path, effect="")
+        if found and expected.gpu and not any(run.format.is_profile for run in found):
+            findings.flag(NO_EXPECTED_GPU, f"no profile was found {where}, so there is no GPU data", path=path)
+    return findings.diagnoses
+
+
+def _check_profiles(profiles: list[_Profile], options: Options, findings: Collector) -> None:
+    with_gpu = [run for run, overview in profiles if overview.has_gpu_data]
+    folders_with_gpu = {folder for run in with_gpu for folder in (folder_of(run), paths.parent(run.key.path))}
+    folders_of_gpu_runs = set(map(folder_of, with_gpu))
+    for run, overview in profiles:
+        expected = _expected_at(run.key.path, options)
+        if expected.ranks and overview.ranks not in (None, expected.ranks):
+            message = f"the {run.format.name} profile has {plural(overview.ranks or 0, 'rank')}, not {expected.ranks:,}"
+            findings.flag(WRONG_RANK_COUNT, message, path=run.key.path)
+        # A job's output may lie beside the folder of its GPU run, but one run never vouches for another below it.
+        is_folder = folder_of(run) == run.key.path
+        if expected.gpu and folder_of(run) not in (folders_of_gpu_runs if is_folder else folders_with_gpu):
+            findings.flag(NO_EXPECTED_GPU, f"the {run.format.name} profile holds no GPU data", path=run.key.path)
+
+
+def _expected_at(path: str, options: Options) -> _Expected:
+    ranks, gpu = options.expect_ranks, options.expect_gpu
+    for local in options.options_at(path):
+        ranks, gpu = local.expect_ranks or ranks, gpu if local.expect_gpu is None else local.expect_gpu
+    return _Expected(ranks, gpu)
+
+
+def _final(runs: list[Run]) -> list[Run]:
+    """Only some ranks may have left a dump beside a run's final files."""
+    final = {(run.key.path, run.format.name) for run in runs if not run.key.series}
+    return [run for run in runs if not run.key.series or (run.key.path, run.format.name) not in final]
+
+
+def _named_groups(runs: list[Run], inventory: Inventory) -> Iterator[tuple[str, str, list[Run]]]:
+    """The runs in each folder or archive that was named, then those of all the single files."""
+    under: dict[str, list[Run]] = defaultdict(list)
+    for run in runs:
+        for folder in {paths.parent(file.path) for file in run.files}:
+            for above in paths.lineage(folder):
+                under[above].append(run)
+    for root in dict.fromkeys(root for root in inventory.roots if root in inventory.walked):
+        yield root, "in it", under[root]
+    named = [root for root in inventory.roots if root not in inventory.walked]
+    if named:
+        files = set(named)
+        found = [
+            run
+            for run in runs
+            if any(file.path in files or paths.parent(file.path) not in inventory.walked for file in run.files)
+        ]
+        yield named[0], "in it" if len(named) == 1 else f"among the {len(named):,} files that were named", found

@@ -1,0 +1,220 @@
+"""Compares the time of one launch of each kernel across the profiles of a job.
+
+A profile may hold a kernel several times: for each rank, or each instance of a template. The two launches that are
+nearest in time are compared, so that no imbalance is taken for a false clock.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from itertools import combinations
+from typing import NamedTuple
+
+from profrepair.core import paths
+from profrepair.core.text import shorten
+from profrepair.engine.check.jobs import Job
+from profrepair.engine.check.runs import CheckedRun
+from profrepair.engine.config.rules import KERNEL_TIME_GAP, KERNEL_TIME_MISMATCH
+from profrepair.formats.api.collector import Collector
+from profrepair.formats.api.format import KernelTime
+from profrepair.names import kernels
+from profrepair.names.kernels import KernelName
+
+MISMATCH_RATIO = 10
+GAP_RATIO = 1.5
+LEAST_GAP = 5.0
+"""Microseconds. An ACC_TIME report has no finer digits, and its events cost a few."""
+
+_REPORT = "acc-time"
+_MOST_COMPARED = 32
+"""Of the entries of one kernel in one format, this many of the quickest and of the slowest are compared."""
+
+_Identity = tuple[str, int | None, bool]
+
+
+class Entry(NamedTuple):
+    """One kernel in one profile."""
+
+    kernel: KernelTime
+    name: KernelName
+    profile: "_Profile"
+
+    @property
+    def device_time(self) -> float | None:
+        """That of one launch."""
+        return None if self.kernel.device_time is None else self.kernel.device_time / self.kernel.launches
+
+    @property
+    def elapsed_time(self) -> float | None:
+        return None if self.kernel.elapsed_time is None else self.kernel.elapsed_time / self.kernel.launches
+
+    @property
+    def time(self) -> float:
+        return (self.elapsed_time if self.device_time is None else self.device_time) or 0
+
+
+class _Profile:
+    def __init__(self, checked: CheckedRun, folder: str) -> None:
+        run = checked.run
+        overview = run.format.overview(run)
+        self.checked, self.format = checked, run.format.name
+        self.title = f"the {self.format} profile" if run.key.path == folder else paths.relative(run.key.path, folder)
+        self.program = paths.base_name(overview.executable) if overview.executable else None
+        self.findings = Collector(run.key.path)
+        self.entries: dict[_Identity, list[Entry]] = defaultdict(list)
+        self.lines: dict[str, set[int | None]] = defaultdict(set)
+        """Where each routine has kernels."""
+        for kernel in overview.kernels:
+            name = kernels.parse(kernel.name)
+            self.lines[name.routine].add(name.line)
+            if kernel.launches > 0 and (kernel.device_time is not None or kernel.elapsed_time is not None):
+                self.entries[name.identity].append(Entry(kernel, name, self))
+
+
+def compare_kernels(job: Job) -> None:
+    runs = [checked for checked in job.runs if checked.run.format.is_profile]
+    if len({checked.run.format.name for checked in runs}) < 2:
+        return
+    profiles = [_Profile(checked, job.folder) for checked in runs]
+    sharers = Counter(profile.title for profile in profiles)
+    for profile in (profile for profile in profiles if sharers[profile.title] > 1):
+        profile.title = f"the {profile.format} part of {profile.title}"
+    reports = [profile for profile in profiles if profile.format == _REPORT]
+    measured = _by_kernel_and_format(profile for profile in profiles if profile.format != _REPORT)
+    witnesses = _by_routine_as_reported(measured, {identity for report in reports for identity in report.entries})
+    for report in reports:
+        for identity, claims in report.entries.items():
+            _judge_report(claims, witnesses.get(identity, []))
+    for by_format in measured.values():
+        for ours, theirs in combinations(by_format.values(), 2):
+            _note_gap([(one, other) for one in ours for other in theirs if _may_be_alike(one, other)])
+    for profile in profiles:
+        profile.checked.diagnoses += profile.findings.diagnoses
+
+
+def _by_kernel_and_format(profiles: Iterable[_Profile]) -> dict[_Identity, dict[str, list[Entry]]]:
+    measured: dict[_Identity, dict[str, list[Entry]]] = defaultdict(lambda: defaultdict(list))
+    for profile in profiles:
+        for identity, entries in profile.entries.items():
+            measured[identity][profile.format] += [entry for entry in entries if entry.time > 0]
+    for by_format in measured.values():
+        by_format.update({format: _extremes(entries) for format, entries in by_format.items()})
+    return measured
+
+
+def _extremes(entries: list[Entry]) -> list[Entry]:
+    """So that a job of thousands of ranks is not compared pair by pair."""
+    entries = sorted(entries, key=lambda entry: entry.time)
+    return entries[:_MOST_COMPARED] + entries[_MOST_COMPARED:][-_MOST_COMPARED:]
+
+
+def _by_routine_as_reported(
+    measured: dict[_Identity, dict[str, list[Entry]]], reported: set[_Identity]
+) -> dict[_Identity, list[Entry]]:
+    exact: dict[_Identity, list[Entry]] = {}
+    in_modules: dict[_Identity, list[Entry]] = defaultdict(list)
+    for identity, by_format in measured.items():
+        entries = [entry for entries in by_format.values() for entry in entries]
+        name = KernelName(*identity)
+        shorter = (name._replace(routine=routine).identity for routine in name.shorter_routines())
+        if identity in reported:
+            exact[identity] = entries
+        elif match := next((each for each in shorter if each in reported), None):
+            in_modules[match] += entries
+    return {**in_modules, **exact}
+
+
+def _judge_report(claims: list[Entry], witnesses: list[Entry]) -> None:
+    pairs = [(claim, witness) for claim in _extremes(claims) for witness in witnesses if _may_be_alike(claim, witness)]
+    if not pairs or not all(_contradicts(witness, claim) for claim, witness in pairs):
+        _note_gap(pairs)
+        return
+    claim, witness = min(pairs, key=lambda pair: pair[1].time / max(pair[0].elapsed_time or 0, 1))
+    elapsed = f"{_time(claim.elapsed_time or 0)} elapsed"
+    given = elapsed if claim.device_time is None else f"{_time(claim.device_time)} on the device and {elapsed}"
+    claim.profile.findings.flag(
+        KERNEL_TIME_MISMATCH,
+        f"a launch of {shorten(claim.kernel.name, 80)} took {_time(witness.time)} by {witness.profile.title}, "
+        f"but the report gives {given}; believe {witness.profile.title}",
+        line=claim.kernel.line,
+        details=list(_evidence(claim, witness)),
+    )
+
+
+def _contradicts(witness: Entry, claim: Entry) -> bool:
+    if claim.elapsed_time is None or witness.time < MISMATCH_RATIO * max(claim.elapsed_time, claim.time, 1):
+        return False
+    return not _could_be_the_longest(witness, claim)
+
+
+def _could_be_the_longest(witness: Entry, claim: Entry) -> bool:
+    """A log may hold only some launches, and those may be the slow ones that the report knows of too."""
+    longest, total = claim.kernel.longest or 0, claim.kernel.elapsed_time or 0
+    return witness.time <= longest * GAP_RATIO and witness.time * witness.kernel.launches <= total * GAP_RATIO
+
+
+def _evidence(claim: Entry, witness: Entry) -> Iterator[str]:
+    launches, held = claim.kernel.launches, witness.kernel.launches
+    place = witness.profile.title + (f", line {witness.kernel.line}," if witness.kernel.line else "")
+    yield f"{place} has the device's own times for {held:,} {'launch' if held == 1 else 'launches'}"
+    if launches > 1:
+        yield (
+            f"at that rate the report's {launches:,} launches took {_time(witness.time * launches)}, "
+            f"not {_time(claim.time * launches)}"
+        )
+
+
+def _note_gap(pairs: list[tuple[Entry, Entry]]) -> None:
+    if not pairs or not all(_are_apart(*pair) for pair in pairs):
+        return
+    one, other = min(pairs, key=lambda pair: abs(pair[0].time - pair[1].time))
+    clock = "" if one.device_time is not None else " elapsed"
+    one.profile.findings.flag(
+        KERNEL_TIME_GAP,
+        f"a launch of {shorten(one.kernel.name, 80)} took {_time(one.time)}{clock} by {one.profile.title}, "
+        f"and {_time(other.time)} by {other.profile.title}",
+        line=one.kernel.line,
+    )
+
+
+def _are_apart(one: Entry, other: Entry) -> bool:
+    quick, slow = sorted([one.time, other.time])
+    if one.device_time is None and one.time > other.time:
+        # Elapsed time includes the launch and the wait.
+        return False
+    return slow >= quick * GAP_RATIO and slow - quick >= LEAST_GAP
+
+
+def _may_be_alike(one: Entry, other: Entry) -> bool:
+    """False where something shows that they come from different devices, programs or sizes of problem."""
+    ours, theirs = one.kernel, other.kernel
+    facts = [
+        (ours.device_number, theirs.device_number),
+        (one.profile.program, other.profile.program),
+        (_file_of(one), _file_of(other)),
+    ]
+    if any(left is not None and right is not None and left != right for left, right in facts):
+        return False
+    # Only a report's range is that of all launches.
+    if one.profile.format == _REPORT and _lies_outside(theirs.grid_widths, ours.grid_widths):
+        return False
+    # A report lists every kernel of a routine. Where it lacks one, it is of another `main`.
+    if one.profile.format == _REPORT and other.profile.lines[other.name.routine] - one.profile.lines[one.name.routine]:
+        return False
+    # nvprof cuts a device's name short, and newer drivers put `NVIDIA` before it.
+    short, long = sorted(
+        ((name or "").removeprefix("NVIDIA ").lower() for name in (ours.device, theirs.device)), key=len
+    )
+    return long.startswith(short)
+
+
+def _lies_outside(some: tuple[int, int] | None, every: tuple[int, int] | None) -> bool:
+    return bool(some and every and (some[0] < every[0] or some[1] > every[1]))
+
+
+def _file_of(entry: Entry) -> str | None:
+    return kernels.file_word(entry.kernel.file) if entry.kernel.file else entry.name.file
+
+
+def _time(microseconds: float) -> str:
+    """In the unit of the files, so that the figure can be found there."""
+    return f"{microseconds:,.0f} µs" if microseconds >= 100 else f"{microseconds:.1f} µs"

@@ -1,0 +1,54 @@
+"""Gathers files into runs, and applies the rules about a run."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Set
+from dataclasses import dataclass
+
+from profrepair.core import paths
+from profrepair.engine.input.reader import InputReader
+from profrepair.formats.api.collector import Collector, Diagnosis
+from profrepair.formats.api.format import FileResult, Folder, Format, Run, RunKey
+
+
+@dataclass
+class CheckedRun:
+    run: Run
+    diagnoses: list[Diagnosis]
+    """Those about the run first, then each file's."""
+
+
+def gather(
+    results: Iterable[FileResult], folders: Mapping[str, Folder], walked: Set[str], reader: InputReader
+) -> list[Run]:
+    members: dict[tuple[RunKey, type[Format]], list[FileResult]] = defaultdict(list)
+    for result in sorted(results, key=lambda result: paths.natural_order(result.path)):
+        members[result.format.run_of(result.path, result.name), type(result.format)].append(result)
+    runs = [
+        Run(key, files[0].format, files, folders, _is_whole(key, files, folders, walked), reader.sources)
+        for (key, _), files in members.items()
+    ]
+    for run in runs:
+        if run.key.series:
+            run.beside = members.get((RunKey(run.key.path), type(run.format)), ())
+    return sorted(runs, key=lambda run: (paths.natural_order(run.key.path), run.key.series, run.format.name))
+
+
+def check_run(run: Run, reader: InputReader) -> CheckedRun:
+    findings = Collector(run.key.path, reader.viewer, reader.repairing)
+    run.format.check_run(run, findings)
+    return CheckedRun(run, findings.diagnoses + [diagnosis for file in run.files for diagnosis in file.diagnoses])
+
+
+def folder_of(run: Run) -> str:
+    """The folder that holds all of a run."""
+    return paths.parent(run.key.path) if run.key.path == run.files[0].path else run.key.path
+
+
+def _is_whole(key: RunKey, files: list[FileResult], folders: Mapping[str, Folder], walked: Set[str]) -> bool:
+    """A run is whole if it was walked, or if a shell's `profile.*` named every file of it."""
+    unwalked = {paths.parent(file.path) for file in files} - walked
+    if not unwalked or key.path == files[0].path:
+        return True
+    read = {file.path for file in files}
+    siblings = ((paths.join(folder, name), name) for folder in unwalked for name in folders[folder].files)
+    return len(files) > 1 and all(path in read for path, name in siblings if files[0].format.run_of(path, name) == key)

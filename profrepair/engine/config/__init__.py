@@ -1,0 +1,1 @@
+"""Options, settings files, and the list of all rules."""

@@ -1,0 +1,73 @@
+"""Rules about inputs as a whole, which no format owns."""
+
+from profrepair.core.findings import Rule, Severity
+
+LINK_NOT_FOLLOWED = Rule(
+    name="link-not-followed",
+    severity=Severity.NOTE,
+    summary="A link leads out of the folder, or in a loop",
+    explanation="A walk follows links to files, but not links to folders: `fix` would otherwise change files far "
+    "from the folder that it was given. A link to a folder that is walked anyway passes in silence.",
+    effect="",
+    remedy="To check what is behind a link, name it on the command line.",
+)
+DAMAGED_ARCHIVE = Rule(
+    name="damaged-archive",
+    severity=Severity.ERROR,
+    summary="An archive or a compressed file is cut or damaged",
+    explanation="An upload or a download broke off, or the disk was full while it was packed. The members that "
+    "are there are checked as usual, but any number may be missing. `fix --output` takes out what is left, and "
+    "leaves the mark that `data-lost` reports in the last profile before the damage. Where a walk comes across "
+    "a damaged tar or zip that shows only unrelated files, this is a warning; for a jar, a wheel or the like, a note.",
+    effect="tar and unzip fail on it, or leave files out.",
+    remedy="Download or pack it again.",
+)
+WRONG_RANK_COUNT = Rule(
+    name="wrong-rank-count",
+    severity=Severity.ERROR,
+    summary="A run has more or fewer ranks than `--expect-ranks` says",
+    explanation="A run whose last ranks wrote nothing can look whole, and so can one that was launched on too few. "
+    "With `--expect-ranks N`, each profile whose format knows of processes must have exactly N. Where no profile "
+    "under a path knows of them, the expectation cannot be met either.",
+    effect="A viewer shows the ranks that are there as the whole job.",
+    remedy="Look in the job's log for ranks that died, and check how it was launched and what was copied.",
+)
+NO_EXPECTED_GPU = Rule(
+    name="no-expected-gpu",
+    severity=Severity.ERROR,
+    summary="A job has no GPU data, though `--expect-gpu` asks for it",
+    explanation="A profile of a job that never reached the GPU, or whose profiler did not watch it, is well formed. "
+    "With `--expect-gpu`, each profile must hold GPU data, or lie in one folder with a profile that does.",
+    effect="A viewer shows only the host's side of the job.",
+    remedy="Check that the job ran on a GPU, and that the profiler was set to record it.",
+)
+NO_EXPECTED_FORMAT = Rule(
+    name="no-expected-format",
+    severity=Severity.ERROR,
+    summary="A format that `--expect-format` names was not found",
+    explanation="A job that should leave two kinds of profile and leaves one would pass. With `--expect-format F`, "
+    "each folder and archive on the command line must hold a profile of format F. Single files count together.",
+    effect="There is nothing of this format to open.",
+    remedy="Check that the profiler ran, and where it wrote its output.",
+)
+KERNEL_TIME_MISMATCH = Rule(
+    name="kernel-time-mismatch",
+    severity=Severity.ERROR,
+    summary="An ACC_TIME report gives a kernel far less time than another profile of the job measured",
+    explanation="A CUDA log, nvprof or TAU's CUPTI data gives one launch ten or more times what the report gives it "
+    "even as elapsed time, and nothing shows that they come from different programs or devices. PGI 14.7 and 14.9 "
+    "print such reports, with flawless arithmetic. Believe the other profile: its times are the device's own. "
+    "There is no repair, because a true time cannot be written into a false report.",
+    effect="The report's time(us) is false, and the kernel looks too quick to matter.",
+    remedy="Run with CUDA_PROFILE=1, which makes the report's times right, or compile with PGI 15.1 or later.",
+)
+KERNEL_TIME_GAP = Rule(
+    name="kernel-time-gap",
+    severity=Severity.NOTE,
+    summary="Two profiles of one job give a kernel different times",
+    explanation="One launch takes at least 1.5 times as long, and 5 µs more, in one format's profile as in "
+    "another's. They may be of different runs or inputs, or one may hold only some of the launches. Two profiles "
+    "of one format are never compared.",
+    effect="",
+    remedy="",
+)

@@ -1,0 +1,1 @@
+"""Finds the inputs, unpacks them, and hands each file to its format."""

@@ -1,0 +1,1 @@
+"""Reads profiles into the model."""

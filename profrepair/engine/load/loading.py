@@ -1,0 +1,153 @@
+"""`load`: read profiles into the model, as far as they are whole."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from functools import partial
+from typing import TYPE_CHECKING
+
+from profrepair.core import paths
+from profrepair.core.errors import ProfrepairError
+from profrepair.core.findings import NOT_CHECKED_NAME, Finding, Severity
+from profrepair.core.results import Problem
+from profrepair.core.text import listed
+from profrepair.engine.check import runs
+from profrepair.engine.check.checking import scan_inputs
+from profrepair.engine.check.runs import CheckedRun
+from profrepair.engine.config.options import Options
+from profrepair.engine.config.rules import DAMAGED_ARCHIVE
+from profrepair.engine.input.reader import InputReader
+from profrepair.engine.input.sources import Sources
+from profrepair.engine.load.parallel import Builders, read_inputs
+from profrepair.engine.load.saved import read_saved
+from profrepair.formats.api.builder import ProfileBuilder
+from profrepair.formats.api.format import Format, Run
+
+if TYPE_CHECKING:
+    from profrepair.model import Profile
+
+
+class LoadedInputs:
+    """Everything under one path, read and ready to be built into models."""
+
+    def __init__(self, path: str, options: Options, goes_on: bool = False) -> None:
+        """With `goes_on`, a file that cannot be read is an error only where nothing else could be."""
+        self._builders: Builders = defaultdict(ProfileBuilder)
+        reader = InputReader(sources=Sources(options.source_folders), builder_for=self._builder_for)
+        self._scan = scan_inputs([path], options, reader, read=partial(read_inputs, self._builders, options))
+        self.runs = self._scan.checked_runs()
+        self.report = self._scan.report(self.runs, needs_profile=False)
+        if self.report.problems and not (goes_on and self.runs):
+            causes = [f"{problem.path}: {problem.message}" for problem in self.report.problems[:3]]
+            if not self.runs:
+                causes += [f"{finding.path}: {finding.message}" for finding in self.report.findings[:3]]
+            raise ProfrepairError("; ".join(causes))
+        self.path = self._scan.inventory.roots[0]
+        self._run_paths = {each.run.key.path for each in self.runs}
+
+    def build(self, checked: CheckedRun) -> "Profile":
+        run = checked.run
+        own_paths = {run.key.path, *(file.path for file in run.files)}
+        own_folders = {paths.parent(file.path) for file in run.files if file.path != run.key.path}
+        holders = set(paths.lineage(run.key.path))
+        findings = [
+            finding
+            for finding in self.report.findings
+            if finding.profile in own_paths
+            # Any of the run's files may have gone with the damage.
+            or (finding.rule == DAMAGED_ARCHIVE.name and finding.path in holders)
+            or finding.path in own_paths
+            # Such as a rank's file that is no profile any more.
+            or (finding.profile not in self._run_paths and paths.parent(finding.path) in own_folders)
+        ]
+        findings += [
+            Finding(
+                rule=NOT_CHECKED_NAME,
+                severity=Severity.ERROR,
+                path=each.path,
+                profile=run.key.path,
+                message=each.message,
+            )
+            for each in self.report.problems
+            if paths.parent(each.path) in own_folders and run.format.has_usual_name(paths.base_name(each.path))
+        ]
+        builder = self._builders.pop((type(run.format), run.key))
+        return builder.build(run.key.path, run.format.name, run.files[0].layout, findings)
+
+    def candidates(self, format: str | None = None, is_deep: bool = False) -> list[CheckedRun]:
+        """The profiles that the path most likely means. `format` is a format's name, or a layout's.
+
+        Those in folders further down count where there is none at the top, or with `is_deep`.
+        """
+        found = [each for each in self.runs if format in (None, each.run.format.name, each.run.files[0].layout)]
+        if not found:
+            held = listed(sorted({each.run.format.name for each in self.runs}))
+            raise ProfrepairError(f"{self.path}: it holds no {format} profile, but {held}")
+        found = [each for each in found if each.run.format.is_profile] or found
+        found = [each for each in found if is_deep or runs.folder_of(each.run) == self.path] or found
+        # No viewer takes a file such as profile.Mean, or an editor's profile.0.0.0~, for part of the run beside it.
+        kinds = {(each.run.key.path, each.run.format.name, each.run.files[0].layout) for each in found}
+        found = [
+            each
+            for each in found
+            if each.run.key.path != each.run.files[0].path
+            or (runs.folder_of(each.run), each.run.format.name, each.run.files[0].layout) not in kinds
+        ]
+        # TAU can leave dumps and snapshots beside a run's final files.
+        final = {(each.run.key.path, each.run.format.name) for each in found if not each.run.key.series}
+        return [
+            each for each in found if not each.run.key.series or (each.run.key.path, each.run.format.name) not in final
+        ]
+
+    def only(self, format: str | None = None, option: str = "format") -> CheckedRun:
+        found = self.candidates(format)
+        if len(found) > 1:
+            has_formats = len({(each.run.format.name, each.run.files[0].layout) for each in found}) > 1
+            advice = f"name one, or give its {option}" if has_formats else "name one"
+            raise ProfrepairError(f"{self.path}: it holds several profiles, so {advice}: {listed(self.names(found))}")
+        return found[0]
+
+    def names(self, found: list[CheckedRun]) -> list[str]:
+        def name(run: Run) -> str:
+            kind = ", ".join(filter(None, [run.format.name, run.files[0].layout]))
+            return f"{run.key.path} ({kind})"
+
+        return [name(each.run) for each in found]
+
+    def _builder_for(self, format: Format, path: str, name: str) -> ProfileBuilder:
+        return self._builders[type(format), format.run_of(path, name)]
+
+
+@dataclass
+class LoadedProfiles:
+    """The profiles that were asked for, and what else there is to say of the path."""
+
+    profiles: list["Profile"]
+    passed_over: list[str] = field(default_factory=list)
+    """The other profiles under the path."""
+    findings: list[Finding] = field(default_factory=list)
+    """Those about job logs and other files that belong to no profile."""
+    problems: tuple[Problem, ...] = ()
+    losses: frozenset[str] = frozenset()
+    """The rules whose findings in these profiles mean that data is gone. Some rules do so only at times."""
+
+
+def load(path: str, options: Options, format: str | None = None) -> "Profile":
+    if saved := read_saved(path, format):
+        return saved
+    loaded = LoadedInputs(path, options)
+    return loaded.build(loaded.only(format))
+
+
+def load_for_command(path: str, options: Options, format: str | None, takes_several: bool) -> LoadedProfiles:
+    if saved := read_saved(path, format):
+        return LoadedProfiles([saved])
+    loaded = LoadedInputs(path, options, goes_on=takes_several)
+    found = loaded.candidates(format, is_deep=True) if takes_several else [loaded.only(format, "format with --from")]
+    chosen = set(map(id, found))
+    others = [each for each in loaded.runs if id(each) not in chosen and each.run.format.is_profile]
+    profiles = list(map(loaded.build, found))
+    told = {finding for profile in profiles for finding in profile.findings}
+    elsewhere = {each.run.key.path for each in others}
+    findings = [each for each in loaded.report.findings if each not in told and each.profile not in elsewhere]
+    losses = frozenset(each.finding.rule for checked in found for each in checked.diagnoses if each.is_loss)
+    return LoadedProfiles(profiles, [] if format else loaded.names(others), findings, loaded.report.problems, losses)

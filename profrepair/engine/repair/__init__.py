@@ -1,0 +1,1 @@
+"""Plans, verifies, previews, backs up, applies and undoes repairs."""

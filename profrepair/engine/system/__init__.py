@@ -1,0 +1,1 @@
+"""Worker processes, MPI, and atomic writes to disk."""

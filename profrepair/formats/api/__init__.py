@@ -1,0 +1,1 @@
+"""What a format implements, and what its reader is given."""

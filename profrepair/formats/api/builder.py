@@ -1,0 +1,277 @@
+"""Gathers what readers find into a `Profile`. The model is imported late, because `check` needs none."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from profrepair.core.findings import Finding
+from profrepair.core.kinds import Kind
+
+if TYPE_CHECKING:
+    from profrepair import model
+
+Floats = NDArray[np.float64]
+
+
+class _Batch(NamedTuple):
+    symbols: NDArray[np.int32]
+    values: Floats
+
+
+class Tables:
+    """The timers and events of a thread, a snapshot or a statistic, as they arrive."""
+
+    def __init__(self) -> None:
+        self._timers: dict[tuple[int, ...], list[_Batch]] = {}
+        self._events: dict[Hashable, list[_Batch]] = {}
+
+    def add_timers(self, symbols: ArrayLike, metrics: Sequence[int], values: ArrayLike) -> None:
+        """Each row of `values` is calls, subcalls, then exclusive and inclusive for each of `metrics`.
+
+        Rows of one name and the same metrics are added up. Rows of other metrics measure the same calls,
+        so their counts are not added again. NaN stands for a value that the file does not give.
+        """
+        self._timers.setdefault(tuple(metrics), []).append(_batch(symbols, values, 2 + 2 * len(metrics)))
+
+    def add_events(self, symbols: ArrayLike, values: ArrayLike, copy: Hashable = None) -> None:
+        """Each row is samples, maximum, minimum, mean and sum of squares.
+
+        Rows of one name are combined, unless they are from another `copy` of the same table.
+        """
+        self._events.setdefault(copy, []).append(_batch(symbols, values, 5))
+
+    def renumber(self, symbols: NDArray[np.int32], metrics: Sequence[int]) -> None:
+        """Each argument gives the new index for each old one."""
+
+        def moved(batches: list[_Batch]) -> list[_Batch]:
+            return [batch._replace(symbols=symbols[batch.symbols]) for batch in batches]
+
+        self._timers = {tuple(metrics[at] for at in old): moved(batches) for old, batches in self._timers.items()}
+        self._events = {copy: moved(batches) for copy, batches in self._events.items()}
+
+    def timers(self, metric_count: int) -> "model.Timers":
+        from profrepair.model import Timers
+
+        parts = {metrics: _summed(batches) for metrics, batches in self._timers.items()}
+        symbols, values = _side_by_side(parts, metric_count)
+        return Timers(
+            symbol=symbols,
+            calls=values[:, 0],
+            subcalls=values[:, 1],
+            exclusive=values[:, 2::2],
+            inclusive=values[:, 3::2],
+        )
+
+    def events(self) -> "model.Events":
+        from profrepair.model import Events
+
+        parts = [_combined(batches) for batches in self._events.values()]
+        symbols, places = _union(parts)
+        values = np.empty((len(symbols), 5))
+        for part, rows in reversed(list(zip(parts, places, strict=True))):
+            values[rows] = part.values
+        samples, maximum, minimum, mean, squares = values.T
+        return Events(
+            symbol=symbols,
+            samples=samples,
+            maximum=maximum,
+            minimum=minimum,
+            mean=mean,
+            sum_of_squares=squares,
+        )
+
+
+@dataclass
+class ThreadBuilder:
+    tables: Tables = field(default_factory=Tables)
+    device: str | None = None
+    metadata: dict[str, str] = field(default_factory=dict)
+    launches: "model.Launches | None" = None
+    states: list[tuple[str, int | None, Tables]] = field(default_factory=list)
+    """The name, timestamp and values of each snapshot."""
+    raw_fields: list[tuple[int | None, str, str]] = field(default_factory=list)
+    """A symbol, a name and a value each."""
+
+
+class Handover(NamedTuple):
+    """What a builder in another process has gathered since it last handed over."""
+
+    metrics: dict[str, Literal["us", "count"]]
+    symbols: list[dict[str, Any]]
+    threads: dict[tuple[int, int, int], ThreadBuilder]
+
+
+class ProfileBuilder:
+    """One for each run. The readers of all its files share it."""
+
+    def __init__(self) -> None:
+        self.metadata: dict[str, str] = {}
+        self.statistics: dict[str, Tables] = {}
+        self.known_names: dict[Any, Any] = {}
+        """For a reader to remember the symbol of a raw name from file to file."""
+        self.extras: dict[str, Any] = {}
+        """Further fields of the `Profile`."""
+        self._metrics: dict[str, Literal["us", "count"]] = {}
+        self._symbols: list[dict[str, Any]] = []
+        self._symbol_indexes: dict[Hashable, int] = {}
+        self._threads: dict[tuple[int, int, int], ThreadBuilder] = {}
+        self._handed_over = 0
+
+    def metric(self, name: str, unit: Literal["us", "count"]) -> int:
+        self._metrics.setdefault(name, unit)
+        return list(self._metrics).index(name)
+
+    def symbol(
+        self,
+        name: str,
+        kind: Kind,
+        *,
+        group: str = "",
+        file: str | None = None,
+        line: int | None = None,
+        line_count: int | None = None,
+        parent: int | None = None,
+        repeats: bool = False,
+    ) -> int:
+        """The index of this name at this place, which is added if it is new."""
+        index = self._symbol_indexes.setdefault((name, kind, file, line, parent), len(self._symbols))
+        if index == len(self._symbols):
+            place = {"file": file, "line": line, "line_count": line_count, "parent": parent}
+            self._symbols.append({"name": name, "kind": kind, "group": group, "repeats": repeats, **place})
+        return index
+
+    def thread(self, node: int, context: int, thread: int) -> ThreadBuilder:
+        return self._threads.setdefault((node, context, thread), ThreadBuilder())
+
+    def hand_over(self) -> Handover:
+        handover = Handover(dict(self._metrics), self._symbols[self._handed_over :], self._threads)
+        self._handed_over, self._threads = len(self._symbols), {}
+        return handover
+
+    def take_over(self, handover: Handover, indexes: list[int]) -> None:
+        """Add new threads that have only tables, and symbols with no parents.
+
+        `indexes` holds the index here of each of that builder's symbols. It starts empty, and grows.
+        """
+        indexes += [self.symbol(**fields) for fields in handover.symbols]
+        symbols, metrics = np.array(indexes, np.int32), [self.metric(*metric) for metric in handover.metrics.items()]
+        for thread in handover.threads.values():
+            thread.tables.renumber(symbols, metrics)
+        self._threads.update(handover.threads)
+
+    def build(
+        self, path: str, format: str, layout: str | None = None, findings: Sequence[Finding] = ()
+    ) -> "model.Profile":
+        from profrepair import model
+
+        width = len(self._metrics)
+        return model.Profile(
+            path=path,
+            format=format,
+            layout=layout,
+            metadata=self.metadata,
+            metrics=[model.Metric(name=name, unit=unit) for name, unit in self._metrics.items()],
+            symbols=[model.Symbol(**fields) for fields in self._symbols],
+            # Each thread's batches are let go as soon as its columns exist.
+            threads=[_built(place, self._threads.pop(place), width) for place in sorted(self._threads)],
+            statistics=[
+                model.Statistic(name=name, timers=tables.timers(width), events=tables.events())
+                for name, tables in self.statistics.items()
+            ],
+            findings=list(findings),
+            **self.extras,
+        )
+
+
+def _built(place: tuple[int, int, int], thread: ThreadBuilder, width: int) -> "model.Thread":
+    from profrepair import model
+
+    return model.Thread(
+        node=place[0],
+        context=place[1],
+        thread=place[2],
+        device=thread.device,
+        metadata=thread.metadata,
+        timers=thread.tables.timers(width),
+        events=thread.tables.events(),
+        launches=thread.launches,
+        states=[
+            model.State(name=name, timestamp=timestamp, timers=tables.timers(width), events=tables.events())
+            for name, timestamp, tables in thread.states
+        ],
+        raw_fields=[model.RawField(symbol=symbol, name=name, value=value) for symbol, name, value in thread.raw_fields],
+    )
+
+
+def _batch(symbols: ArrayLike, values: ArrayLike, width: int) -> _Batch:
+    return _Batch(np.asarray(symbols, np.int32), np.asarray(values, np.float64).reshape(-1, width))
+
+
+def _joined(batches: list[_Batch]) -> _Batch:
+    if len(batches) == 1:
+        return batches[0]
+    return _Batch(np.concatenate([b.symbols for b in batches]), np.concatenate([b.values for b in batches]))
+
+
+def _distinct(symbols: NDArray[np.int32]) -> tuple[NDArray[np.int32], NDArray[np.intp]]:
+    """The symbols without repeats, in the file's order, and the place of each row among them."""
+    ordered = np.sort(symbols)
+    if not np.count_nonzero(ordered[1:] == ordered[:-1]):
+        return symbols, np.arange(len(symbols))
+    _, first_rows, places = np.unique(symbols, return_index=True, return_inverse=True)
+    return symbols[np.sort(first_rows)], np.argsort(np.argsort(first_rows))[places]
+
+
+def _union(parts: list[_Batch]) -> tuple[NDArray[np.int32], list[NDArray[np.intp] | slice]]:
+    """The symbols of all parts, and the rows of each part among them."""
+    if len(parts) <= 1:
+        return (parts[0].symbols, [slice(None)]) if parts else (np.empty(0, np.int32), [])
+    symbols, places = _distinct(np.concatenate([part.symbols for part in parts]))
+    return symbols, list(np.split(places, np.cumsum([len(part.symbols) for part in parts[:-1]])))
+
+
+def _side_by_side(parts: dict[tuple[int, ...], _Batch], metric_count: int) -> _Batch:
+    """One table with the columns of every metric, from parts that each have some."""
+    if list(parts) == [every_metric := tuple(range(metric_count))]:
+        return parts[every_metric]
+    symbols, places = _union(list(parts.values()))
+    values = np.full((len(symbols), 2 + 2 * metric_count), np.nan)
+    # Backwards, so that the counts of the first metric are the ones that stay.
+    for (metrics, part), rows in reversed(list(zip(parts.items(), places, strict=True))):
+        values[rows, :2] = np.where(np.isnan(part.values[:, :2]), values[rows, :2], part.values[:, :2])
+        for position, metric in enumerate(metrics):
+            values[rows, 2 + 2 * metric : 4 + 2 * metric] = part.values[:, 2 + 2 * position : 4 + 2 * position]
+    return _Batch(symbols, values)
+
+
+def _summed(batches: list[_Batch]) -> _Batch:
+    rows = _joined(batches)
+    symbols, places = _distinct(rows.symbols)
+    if len(symbols) == len(places):
+        return rows
+    given = ~np.isnan(rows.values)
+    sums, counts = np.zeros((2, len(symbols), rows.values.shape[1]))
+    with np.errstate(all="ignore"):
+        np.add.at(sums, places, np.where(given, rows.values, 0))
+    np.add.at(counts, places, given)
+    return _Batch(symbols, np.where(counts > 0, sums, np.nan))
+
+
+def _combined(batches: list[_Batch]) -> _Batch:
+    rows = _joined(batches)
+    symbols, places = _distinct(rows.symbols)
+    if len(symbols) == len(places):
+        return rows
+    values = np.empty((len(symbols), 5))
+    values[places] = rows.values
+    for place in np.flatnonzero(np.bincount(places) > 1):
+        alike = rows.values[(places == place) & (rows.values[:, 0] != 0)]
+        if len(alike):
+            samples, maximum, minimum, mean, squares = alike.T
+            with np.errstate(all="ignore"):
+                weighted = samples @ mean / samples.sum()
+                values[place] = samples.sum(), maximum.max(), minimum.min(), weighted, squares.sum()
+    return _Batch(symbols, values)

@@ -1,0 +1,184 @@
+"""What a format provides. docs/extending.md shows how to add one."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, NamedTuple, Protocol
+
+from profrepair.core.repairs import Mark
+from profrepair.formats.api.collector import Collector, Diagnosis
+from profrepair.formats.api.common_rules import flag_marks
+from profrepair.formats.api.reading import PlaceMarks, Reading, Source, SourceFinder
+from profrepair.formats.textio.lines import Block
+
+
+@dataclass(slots=True)
+class FileResult:
+    """What is kept of a `Reading`."""
+
+    path: str
+    name: str
+    format: "Format"
+    layout: str | None
+    diagnoses: list[Diagnosis]
+    summary: Any
+    marks: list[Mark]
+    """Those in the file, and for the rules about a run also those under `.profrepair/`."""
+    place_marks: PlaceMarks | None
+    spans: list[tuple[int, int]] | None
+    checksum: int | None
+    is_embedded: bool = False
+    """It stands in other text, or shares its file with a profile of another format."""
+    digest: str | None = None
+    """The file's SHA-256, for a format that keeps its marks aside."""
+
+
+@dataclass
+class Folder:
+    """The names in a folder."""
+
+    files: set[str] = field(default_factory=set)
+    folders: set[str] = field(default_factory=set)
+
+
+class RunKey(NamedTuple):
+    path: str
+    """What a user calls the run: its folder, or its only file."""
+    series: str = ""
+    """Tells apart runs of one format that share a folder."""
+
+
+@dataclass
+class Run:
+    """The files that make up one profile."""
+
+    key: RunKey
+    format: "Format"
+    files: list[FileResult]
+    """In natural order of their paths."""
+    folders: Mapping[str, Folder]
+    """The listings of the run's folder and of those below it, by path, among others."""
+    is_whole: bool
+    """False where the user named only some of the run's files: nothing is missing then."""
+    sources: SourceFinder
+    beside: Sequence[FileResult] = ()
+    """For a run with a series: the files of the run without one in the same folder, if they were read."""
+
+
+class KernelTime(NamedTuple):
+    """All launches of one kernel in one profile. Times are totals in microseconds."""
+
+    name: str
+    launches: int
+    device_time: float | None
+    elapsed_time: float | None = None
+    device: str | None = None
+    """The name of the device, where the profile gives it."""
+    device_number: int | None = None
+    line: int | None = None
+    """Where the profile's file says so."""
+    file: str | None = None
+    """The source file of the kernel."""
+    longest: float | None = None
+    """The elapsed time of the longest launch."""
+    grid_widths: tuple[int, int] | None = None
+    """The least and the greatest x size of the grid, of all launches or of the first alone."""
+
+
+@dataclass
+class Overview:
+    """A run in the terms that all formats share, for expectations and for comparing the profiles of a job."""
+
+    kernels: list[KernelTime] = field(default_factory=list)
+    ranks: int | None = None
+    """How many processes it has, where the format knows of processes."""
+    has_gpu_data: bool = False
+    executable: str | None = None
+
+
+class Format(ABC):
+    """One kind of file. It holds no state, and knows nothing of the disk, the terminal or another format."""
+
+    name: ClassVar[str]
+    """As in reports and `--expect-format`. The layouts of one producer share it."""
+    is_profile: ClassVar[bool] = True
+    """False for what lies beside a profile, such as a job log."""
+    gzipped: ClassVar[bool] = False
+    """A gzipped file of this format is a profile, and is repaired in place. Any other is an archive."""
+    keeps_marks_aside: ClassVar[bool] = False
+    """Its marks go under `.profrepair/`."""
+
+    @abstractmethod
+    def recognises(self, name: str, head: bytes) -> bool:
+        """Is this such a file from its start? `name` counts only where the content is too short to tell."""
+
+    def has_usual_name(self, name: str) -> bool:
+        """Is a file of this name surely meant to be one? A walk reports it if it is something else."""
+        return False
+
+    def run_of(self, path: str, name: str) -> RunKey:
+        return RunKey(path)
+
+    def rank_of(self, name: str) -> int | None:
+        """The MPI rank that wrote a file, where its name says so."""
+        return None
+
+    def check_run(self, run: Run, findings: Collector) -> None:
+        """Apply the rules that need more than one file, or the marks under `.profrepair/`."""
+        for file in run.files:
+            flag_marks(file.path, file.marks, findings)
+
+    def explain_absence(self, path: str, folder: Folder, findings: Collector) -> None:  # noqa: B027
+        """Say what a folder holds instead. Called only where a walk found no profile of this format."""
+
+    def overview(self, run: Run) -> Overview:
+        return Overview()
+
+
+class FileFormat(Format):
+    """A format whose files hold nothing else."""
+
+    @abstractmethod
+    def read(self, source: Source, reading: Reading) -> None:
+        """Read to the end, whatever the damage. Raises only `ProfrepairError`, for a refusal."""
+
+
+class Hit(NamedTuple):
+    """A place in a block where one of a format's key strings stands."""
+
+    key: int
+    """An index into `LogFormat.keys`."""
+    position: int
+
+
+class LogReader(Protocol):
+    def feed(self, block: Block, hits: Sequence[Hit] | None) -> bool:
+        """Read the next block, and say whether all of it was this format's, so that no other need look.
+
+        The reader whose format `recognises` the file is fed first, before any search, with None for `hits`.
+        """
+
+    def finish(self) -> bool:
+        """Say whether the file held this format after all. If not, the reading is dropped."""
+
+
+class LogFormat(Format):
+    """A format that can stand anywhere in other text. All of them share one pass over a file.
+
+    A reader starts at the block before the first that holds one of `keys`, and is fed each one from there on.
+    """
+
+    keys: ClassVar[Sequence[bytes]]
+    most_hits: ClassVar[int | None] = None
+    """Its reader is given only the first so many hits of each key in a block. Making millions takes seconds."""
+
+    def key_strings(self) -> Sequence[bytes]:
+        """A format whose keys are costly to load gives them here, not in `keys`."""
+        return self.keys
+
+    def recognises(self, name: str, head: bytes) -> bool:
+        return False
+
+    @abstractmethod
+    def reader(self, source: Source, reading: Reading) -> LogReader:
+        """Start a reader, which must leave `source.stream` alone."""

@@ -1,0 +1,1 @@
+"""Demangles, shortens and matches the names of routines and kernels."""

@@ -1,0 +1,1 @@
+"""`show`: the terminal view and the page."""

@@ -1,0 +1,1 @@
+"""Finds an installed viewer, repairs a copy for it, and starts it."""
