@@ -6,9 +6,9 @@ The names here and in `profrepair.model` are public, and keep working in every l
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from profrepair.core.errors import DamagedProfileWarning, ProfrepairError
+from profrepair.core.errors import DamagedProfileWarning, ProfrepairError, SeveralProfilesWarning
 from profrepair.core.findings import Finding, Safety, Severity, Viewer
-from profrepair.core.results import CheckedProfile, Fixed, FixReport, Problem, Report
+from profrepair.core.results import CheckedProfile, Fixed, FixReport, Problem, Report, UndoReport
 from profrepair.core.version import __version__
 
 __all__ = [
@@ -22,20 +22,23 @@ __all__ = [
     "ProfrepairError",
     "Report",
     "Safety",
+    "SeveralProfilesWarning",
     "Severity",
+    "UndoReport",
     "Viewer",
     "__version__",
     "check",
     "fix",
     "load",
+    "undo",
 ]
 
 if TYPE_CHECKING:
-    from profrepair.api import check, fix, load
+    from profrepair.api import check, fix, load, undo
     from profrepair.model import Profile
 else:
     # numpy and pydantic take longer to import than most checks take, so they wait until they are needed.
-    _HOMES = {"check": "api", "fix": "api", "load": "api", "Profile": "model"}
+    _HOMES = {"check": "api", "fix": "api", "load": "api", "undo": "api", "Profile": "model"}
 
     def __getattr__(name: str) -> object:
         if name not in _HOMES:

@@ -3,16 +3,17 @@
 import os
 import warnings
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from profrepair.core.errors import DamagedProfileWarning, ProfrepairError
+from profrepair.core.errors import ArgumentTypeError, DamagedProfileWarning, ProfrepairError, SeveralProfilesWarning
 from profrepair.core.findings import Severity, Viewer
-from profrepair.core.results import FixReport, Report
+from profrepair.core.results import FixReport, Report, UndoReport
+from profrepair.core.text import listed
 from profrepair.engine.check import checking
 from profrepair.engine.config.options import FixOptions, Options
-from profrepair.engine.config.settings import Choices, options_from
+from profrepair.engine.config.settings import options_from, strings
 from profrepair.engine.load import loading
-from profrepair.engine.repair import fixing
+from profrepair.engine.repair import fixing, undoing
 from profrepair.engine.system import workers
 
 if TYPE_CHECKING:
@@ -25,12 +26,20 @@ def load(path: Path, *, format: str | None = None, jobs: int | None = None) -> "
     """Read the profile at `path`: a file, or the folder of a run.
 
     Where the path holds several, `format` picks one by its format or layout. Damage gives the records that are
-    whole, and a `DamagedProfileWarning`. Raises `ProfrepairError` where there is not exactly one profile.
-    `jobs` is how many processes read a TAU run. By default a large one gets several, where forking is safe.
+    whole, and a `DamagedProfileWarning`. A profile in the folder itself wins over those further down, with a
+    `SeveralProfilesWarning`. Raises `ProfrepairError` where there is no profile, or none wins.
+    `jobs` is how many processes read a run. By default a large one gets several, where forking is safe.
     """
-    profile = loading.load(
-        os.fspath(path), Options(jobs=1 if jobs is None and not workers.can_fork() else jobs), format
-    )
+    if not isinstance(path, str | os.PathLike):
+        raise ArgumentTypeError(
+            f"load takes one path, not a {type(path).__name__}: give the folder of a run, or load each path on its own"
+        )
+    options = Options(jobs=1 if jobs is None and not workers.can_fork() else jobs)
+    loaded = loading.load(os.fspath(path), options, format)
+    profile = loaded.profiles[0]
+    if loaded.passed_over:
+        message = f"loaded {profile.path} ({profile.format}), and passed over {listed(loaded.passed_over)}"
+        warnings.warn(message, SeveralProfilesWarning, stacklevel=2)
     if errors := [finding for finding in profile.findings if finding.severity is Severity.ERROR]:
         message = f"{errors[0].path}: {errors[0].message} ({errors[0].rule}); see the profile's findings"
         warnings.warn(message, DamagedProfileWarning, stacklevel=2)
@@ -58,9 +67,7 @@ def check(
     `settings` names a settings file, over which the other arguments win; unlike the command, this looks for none.
     Raises `ProfrepairError` for a wrong argument.
     """
-    options = _options(
-        select, ignore, fail_on, viewer, source, exclude, expect_ranks, expect_gpu, expect_format, settings, jobs
-    )
+    options = _options(locals())
     return checking.check(_some_paths(paths), options)
 
 
@@ -93,51 +100,26 @@ def fix(
         output=None if output is None else os.fspath(output),
         backup_folder=None if backup_dir is None else os.fspath(backup_dir),
     )
-    options = _options(
-        select, ignore, fail_on, viewer, source, exclude, expect_ranks, expect_gpu, expect_format, settings, jobs
-    )
+    options = _options(locals())
     return fixing.fix(_some_paths(paths), options, fix_options)
 
 
-def _strings(given: Path | Iterable[Path]) -> list[str]:
-    return [os.fspath(each) for each in ([given] if isinstance(given, str | os.PathLike) else given)]
+def undo(paths: Path | Iterable[Path], *, discard: bool = False, backup_dir: Path | None = None) -> UndoReport:
+    """Take back the latest fix under each path, to the very same bytes. What cannot be is among the `problems`.
+
+    `discard` keeps the repairs and deletes their backups. `backup_dir` is the one that `fix` was given.
+    """
+    return undoing.undo(_some_paths(paths), discard, None if backup_dir is None else os.fspath(backup_dir))
 
 
-def _some_paths(given: Path | Iterable[Path]) -> list[str]:
-    if paths := _strings(given):
+def _some_paths(given: Path | Iterable[Path]) -> tuple[str, ...]:
+    if paths := strings(given):
         return paths
     # A glob that matched nothing must not pass.
     raise ProfrepairError("no path was given")
 
 
-def _options(
-    select: Iterable[str],
-    ignore: Iterable[str],
-    fail_on: Severity | str | None,
-    viewer: Viewer | str | None,
-    source: Path | Iterable[Path] | None,
-    exclude: Iterable[str],
-    expect_ranks: int | None,
-    expect_gpu: bool | None,
-    expect_format: Iterable[str],
-    settings: Path | None,
-    jobs: int | None,
-) -> Options:
-    try:
-        level = None if fail_on is None else Severity(fail_on)
-        chosen_viewer = None if viewer is None else Viewer(viewer)
-    except ValueError as error:
-        raise ProfrepairError(str(error)) from None
-    choices = Choices(
-        select=_strings(select),
-        ignore=_strings(ignore),
-        fail_on=level,
-        viewer=chosen_viewer,
-        source=_strings(source or ()),
-        exclude=_strings(exclude),
-        expect_ranks=expect_ranks,
-        expect_gpu=expect_gpu,
-        expect_format=_strings(expect_format),
-        jobs=jobs,
-    )
-    return options_from(choices, None if settings is None else os.fspath(settings))
+def _options(arguments: dict[str, Any]) -> Options:
+    """`arguments` are those of `check` or `fix`, by name."""
+    settings = arguments["settings"]
+    return options_from(arguments, None if settings is None else os.fspath(settings))

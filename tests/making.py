@@ -6,7 +6,9 @@ import numpy as np
 
 from profrepair.convert import targets
 from profrepair.formats.api.builder import ProfileBuilder
-from profrepair.model import Kind, Launches
+from profrepair.formats.tau.meaning import timer_symbol
+from profrepair.formats.tau.names import Name
+from profrepair.model import Kind, Launches, MetricRole
 from tests.support import CORPUS, FIXTURES
 
 RECORDED = FIXTURES / "tau" / "recorded"
@@ -18,27 +20,29 @@ REAL_LOG = CORPUS / "cuda-log" / "dbelll+pole" / "pole_profile_log.csv"
 def tau_profile(*ranks):
     """Each rank is a dict of exclusive times by name. Every row has one call."""
     builder = ProfileBuilder()
-    metric = builder.metric("TIME", "us")
+    metric = builder.metric("TIME", MetricRole.WALL_TIME)
     for rank, rows in enumerate(ranks):
         tables = builder.thread(rank, 0, 0).tables
         for name, time in rows.items():
-            kind = Kind.CALLPATH if "=>" in name else Kind.SAMPLE if name.startswith("[SAMPLE]") else Kind.ROUTINE
-            tables.add_timers(
-                [builder.symbol(name, kind, repeats=kind is not Kind.ROUTINE)], [metric], [1, 0, time, time]
-            )
+            tables.add_timers([timer_symbol(builder, Name(name), False)], [metric], [1, 0, time, time])
     return builder.build("run", "tau")
 
 
 def trace_profile(launches, **fields):
     """Each launch is a name, a start, a duration and a stream."""
     builder = ProfileBuilder()
-    metric, thread = builder.metric("gputime", "us"), builder.thread(0, 1, 0)
+    metric, thread = builder.metric("gputime", MetricRole.DEVICE_TIME), builder.thread(0, 1, 0)
     names, starts, durations, streams = zip(*launches, strict=True)
     symbols = [builder.symbol(name, Kind.KERNEL) for name in names]
     thread.device = "Tesla"
     thread.tables.add_timers(symbols, [metric], [(1, math.nan, each, each) for each in durations])
     thread.launches = Launches(
-        symbol=symbols, duration=durations, start=starts, columns={"streamid": streams}, **fields
+        symbol=symbols,
+        duration=durations,
+        start=starts,
+        columns={"streamid": streams},
+        stream_column="streamid",
+        **fields,
     )
     return builder.build("trace.log", "cuda-log")
 

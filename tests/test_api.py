@@ -1,13 +1,16 @@
 """What the Python functions do that the commands do not."""
 
+import contextlib
 import multiprocessing
+import re
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 import profrepair
 from profrepair.engine.system import workers
-from tests.support import FIXTURES
+from tests.support import FIXTURES, ROOT, tree_of, writable_copy
 
 RECORDED = FIXTURES / "tau" / "recorded"
 
@@ -40,3 +43,69 @@ def test_a_wrong_argument_raises(arguments):
 def test_no_path_is_no_pass():
     with pytest.raises(profrepair.ProfrepairError, match="no path"):
         profrepair.check(RECORDED.glob("nothing*"))
+
+
+def test_load_of_a_list_says_what_to_do():
+    with pytest.raises(profrepair.ProfrepairError, match="one path, not a list") as raised:
+        profrepair.load([RECORDED / "flat", RECORDED / "gpu"])
+    assert isinstance(raised.value, TypeError)
+
+
+@pytest.mark.filterwarnings("ignore::profrepair.DamagedProfileWarning")
+def test_load_warns_when_it_picks_one_of_several_profiles():
+    with pytest.warns(profrepair.SeveralProfilesWarning, match=r"passed over .*\(tau, text\)"):
+        assert profrepair.load(ROOT / "examples" / "job").format != "tau"
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("run", ["flat", "multi", "dump"])
+def test_load_does_not_warn_of_one_run(run):
+    assert profrepair.load(RECORDED / run).threads
+
+
+def test_a_report_says_whether_it_passes():
+    assert profrepair.check(RECORDED / "flat").ok
+    assert not profrepair.check(RECORDED / "full-disk-rows").ok
+    assert not profrepair.check(RECORDED / "nowhere").ok
+
+
+def test_undo_takes_back_a_fix(tmp_path):
+    run = writable_copy(RECORDED / "full-disk-rows", tmp_path)
+    before = tree_of(run)
+    profrepair.fix(run, backup_dir=tmp_path / "backups")
+    assert not profrepair.undo(run).ok
+    undone = profrepair.undo(run, backup_dir=tmp_path / "backups")
+    assert undone.ok
+    assert undone.restored == [str(run / "profile.1.0.0")]
+    assert tree_of(run) == before
+
+
+def _run_example(sign):
+    namespace = {}
+    examples = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "python.md").read_text(), re.DOTALL)
+    with contextlib.chdir(ROOT):
+        exec(next(code for code in examples if sign in code), namespace)
+    return namespace
+
+
+def test_the_first_example_of_the_manual_runs(capsys):
+    _run_example("totals()")
+    assert re.search(r" us \d+%\n$", capsys.readouterr().out)
+
+
+@pytest.mark.parametrize("run", ["gpu-callpath", "multi"])
+def test_the_pandas_recipe_adds_no_metric_to_another_and_no_idle_time(run, monkeypatch):
+    profile = profrepair.load(RECORDED / run)
+    monkeypatch.setattr(profrepair, "load", lambda _: profile, raising=False)
+    times = _run_example("to_pandas()")["times"]
+    expected = Counter()
+    for path in (RECORDED / run).rglob("profile.*"):
+        text = path.read_text()
+        metric, is_gpu = re.match(r"\d+ templated_functions_MULTI_(\w+)", text)[1], "<name>CUDA Device<" in text
+        for name, time in re.findall(r'^"(.*)" \S+ \S+ (\S+) \S+ 0 GROUP', text, re.MULTILINE):
+            is_idle = is_gpu and name == ".TAU application"
+            expected[metric, is_gpu] += 0 if "=>" in name or is_idle else float(time)
+    found = Counter()
+    for (metric, device, _), time in times.items():
+        found[metric, device != "host"] += time
+    assert found == pytest.approx(expected)

@@ -8,13 +8,14 @@ from typing import NamedTuple
 import numpy as np
 
 from profrepair.analysis.figures import amount
-from profrepair.analysis.stacks import key_of, path_of
+from profrepair.analysis.hot_spots import ProfileAnalysis
+from profrepair.analysis.places import location_of
 from profrepair.core import limits
 from profrepair.core.text import decode, listed
 from profrepair.formats.api.reading import SourceFinder
 from profrepair.model import Kind, Metric
-from profrepair.model.totals import Floats, Sum, Totals, is_sample
-from profrepair.names.display import CONTEXT, SAMPLE, location_of, readable
+from profrepair.model.totals import Floats, Sum, is_sample
+from profrepair.names.display import readable
 
 INSIDE, PART_OF, SAMPLED_LINES = "Inside it", "Part of", "Sampled lines"
 NESTED = (INSIDE, PART_OF)
@@ -39,8 +40,10 @@ class Excerpt(NamedTuple):
 
 
 class Details:
-    def __init__(self, totals: Totals, sources: SourceFinder | None = None) -> None:
-        self.profile = totals.profile
+    """Looks up what belongs to a symbol, over all threads."""
+
+    def __init__(self, analysis: ProfileAnalysis, sources: SourceFinder | None = None) -> None:
+        self.profile, totals = analysis.profile, analysis.totals
         self.sums = {row.symbol: row for row in totals.cells.sums}
         self.source_files: dict[str, tuple[str, list[str]] | None] = {}
         """The path and lines of each source file that was looked for, by the name that the profile gives it."""
@@ -53,7 +56,7 @@ class Details:
             tables = {SAMPLED_LINES: self._sampled_lines[symbol]}
         else:
             tables = {PART_OF: self._owners(symbol), INSIDE: list(self._parts(symbol, 0))}
-        for heading, names in self._neighbours.get(key_of(own.name), {}).items():
+        for heading, names in self._neighbours.get(own.call_path[-1], {}).items():
             tables[heading] = [Related(name, _merged(rows)) for name, rows in names.items()]
         return {heading: rows for heading, rows in tables.items() if rows}
 
@@ -61,7 +64,7 @@ class Details:
         """Raw fields under the file's own names, and the range of each number that single launches have."""
         fields = {name: listed(values, 6) for name, values in self._raw_fields.get(symbol, {}).items()}
         for name, extremes in self._launch_ranges.get(-1 if symbol is None else symbol, {}).items():
-            metric = _TIME if name in ("duration", "cputime") else None
+            metric = _TIME if name == "duration" else next((m for m in self.profile.metrics if m.name == name), None)
             fields[name] = " to ".join(dict.fromkeys(amount(value, metric) for value in extremes))
         return fields
 
@@ -79,7 +82,7 @@ class Details:
     def _source(self, file: str) -> tuple[str, list[str]] | None:
         if self._sources and file not in self.source_files:
             found = next(self._sources.find(file, self.profile.path), None)
-            # TAU names the executable where it has no source file.
+            # A sampler names the executable where it has no source file.
             is_text = found is not None and b"\0" not in found.content[:4096]
             lines = decode(found.content).removeprefix("\ufeff").split("\n") if found and is_text else []
             self.source_files[file] = (found.path, [line.rstrip().expandtabs() for line in lines]) if found else None
@@ -128,15 +131,15 @@ class Details:
             found.setdefault(owner, {}).setdefault(heading, {}).setdefault(name, []).append(row)
 
         for index, row in self.sums.items():
-            if self.profile.symbols[index].kind is not Kind.CALLPATH:
+            symbol = self.profile.symbols[index]
+            if not symbol.callers:
                 continue
-            *callers, leaf = path_of(self.profile.symbols[index])
-            contexts = [name.removeprefix(CONTEXT).strip() for name in callers if name.startswith(CONTEXT)]
-            if leaf.startswith(SAMPLE) and contexts:
-                add(contexts[-1], "Sampled inside it", readable(leaf.removeprefix(SAMPLE)), row)
-            elif callers and not contexts and not leaf.startswith(CONTEXT):
-                add(leaf, "Called by", readable(callers[-1]), row)
-                add(callers[-1], "Calls", readable(leaf), row)
+            *_, caller, leaf = symbol.call_path
+            if symbol.sampled_in is not None:
+                add(symbol.sampled_in, "Sampled inside it", symbol.short_name, row)
+            else:
+                add(leaf, "Called by", readable(caller), row)
+                add(caller, "Calls", readable(leaf), row)
         return found
 
     @cached_property

@@ -9,14 +9,14 @@ import numpy as np
 from profrepair.core.findings import Finding, Severity
 from profrepair.core.paths import base_name
 from profrepair.core.text import duration, listed, plural
-from profrepair.model import Profile
+from profrepair.model import MetricRole, Profile
 
 _MOMENT = re.compile(r"(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d)")
 
 
 class Trust(NamedTuple):
     severity: Severity | None
-    """The gravest that was found, of error and warning."""
+    """The highest that was found, of error and warning."""
     verdict: str
     reasons: str
 
@@ -74,7 +74,7 @@ def _recorded(profile: Profile, *keys: str) -> Iterator[str]:
 def _length(profile: Profile) -> float:
     """The longest that any host routine took with its callees, by a clock that is surely the wall's."""
     for index, metric in enumerate(profile.metrics):
-        if metric.unit == "us" and not re.search("cpu|virtual", metric.name, re.IGNORECASE):
+        if metric.role is MetricRole.WALL_TIME:
             hosts = [thread.timers for thread in profile.threads if thread.device is None]
             calling = [
                 timers.inclusive[~(timers.inclusive <= timers.exclusive)[:, index], index] for timers in hosts if timers

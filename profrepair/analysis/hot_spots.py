@@ -1,25 +1,23 @@
 """Where the time went: the hot spot, and host against device."""
 
-import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from profrepair.analysis import figures
-from profrepair.analysis.selection import usual_metric
 from profrepair.core.text import listed
-from profrepair.model import Kind, Metric, Profile, Symbol
+from profrepair.model import Category, Kind, Metric, MetricRole, Profile, Role, Symbol
 from profrepair.model.totals import Side, Sum, Totals, or_zero, weight
-from profrepair.names.display import CONTEXT, ROOT, readable, title_of
 
 HEADINGS = {Side.DEVICE: "Device", Side.HOST: "Host", Side.SAMPLES: "Samples", Side.REGIONS: "Regions"}
 
-_GPU_CALL = re.compile(r"(?:\w{1,40} \*?)?(?:cuda|cu|cl|hip)[A-Z]")
-_UNNAMED_THREAD = re.compile(r"\[PTHREAD\] .{0,80}(?:UNKNOWN|UNRESOLVED|libcuda)")
-_NAMELESS = re.compile("UNRESOLVED (?:UNKNOWN|ADDR)")
+_CATCH_ALL = (Category.ROOT, Category.ENTRY_POINT, Category.UNNAMED_THREAD)
+_ACTIVITIES: dict[Category | None, str] = {Category.GPU_CALL: "GPU calls", Category.MPI_CALL: "MPI calls"}
 _WHOLES = {Side.DEVICE: "the device's work", Side.HOST: "the host's total", Side.SAMPLES: "all samples"}
 
 
 class Highlight(NamedTuple):
+    """A row that the overview names, such as the hot spot."""
+
     label: str
     side: Side
     symbol: int
@@ -28,22 +26,20 @@ class Highlight(NamedTuple):
 
 
 class Share(NamedTuple):
+    """The time that a side spent on one sort of activity."""
+
     side: Side
     activity: str
     value: float
 
 
 class ProfileAnalysis:
-    """With no `metric`, each side is measured by the one that suits it."""
+    """The rankings and totals of one profile. With no `metric`, each side is measured by the one that suits it."""
 
-    def __init__(self, totals: Totals, metric: int | None = None) -> None:
-        self.totals = totals
-        self.profile: Profile = totals.profile
-        self.metrics = {
-            side: usual_metric(self.profile, cells) if metric is None else metric
-            for side, cells in totals.sides.items()
-            if metric is None or cells.has(metric)
-        }
+    def __init__(self, profile: Profile, metric: int | None = None, totals: Totals | None = None) -> None:
+        self.profile = profile
+        self.totals = totals or Totals(profile)
+        self.metrics = self.totals.metrics_of_sides(metric)
         """For each side that has rows. None where they have only calls, or nothing."""
 
     def metric(self, side: Side) -> Metric | None:
@@ -51,17 +47,15 @@ class ProfileAnalysis:
         return None if index is None else self.profile.metrics[index]
 
     def ranked(self, side: Side) -> list[Sum]:
-        if side not in self.metrics:
-            return []
-        return sorted(self.totals.sides[side].sums, key=lambda row: -weight(row, self.metrics[side]))
+        return self.totals.ranked(side, self.metrics[side]) if side in self.metrics else []
 
     def total(self, side: Side) -> float:
-        metric = self.metrics.get(side)
-        return 0 if metric is None or side is Side.REGIONS else self.totals.sides[side].total(metric)
+        return self.totals.total(side, self.metrics.get(side))
 
-    def is_idle(self, symbol: Symbol) -> bool:
+    def is_waiting(self, symbol: Symbol) -> bool:
         """Does it only wait for other threads? Then the time is spent there."""
-        return self._is_drivers_thread(symbol) or readable(symbol.name) == "pthread_join"
+        is_drivers_thread = symbol.category is Category.UNNAMED_THREAD and Side.DEVICE in self.totals.sides
+        return symbol.role is Role.WAITING or is_drivers_thread
 
     def highlights(self) -> list[Highlight]:
         """The hot spot, then the leaders of the other sides."""
@@ -71,7 +65,8 @@ class ProfileAnalysis:
         working = [
             row
             for row in host
-            if not self.is_idle(symbols[row.symbol]) and not (device and _is_gpu_call(symbols[row.symbol]))
+            if not self.is_waiting(symbols[row.symbol])
+            and not (device and symbols[row.symbol].category is Category.GPU_CALL)
         ]
         kernels = [row for row in device if symbols[row.symbol].kind is not Kind.COPY]
         leaders = [
@@ -108,10 +103,14 @@ class ProfileAnalysis:
         """Samples see inside timers, so they name the host's hot spot wherever they cover most of its work."""
         is_time = (metric := self.metric(side)) is not None and metric.unit == "us"
         symbols, host = self.profile.symbols, self.metrics.get(Side.HOST)
-        busy = sum(weight(each, host) for each in self._measured(Side.HOST) if not self.is_idle(symbols[each.symbol]))
+        busy = sum(
+            weight(each, host) for each in self._measured(Side.HOST) if not self.is_waiting(symbols[each.symbol])
+        )
         # A sample with neither a symbol nor a library says less than any timer.
         named = [
-            each for each in self._measured(Side.SAMPLES)[:1] if not _NAMELESS.match(title_of(symbols[each.symbol]))
+            each
+            for each in self._measured(Side.SAMPLES)[:1]
+            if symbols[each.symbol].category is not Category.UNKNOWN_CODE
         ]
         overruled = Side.HOST if self.total(Side.SAMPLES) >= busy / 2 and (named or not busy) else Side.SAMPLES
         return is_time, 0 if side is overruled else weight(row, self.metrics[side])
@@ -129,31 +128,24 @@ class ProfileAnalysis:
         return Highlight(label, side, row.symbol, size + calls + portion, remark)
 
     def _remark(self, side: Side, symbol: Symbol) -> str:
-        name = title_of(symbol)
-        if side is Side.SAMPLES and name.startswith("UNRESOLVED"):
-            contexts = [readable(each.name) for each in self.profile.symbols if each.kind is Kind.SAMPLE]
-            timers = listed((each.removeprefix(CONTEXT).strip() for each in contexts if each.startswith(CONTEXT)), 3)
+        if side is Side.SAMPLES and symbol.category in (Category.UNRESOLVED, Category.UNKNOWN_CODE):
+            around = (each for each in self.profile.symbols if each.kind is Kind.SAMPLE and each.sampled_in)
+            timers = listed((each.short_name for each in around), 3)
             return "no symbol was found" + (f"; sampled inside {timers}" if timers else "")
-        if name in (ROOT, "taupreload_main") or name.startswith("[PTHREAD]"):
-            return "code that no timer of its own covers"
-        return ""
-
-    def _is_drivers_thread(self, symbol: Symbol) -> bool:
-        return Side.DEVICE in self.totals.sides and bool(_UNNAMED_THREAD.match(symbol.name))
+        return "code that no timer of its own covers" if symbol.category in _CATCH_ALL else ""
 
     def _host_shares(self) -> Iterator[Share]:
         sums = dict.fromkeys(["own work", "GPU calls", "MPI calls"], 0.0)
         for row in self._measured(Side.HOST):
             symbol = self.profile.symbols[row.symbol]
-            if self.is_idle(symbol):
+            if self.is_waiting(symbol):
                 continue
-            activity = "MPI calls" if symbol.name.startswith(("MPI_", "MPI ")) else "own work"
-            sums["GPU calls" if _is_gpu_call(symbol) else activity] += weight(row, self.metrics[Side.HOST])
+            sums[_ACTIVITIES.get(symbol.category, "own work")] += weight(row, self.metrics[Side.HOST])
         yield from (Share(Side.HOST, activity, value) for activity, value in sums.items())
-        names = [metric.name for metric in self.profile.metrics]
-        # A CUDA log has no host rows: it gives each launch the time that the host spent in its call.
-        if "cputime" in names and self.metrics.get(Side.DEVICE) not in (None, names.index("cputime")):
-            yield Share(Side.HOST, "GPU calls", self.totals.sides[Side.DEVICE].total(names.index("cputime")))
+        # Where there are no host rows, each launch may give the time that the host spent in its call.
+        for index, metric in enumerate(self.profile.metrics):
+            if metric.role is MetricRole.LAUNCH_TIME and self.metrics.get(Side.DEVICE) not in (None, index):
+                yield Share(Side.HOST, "GPU calls", self.totals.sides[Side.DEVICE].total(index))
 
     def _device_shares(self) -> Iterator[Share]:
         if (metric := self.metrics.get(Side.DEVICE)) is None:
@@ -163,7 +155,3 @@ class ProfileAnalysis:
             chosen = (row for row in rows if (self.profile.symbols[row.symbol].kind is Kind.COPY) is wanted)
             yield Share(Side.DEVICE, activity, sum(weight(row, metric) for row in chosen))
         yield Share(Side.DEVICE, "idle", self.totals.idle.total(metric))
-
-
-def _is_gpu_call(symbol: Symbol) -> bool:
-    return "TAU_GPU" in symbol.group or bool(_GPU_CALL.match(symbol.name))

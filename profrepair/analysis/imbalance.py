@@ -8,9 +8,8 @@ import numpy as np
 
 from profrepair.analysis.hot_spots import ProfileAnalysis
 from profrepair.analysis.selection import place_of
-from profrepair.model import Profile
+from profrepair.model import Category, Profile
 from profrepair.model.totals import Cells, Floats, Indexes, Side, weight
-from profrepair.names.display import ROOT
 
 _CELLS_AT_ONCE = 1_000_000
 _MOST_UNEVEN = 5
@@ -25,6 +24,8 @@ class Peers(NamedTuple):
 
 
 class Spread(NamedTuple):
+    """How one name's value is spread over the ranks or threads."""
+
     symbol: int
     values: Floats
     """One for each peer."""
@@ -75,8 +76,8 @@ def most_uneven(analysis: ProfileAnalysis) -> Iterator[tuple[Side, Peers, list[S
         # Worth a look: a twentieth above the mean, and a thousandth of all that a rank does.
         least = analysis.total(side) / len(peers.labels) / 1000
         rows = [row.symbol for row in cells.sums if weight(row, metric) > least]
-        busy = [symbol for symbol in rows if not analysis.is_idle(symbols[symbol])]
+        busy = [symbol for symbol in rows if not analysis.is_waiting(symbols[symbol])]
         # The root timer of a main thread does other work than those of the threads that it starts.
-        alike = [symbol for symbol in busy if peers.noun == "rank" or symbols[symbol].name != ROOT]
+        alike = [symbol for symbol in busy if peers.noun == "rank" or symbols[symbol].category is not Category.ROOT]
         found = (each for each in spreads(cells, peers, alike, metric) if each.excess > max(each.mean / 20, least))
         yield side, peers, heapq.nlargest(_MOST_UNEVEN, found, key=lambda spread: spread.excess)

@@ -3,12 +3,9 @@
 import re
 from collections.abc import Sequence
 
-import numpy as np
-
 from profrepair.core.errors import ProfrepairError
 from profrepair.core.text import listed
-from profrepair.model import Kind, Profile, Thread
-from profrepair.model.totals import Cells
+from profrepair.model import Profile, Thread
 
 ONLY_A_SUMMARY = "the file holds only a summary, so thread 0.0.0 stands for the total of all threads"
 
@@ -42,33 +39,3 @@ def with_threads(profile: Profile, wanted: Sequence[str]) -> Profile:
         return profile
     # The statistics are those of all threads.
     return profile.model_copy(update={"threads": [profile.threads[index] for index in sorted(kept)], "statistics": []})
-
-
-def summary_as_thread(profile: Profile) -> Profile | None:
-    """Where the writer kept only statistics, as with TAU_SUMMARY, a profile whose one thread holds the total."""
-    total = next((statistic for statistic in profile.statistics if statistic.name == "total"), None)
-    if total is None or any(len(thread.timers) for thread in profile.threads):
-        return None
-    metadata = profile.threads[0].metadata if profile.threads else {}
-    thread = Thread(node=0, context=0, thread=0, metadata=metadata, timers=total.timers, events=total.events)
-    return profile.model_copy(update={"threads": [thread], "statistics": []})
-
-
-def metric_named(profile: Profile, name: str) -> int:
-    names = [metric.name for metric in profile.metrics]
-    found = [index for index, each in enumerate(names) if each == name]
-    found = found or [index for index, each in enumerate(names) if each.lower() == name.lower()]
-    if not found:
-        raise ProfrepairError(f"{profile.path}: it has no metric {name}, but {listed(names, 12) or 'none'}")
-    return found[0]
-
-
-def usual_metric(profile: Profile, cells: Cells) -> int | None:
-    """The first metric that these rows have values for, a time before any count.
-
-    Copies decide only where there is nothing else: without CUPTI, PGI times them on the device, and no kernel.
-    """
-    is_copy = np.array([symbol.kind is Kind.COPY for symbol in profile.symbols], bool)
-    others = cells.where(~is_copy[cells.symbol])
-    measured = [metric for metric in range(len(profile.metrics)) if cells.has(metric)]
-    return min(measured, key=lambda at: (not others.total(at), profile.metrics[at].unit != "us"), default=None)

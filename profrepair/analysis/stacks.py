@@ -1,7 +1,7 @@
 """Call stacks whose values add up to exactly what the plain rows do.
 
-TAU records a callpath as one more timer, `a => b => c`, cut to its last TAU_CALLPATH_DEPTH names. A stack that does
-not reach a root begins with the frame `GAP`. So does time that no callpath accounts for.
+A call path is one more row, and its producer may have kept only its last few routines. A stack that does not reach
+a root begins with the frame `GAP`. So does time that no call path accounts for.
 """
 
 from collections.abc import Hashable
@@ -9,12 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from profrepair.model import Kind, Profile, Symbol, Thread
+from profrepair.model import Category, Profile, Role, Symbol, Thread
 from profrepair.model.totals import Floats, Indexes, Mask, is_sample
-from profrepair.names.display import CONTEXT, ROOT, SAMPLE, THROTTLED, readable
+from profrepair.names.display import readable
 
 GAP = "[callers not recorded]"
-_SAMPLING = (SAMPLE, CONTEXT, "[UNWIND]", "[SUMMARY]")
 _ROUNDING = 1e-9
 
 
@@ -36,15 +35,6 @@ class ThreadStacks(NamedTuple):
     """A column for each metric's exclusive value, then one for calls. All are finite."""
 
 
-def key_of(name: str) -> str:
-    """A callpath spells a timer's name with other blanks, and without the mark of throttling."""
-    return " ".join(name.replace(THROTTLED, "").split())
-
-
-def path_of(symbol: Symbol) -> list[str]:
-    return [key_of(name) for name in symbol.name.split("=>")]
-
-
 class Stacks:
     """Of the timers, or of the samples, which measure the same time over again."""
 
@@ -64,7 +54,6 @@ class Stacks:
         self._first = np.array([path[0] if path else 0 for path in self._paths], np.int32)
         self._leaf = np.array([path[-1] if path else 0 for path in self._paths], np.int32)
         self._is_path = np.array([len(path) > 1 for path in self._paths], bool)
-        self._root = self._indexes.get(ROOT, -1)
 
     def frames_of(self, stack: int) -> tuple[int, ...]:
         """Indexes into `frames`, the outermost first."""
@@ -102,27 +91,27 @@ class Stacks:
 
     def _begins_at_a_root(self, symbols: Indexes) -> Mask:
         first = self._first[symbols]
-        if self._root in first:
-            return np.equal(first, self._root)
+        if (is_root := np.isin(first, self._roots)).any():
+            return is_root
         # With no root timer to go by, a sample's own timer is no proof of a whole stack.
         callees = self._leaf[symbols[self._is_callee[symbols]]]
         return ~np.isin(first, callees) & (len(callees) > 0) & ~np.isin(first, self._sampled_frames)
 
     def _add_frames(self, symbols: list[Symbol], of_samples: bool) -> None:
-        paths = {index: path_of(symbol) for index, symbol in enumerate(symbols) if symbol.kind is Kind.CALLPATH}
+        paths = {index: symbol for index, symbol in enumerate(symbols) if symbol.callers}
         for index, symbol in enumerate(symbols):
             if not symbol.repeats or is_sample(symbol):
-                key = key_of(symbol.name) if paths else (symbol.name, symbol.file, symbol.line)
+                key = symbol.call_path[-1] if paths else (symbol.name, symbol.file, symbol.line)
                 self._paths[index] = (self._frame(key, Frame(symbol.name, symbol.file, symbol.line)),)
         self._sampled_frames = [self._paths[index][0] for index, symbol in enumerate(symbols) if is_sample(symbol)]
-        for index, names in paths.items():
-            self._is_callee[index] = is_timed = not any(name.startswith(_SAMPLING) for name in names)
-            if names[-1].startswith(SAMPLE) if of_samples else is_timed:
-                # A context only repeats the name of the timer before it.
-                names = [name for depth, name in enumerate(names) if not depth or not name.startswith(CONTEXT)]
-                self.has_callpaths = True
-            else:
-                names = names[-1:]
+        self._roots = [
+            path[0] for path, each in zip(self._paths, symbols, strict=True) if path and each.category is Category.ROOT
+        ]
+        for index, symbol in paths.items():
+            self._is_callee[index] = is_timed = symbol.role is not Role.SAMPLE
+            is_wanted = is_timed != of_samples
+            self.has_callpaths |= is_wanted
+            names = symbol.call_path if is_wanted else symbol.call_path[-1:]
             self._paths[index] = tuple(self._frame(name, Frame(name)) for name in names)
 
     def _frame(self, key: Hashable, frame: Frame) -> int:
@@ -130,3 +119,10 @@ class Stacks:
             self._indexes[key] = len(self.frames)
             self.frames.append(frame)
         return self._indexes[key]
+
+
+def describe_gap(profile: Profile) -> str:
+    limit, longest = profile.call_path_limit, max((len(each.call_path) for each in profile.symbols), default=0)
+    # Where no callpath is that long, the cause is another, such as lost rows.
+    setting = f" ({limit.setting}={limit.depth})" if limit and limit.depth <= longest else ""
+    return f"some callpaths are cut short{setting}: those stacks are not whole, and stand under {GAP}"

@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 from profrepair.model import Launches, Profile, Thread
 from profrepair.model.totals import Floats
 
-_STREAM_COLUMNS = ("streamid", "stream")
 _LONGEST_NS = 1 << 62
 
 
@@ -51,7 +50,7 @@ def _lanes(thread: Thread, launches: Launches, origin: int) -> Iterator[Lane]:
     if is_real and launches.start is not None:
         start = np.rint(launches.start * 1000) + min(launches.origin_ns - origin, _LONGEST_NS)
     is_sound &= np.abs(start) < _LONGEST_NS // 2
-    streams = next((values for name, values in launches.columns.items() if name.lower() in _STREAM_COLUMNS), None)
+    streams = launches.columns.get(launches.stream_column or "")
     streams = np.full(len(launches), -1.0) if streams is None else np.nan_to_num(streams, nan=-1)
     ordered = np.flatnonzero(is_sound)[np.lexsort((start[is_sound], streams[is_sound]))]
     for rows in _runs(ordered, streams[ordered]):

@@ -7,10 +7,10 @@ from dataclasses import replace
 
 from profrepair.cli import console
 from profrepair.core import paths
-from profrepair.core.errors import ProfrepairError
+from profrepair.core.errors import ProfrepairError, cause_of
 from profrepair.core.results import FixReport, Problem, Report
 from profrepair.core.text import listed
-from profrepair.engine.input.discovery import cause_of, has_usual_name
+from profrepair.engine.input.discovery import has_usual_name
 from profrepair.engine.input.reader import holds_data
 from profrepair.reports.rendering import Context, ReportFormat, render
 from profrepair.reports.text_report import render_text

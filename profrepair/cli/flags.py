@@ -27,6 +27,8 @@ def _flag(panel: str, name: str, metavar: str | None, help: str, *aliases: str, 
 
 @dataclass(frozen=True)
 class Flags:
+    """Fields that have the name of a field of `Options` set that option."""
+
     paths: Annotated[
         list[str],
         typer.Argument(metavar="PATH...", help="Files, folders and archives; - is standard input.", show_default=False),
@@ -35,7 +37,9 @@ class Flags:
     ignore: Annotated[list[str] | None, _flag(_RULES, "--ignore", "RULE", "Leave this rule out. Repeatable.")] = None
     fail_on: Annotated[
         Severity | None,
-        _flag(_RULES, "--fail-on", None, "Exit 1 if a finding this grave is left.", show_default="error"),
+        _flag(
+            _RULES, "--fail-on", None, "Exit 1 if a finding of this severity or higher is left.", show_default="error"
+        ),
     ] = None
     viewer: Annotated[Viewer | None, _flag(_RULES, "--for", None, "Treat this viewer's limits as errors.")] = None
     source: Annotated[
@@ -69,21 +73,10 @@ class Flags:
     mpi: Annotated[bool, _flag(_SCALE, "--mpi", None, "Spread the work over the ranks of mpiexec or srun.")] = False
 
     def options(self) -> "Options":
-        from profrepair.engine.config.settings import Choices, find_settings, options_from
+        from profrepair.engine.config.settings import find_settings, options_from
 
-        choices = Choices(
-            select=_names(self.select),
-            ignore=_names(self.ignore),
-            fail_on=self.fail_on,
-            viewer=self.viewer,
-            source=self.source or (),
-            exclude=self.exclude or (),
-            expect_ranks=self.expect_ranks,
-            expect_gpu=self.expect_gpu,
-            expect_format=_names(self.expect_format),
-            jobs=self.jobs,
-        )
-        return options_from(choices, self.settings or (None if self.no_settings else find_settings()))
+        lists = {name: _names(getattr(self, name)) for name in ("select", "ignore", "expect_format")}
+        return options_from(vars(self) | lists, self.settings or (None if self.no_settings else find_settings()))
 
     def to_repeat(self) -> list[str]:
         """The words that a suggested `fix` needs, to repair just what was reported."""

@@ -50,7 +50,7 @@ def show(
         destinations.check_file(html, [path])
     folders = tuple(source or ())
     with console.progress("Reading") as progress:
-        options = Options(source_folders=folders, jobs=None, progress=progress)
+        options = Options(source=folders, jobs=None, progress=progress)
         loaded = load_for_command(path, options, source_format, takes_several=True)
     console.complain_of(loaded.problems)
     # Only now, because the model is imported while other processes read.

@@ -6,7 +6,7 @@ from enum import Enum, auto
 
 import numpy as np
 
-from profrepair.analysis.stacks import GAP, Stacks
+from profrepair.analysis.stacks import Stacks, describe_gap
 from profrepair.core.errors import ProfrepairError
 from profrepair.core.findings import Finding, Severity
 from profrepair.core.text import listed
@@ -70,8 +70,8 @@ class Conversion:
 
     def doubts(self) -> str:
         """For a title or a comment, so that a warning travels with the converted file."""
-        grave = [finding for finding in self.profile.findings if finding.severity is not Severity.NOTE]
-        return f"profrepair found {listed(dict.fromkeys(finding.rule for finding in grave))}" if grave else ""
+        serious = [finding for finding in self.profile.findings if finding.severity is not Severity.NOTE]
+        return f"profrepair found {listed(dict.fromkeys(finding.rule for finding in serious))}" if serious else ""
 
     def stacks(self) -> Stacks:
         profile = self.profile
@@ -93,12 +93,3 @@ class Conversion:
             self.notes.append(describe_gap(self.profile))
         elif not stacks.has_callpaths:
             self.notes.append("the profile has no callpaths, so each stack is one name with its exclusive value")
-
-
-def describe_gap(profile: Profile) -> str:
-    settings = [profile.metadata, *(thread.metadata for thread in profile.threads)]
-    depth = next((each["TAU_CALLPATH_DEPTH"] for each in settings if "TAU_CALLPATH_DEPTH" in each), None)
-    longest = max((each.name.count("=>") + 1 for each in profile.symbols), default=0)
-    # Where no callpath is that long, the cause is another, such as lost rows.
-    setting = f" (TAU_CALLPATH_DEPTH={depth})" if depth and depth in map(str, range(longest + 1)) else ""
-    return f"some callpaths are cut short{setting}: those stacks are not whole, and stand under {GAP}"

@@ -6,12 +6,11 @@ from functools import cache
 
 import numpy as np
 
-from profrepair.analysis.selection import usual_metric
 from profrepair.analysis.stacks import Stacks
 from profrepair.convert.conversion import Conversion, Part
 from profrepair.convert.protobuf import LARGEST, integer, message, packed, string
 from profrepair.core.errors import ProfrepairError
-from profrepair.model.totals import Totals
+from profrepair.model.totals import Totals, usual_metric
 
 # The fields of the message Profile. Those of the small messages are named where they are written.
 _SAMPLE_TYPE, _SAMPLE, _MAPPING, _LOCATION, _FUNCTION, _STRING, _COMMENT, _DEFAULT_TYPE = 1, 2, 3, 4, 5, 6, 13, 14

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 import orjson
 
-from profrepair.analysis.selection import label_of, usual_metric
+from profrepair.analysis.selection import label_of
 from profrepair.analysis.stacks import Frame
 from profrepair.convert.conversion import Conversion, Part
 from profrepair.core.errors import ProfrepairError
 from profrepair.core.text import listed, printable
 from profrepair.core.version import __version__
-from profrepair.model.totals import Totals
+from profrepair.model.totals import Totals, usual_metric
 
 # speedscope recognises its files by this string, and fetches nothing from it.
 _SCHEMA = "https://www.speedscope.app/file-format-schema.json"

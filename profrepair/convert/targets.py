@@ -12,6 +12,8 @@ from profrepair.convert.speedscope import to_speedscope
 from profrepair.convert.tau import to_tau
 from profrepair.core.errors import ProfrepairError
 from profrepair.model import Profile
+from profrepair.model.profile import summary_as_thread
+from profrepair.model.totals import metric_named
 
 __all__ = ["FILES", "prepare", "to_tau"]
 
@@ -29,9 +31,9 @@ def prepare(profile: Profile, target: str, threads: Sequence[str], metric: str |
     if metric is not None and target not in ("speedscope", "pprof"):
         raise ProfrepairError("--metric goes with speedscope and pprof; the other formats hold every metric")
     profile, notes = selection.with_threads(profile, threads), []
-    if target != "json" and (summary := selection.summary_as_thread(profile)):
+    if target != "json" and (summary := summary_as_thread(profile)):
         profile = summary
         notes.append(selection.ONLY_A_SUMMARY)
     if target == "csv" and not any(len(thread.timers) or len(thread.events) for thread in profile.threads):
         notes.append(f"{profile.path} holds no measurements, so there are no rows")
-    return Conversion(profile, None if metric is None else selection.metric_named(profile, metric), of_samples, notes)
+    return Conversion(profile, None if metric is None else metric_named(profile, metric), of_samples, notes)

@@ -10,17 +10,11 @@ from profrepair.core.errors import ProfrepairError
 from profrepair.core.findings import Severity
 from profrepair.core.repairs import Mark, MarkKind
 from profrepair.core.text import listed
+from profrepair.engine.config.rulebook import RULES
 from profrepair.formats.api.common_rules import DATA_LOST, ESTIMATED_VALUES
-from profrepair.formats.tau.writer import text_run
+from profrepair.formats.tau.text.writer import text_run
 from profrepair.model import Kind, Profile, Symbol
 from profrepair.names.display import readable
-
-_LOSSES = frozenset(
-    {"cut-short", "empty-file", "fused-rows", "lost-lines", "missing-rank", "missing-thread", "unreadable-row"}
-    | {"not-a-profile", "damaged-archive", "metrics-disagree", "undeclared-thread"}
-)
-# A repair drops such values, but a conversion keeps them, and `check` goes on reporting them.
-_KEPT = frozenset({"garbage-event", "impossible-value"})
 
 
 def to_tau(conversion: Conversion) -> Iterator[tuple[str, bytes]]:
@@ -38,7 +32,7 @@ def to_tau(conversion: Conversion) -> Iterator[tuple[str, bytes]]:
     conversion.leave_out("TAU", [Part.LAUNCHES, Part.SNAPSHOTS, Part.STATISTICS, Part.RAW_FIELDS])
     if doubts := conversion.doubts():
         profile = profile.model_copy(update={"metadata": {**profile.metadata, "Before conversion": doubts}})
-    yield from text_run(profile, list(_marks(profile, _LOSSES | (conversion.losses - _KEPT))))
+    yield from text_run(profile, list(_marks(profile, conversion.losses)))
 
 
 def _as_timers(symbols: list[Symbol]) -> list[Symbol]:
@@ -47,7 +41,7 @@ def _as_timers(symbols: list[Symbol]) -> list[Symbol]:
     timers = []
     for symbol in symbols:
         # Only a callpath may have an arrow in its name, and it must keep them, or its time counts twice.
-        parts = symbol.name.split(" => ") if symbol.kind is Kind.CALLPATH else [symbol.name]
+        parts = symbol.call_path if symbol.callers else [symbol.name]
         name, place = " => ".join(readable(part).replace("=>", "= >") for part in parts), ""
         if symbol.kind is Kind.LINE and symbol.line:
             name = f"line {symbol.line}"
@@ -60,10 +54,12 @@ def _as_timers(symbols: list[Symbol]) -> list[Symbol]:
     return timers
 
 
-def _marks(profile: Profile, lossy: frozenset[str]) -> Iterator[Mark]:
+def _marks(profile: Profile, repaired_with_loss: frozenset[str]) -> Iterator[Mark]:
     """The new run is well formed, which must not hide that the old one was not whole. TAU's own marks carry over."""
     errors = {finding.rule for finding in profile.findings if finding.severity is Severity.ERROR}
     is_foreign = profile.format != "tau"
+    lossy = {rule.name for rule in RULES.values() if rule.means_lost_data}
+    lossy |= {name for name in repaired_with_loss if RULES[name].means_lost_data is None}
     if losses := errors & (lossy | {DATA_LOST.name} if is_foreign else lossy):
         yield Mark(MarkKind.LOST, f"converted from a profile that was not whole: {listed(sorted(losses))}")
     if is_foreign and any(finding.rule == ESTIMATED_VALUES.name for finding in profile.findings):

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import Literal, NamedTuple
 
 NOT_CHECKED_NAME = "not-checked"
 """In place of a rule's name, where a problem has to be shown as a finding."""
@@ -15,10 +16,10 @@ class Severity(StrEnum):
     NOTE = "note"
 
     def reaches(self, level: "Severity") -> bool:
-        return _GRAVITY[self] >= _GRAVITY[level]
+        return _LEVELS[self] >= _LEVELS[level]
 
 
-_GRAVITY = {Severity.NOTE: 0, Severity.WARNING: 1, Severity.ERROR: 2}
+_LEVELS = {Severity.NOTE: 0, Severity.WARNING: 1, Severity.ERROR: 2}
 
 
 class Safety(StrEnum):
@@ -36,6 +37,20 @@ class Viewer(StrEnum):
     HATCHET = "hatchet"
     NVVP = "nvvp"
     PGPROF = "pgprof"
+
+
+Damage = Literal["cut", "missing", "gpu", "timing", "fault", "values", "mixed"]
+"""The kinds of damage that a message in a job's log can explain."""
+
+
+class Symptom(NamedTuple):
+    """How a rule's finding reads as the result of a cause in the job's log: "rank 3 is cut short"."""
+
+    damage: Damage
+    of_one: str
+    of_several: str
+    quotes_the_cause: bool = False
+    """The finding can point at the very line of the cause, and is then not reported a second time."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,6 +72,12 @@ class Rule:
     """Viewers for which `--for` makes this an error."""
     most_listed: int = 10
     """Findings in one file past this number are counted in the last one."""
+    symptom: Symptom | None = None
+    """Set where a message in the job's log can explain the defect."""
+    means_lost_data: bool | None = None
+    """Whether an error of this rule means that a loaded profile lacks data. None: only where its repair says so."""
+    concerns_whole_job: bool = False
+    """It is reported once for a job, and holds for all the job's profiles."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -11,6 +11,7 @@ from typing import BinaryIO, NamedTuple
 from profrepair.core.findings import Safety
 
 STATE_FOLDER = ".profrepair"
+TEMPORARY_SUFFIX = ".profrepair-tmp"
 SET_ASIDE_FOLDER = f"{STATE_FOLDER}/set-aside"
 MARKS_FOLDER = f"{STATE_FOLDER}/marks"
 

@@ -1,6 +1,6 @@
-"""What `check` and `fix` return. The JSON report is these classes, field for field."""
+"""What `check`, `fix` and `undo` return. The JSON report is `Report` or `FixReport`, field for field."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from profrepair.core.findings import Finding, Safety
@@ -19,7 +19,7 @@ class CheckedProfile:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Problem:
-    """A part of the job that could not be done."""
+    """An input that could not be checked or repaired."""
 
     path: str
     message: str
@@ -35,6 +35,11 @@ class Report:
     problems: tuple[Problem, ...]
     exit_status: Literal[0, 1, 2]
     """0: nothing reaches the failing level. 1: something does. 2: there are problems."""
+
+    @property
+    def ok(self) -> bool:
+        """Every input was checked, and no finding reaches the failing level."""
+        return self.exit_status == 0
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -59,3 +64,21 @@ class FixReport(Report):
     backups: tuple[str, ...]
     diff: str | None = None
     """The changes as a unified diff, where they were only previewed."""
+
+
+@dataclass
+class UndoReport:
+    """What `undo` did."""
+
+    restored: list[str] = field(default_factory=list)
+    removed: list[str] = field(default_factory=list)
+    """Files that the fix had made."""
+    discarded: list[str] = field(default_factory=list)
+    earlier_fixes: int = 0
+    """How many more there are to take back."""
+    problems: list[Problem] = field(default_factory=list)
+
+    @property
+    def ok(self) -> bool:
+        """Everything that was asked for was done."""
+        return not self.problems

@@ -7,10 +7,11 @@ import shutil
 from collections.abc import Iterable, Iterator
 
 from profrepair.core import paths
-from profrepair.core.errors import ProfrepairError
+from profrepair.core.errors import ProfrepairError, cause_of
+from profrepair.core.repairs import TEMPORARY_SUFFIX
 from profrepair.engine.check.checking import scan_inputs
 from profrepair.engine.config.options import Options
-from profrepair.engine.input.discovery import TEMPORARY_SUFFIX, cause_of, has_usual_name
+from profrepair.engine.input.discovery import has_usual_name
 from profrepair.engine.input.reader import InputReader
 from profrepair.engine.system.disk import Staging
 

@@ -1,6 +1,6 @@
 """One model for every format. docs/python.md describes it."""
 
-from profrepair.core.kinds import Kind
+from profrepair.core.meaning import Category, Kind, MetricRole, Role
 from profrepair.model.companions import (
     DdtMessage,
     DdtReport,
@@ -12,11 +12,11 @@ from profrepair.model.companions import (
     ReframeReport,
     ReframeTest,
 )
-from profrepair.model.profile import (
+from profrepair.model.parts import (
+    CallPathLimit,
     Events,
     Launches,
     Metric,
-    Profile,
     RawField,
     Row,
     State,
@@ -25,8 +25,12 @@ from profrepair.model.profile import (
     Thread,
     Timers,
 )
+from profrepair.model.profile import Profile
+from profrepair.model.totals import Side, Total
 
 __all__ = [
+    "CallPathLimit",
+    "Category",
     "DdtMessage",
     "DdtReport",
     "DdtTracepoint",
@@ -36,16 +40,20 @@ __all__ = [
     "Launches",
     "LogMessage",
     "Metric",
+    "MetricRole",
     "Profile",
     "Ptx",
     "RawField",
     "ReframeMetric",
     "ReframeReport",
     "ReframeTest",
+    "Role",
     "Row",
+    "Side",
     "State",
     "Statistic",
     "Symbol",
     "Thread",
     "Timers",
+    "Total",
 ]

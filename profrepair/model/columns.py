@@ -21,6 +21,16 @@ def _array(values: Any, dtype: type, dimensions: int) -> NDArray[Any]:
     return array
 
 
+def _indexes(values: Any) -> NDArray[np.int32]:
+    if isinstance(values, np.ndarray) and values.dtype == np.int32:
+        return _array(values, np.int32, 1)
+    # numpy would cut 1.9 down to 1, and wrap a large number around.
+    numbers = _array(values, np.float64, 1)
+    if (wrong := numbers[~(np.abs(numbers) < 2**31) | (numbers != np.floor(numbers))]).size:
+        raise ValueError(f"an index must be a whole number below 2**31, not {wrong[0]}")
+    return numbers.astype(np.int32)
+
+
 def _to_json(array: NDArray[Any]) -> Any:
     if np.isfinite(array).all():
         return array.tolist()
@@ -35,7 +45,7 @@ _AS_JSON = PlainSerializer(_to_json, when_used="json")
 
 Indexes = Annotated[
     NDArray[np.int32],
-    PlainValidator(lambda values: _array(values, np.int32, 1)),
+    PlainValidator(_indexes),
     _AS_JSON,
     WithJsonSchema({"type": "array", "items": {"type": "integer", "minimum": 0}}),
 ]

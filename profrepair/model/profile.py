@@ -6,143 +6,23 @@ from typing import TYPE_CHECKING, Literal
 from pydantic import model_validator
 
 from profrepair.core.findings import Finding
-from profrepair.core.kinds import Kind
-from profrepair.model.columns import Matrix, Numbers, Record, Table
+from profrepair.core.text import listed, plural
+from profrepair.model.columns import Record, Table
 from profrepair.model.companions import Companion
+from profrepair.model.parts import CallPathLimit, Metric, Row, State, Statistic, Symbol, Thread, Timers
 from profrepair.model.rows import data_frame, plain_rows
+from profrepair.model.totals import Total, Totals, metric_named
+from profrepair.model.version1 import upgraded_fields
 
 if TYPE_CHECKING:
     import pandas
 
 
-class Metric(Record):
-    """Something that was measured."""
-
-    name: str
-    unit: Literal["us", "count"]
-    """Every time is in microseconds, whatever the file holds."""
-
-
-class Symbol(Record):
-    """A name that values are recorded under."""
-
-    name: str
-    kind: Kind
-    group: str = ""
-    """TAU's groups, joined by `|`, or the section of a report."""
-    file: str | None = None
-    line: int | None = None
-    line_count: int | None = None
-    """How many source lines a routine spans."""
-    parent: int | None = None
-    """The index of the routine or region that this line, region or kernel is part of."""
-    repeats: bool = False
-    """Its time is in other rows too, as a callpath's or a line's is: leave it out of totals."""
-
-
-class Timers(Table):
-    """One row for each name. NaN stands for a value that the file does not give."""
-
-    calls: Numbers
-    subcalls: Numbers
-    exclusive: Matrix
-    """A row for each name and a column for each of the profile's `metrics`."""
-    inclusive: Matrix
-
-
-class Events(Table):
-    """TAU's user events: statistics of values that the program reported."""
-
-    samples: Numbers
-    maximum: Numbers
-    minimum: Numbers
-    mean: Numbers
-    sum_of_squares: Numbers
-
-
-class Launches(Table):
-    """Single kernel launches and copies, in the file's order. `Thread.timers` holds their sums."""
-
-    duration: Numbers
-    """Device time, in microseconds."""
-    start: Numbers | None = None
-    """Microseconds after `origin_ns`, where the file has start times."""
-    origin_ns: int = 0
-    start_is_made_up: bool = False
-    columns: dict[str, Numbers] = {}
-    """The file's other numbers, such as `cputime`, `streamid` and counters. NaN where a row has none."""
-
-
-class State(Record):
-    """A thread's values at one snapshot."""
-
-    name: str
-    timestamp: int | None = None
-    """Microseconds since 1970."""
-    timers: Timers
-    events: Events
-
-
-class RawField(Record):
-    """A value whose meaning is not known, under the name that the file gives it."""
-
-    symbol: int | None
-    """The index of what it belongs to; none for the thread itself."""
-    name: str
-    value: str
-
-
-class Thread(Record):
-    """A host thread, a process or a GPU context."""
-
-    node: int
-    context: int
-    thread: int
-    device: str | None = None
-    """Set where the thread stands for a GPU."""
-    metadata: dict[str, str] = {}
-    timers: Timers
-    events: Events
-    launches: Launches | None = None
-    states: list[State] = []
-    """Every snapshot, oldest first. The last is also `timers` and `events`."""
-    raw_fields: list[RawField] = []
-
-
-class Statistic(Record):
-    """Values that the writer derived from all threads, such as TAU's `total` and `mean_all`."""
-
-    name: str
-    timers: Timers
-    events: Events
-
-
-class Row(Record):
-    """One thread's values for one name and metric. For an event, `calls` is its number of samples."""
-
-    node: int
-    context: int
-    thread: int
-    kind: Kind
-    name: str
-    metric: str | None = None
-    calls: float | None = None
-    exclusive: float | None = None
-    inclusive: float | None = None
-    subcalls: float | None = None
-    group: str = ""
-    file: str | None = None
-    line: int | None = None
-    repeats: bool = False
-    minimum: float | None = None
-    maximum: float | None = None
-    mean: float | None = None
-
-
 class Profile(Record):
     """One run or file, of any format."""
 
-    schema_version: Literal[1] = 1
+    schema_version: Literal[1, 2] = 2
+    """A profile of version 1 becomes one of version 2 as it is read."""
     path: str
     format: str
     layout: str | None = None
@@ -151,6 +31,7 @@ class Profile(Record):
     symbols: list[Symbol]
     threads: list[Thread]
     statistics: list[Statistic] = []
+    call_path_limit: CallPathLimit | None = None
     companion: Companion | None = None
     """Set for a file that lies beside a profile, which has no threads."""
     findings: list[Finding] = []
@@ -162,11 +43,32 @@ class Profile(Record):
             yield Row(**dict(zip(Row.model_fields, values, strict=True)))
 
     def to_pandas(self) -> "pandas.DataFrame":
-        """The same rows as a data frame, with a column for each field of `Row`. It needs the extra `pandas`."""
-        return data_frame(self)[list(Row.model_fields)]
+        """The same rows as a data frame. It needs the extra `pandas`.
+
+        It has a column for each field of `Row`, then `run`, `unit`, `role`, `device`, `short_name` and `metric_role`.
+        """
+        return data_frame(self)
+
+    def totals(self, metric: str | None = None) -> list[Total]:
+        """Each name's values, summed over the threads, as `show` lists them.
+
+        The device's rows come first, then the host's, the samples and the regions; each with the largest self time
+        first. Without a `metric`, each of them is measured by the one that `show` picks.
+        """
+        index = None if metric is None else metric_named(self, metric)
+        return Totals(summary_as_thread(self) or self).listed(index)
+
+    def __repr__(self) -> str:
+        kind = ", ".join(filter(None, [self.format, self.layout]))
+        sizes = [plural(len(self.threads), "thread"), plural(len(self.symbols), "name")]
+        sizes += [f"metrics {listed(repr(metric.name) for metric in self.metrics)}"] * bool(self.metrics)
+        sizes += [plural(len(self.findings), "finding")] * bool(self.findings)
+        return f"<Profile {self.path!r} ({kind}): {', '.join(sizes)}>"
+
+    __str__ = __repr__
 
     @model_validator(mode="after")
-    def _indexes_are_in_range(self) -> "Profile":
+    def _check_indexes_and_upgrade(self) -> "Profile":
         for index, symbol in enumerate(self.symbols):
             if symbol.parent is not None and not 0 <= symbol.parent < index:
                 raise ValueError(f"the parent of symbol {index} does not come before it")
@@ -179,6 +81,8 @@ class Profile(Record):
         for field in (field for thread in self.threads for field in thread.raw_fields):
             if field.symbol is not None and not 0 <= field.symbol < len(self.symbols):
                 raise ValueError("a raw field refers to a symbol that is not there")
+        if self.schema_version == 1:
+            vars(self).update(upgraded_fields(self, self.metadata, self.findings))
         return self
 
     def _tables(self) -> Iterator[Table]:
@@ -187,3 +91,13 @@ class Profile(Record):
         for holder in holders:
             yield from (holder.timers, holder.events)
         yield from (thread.launches for thread in self.threads if thread.launches is not None)
+
+
+def summary_as_thread(profile: Profile) -> Profile | None:
+    """Where the writer kept only statistics, a profile whose one thread holds the total."""
+    total = next((statistic for statistic in profile.statistics if statistic.name == "total"), None)
+    if total is None or any(len(thread.timers) for thread in profile.threads):
+        return None
+    metadata = profile.threads[0].metadata if profile.threads else {}
+    thread = Thread(node=0, context=0, thread=0, metadata=metadata, timers=total.timers, events=total.events)
+    return profile.model_copy(update={"threads": [thread], "statistics": []})

@@ -7,21 +7,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from profrepair.core.errors import ProfrepairError
+from profrepair.model.parts import Measurements, Row, Thread
 
 if TYPE_CHECKING:
     import pandas
 
-    from profrepair.model.profile import Profile, Thread
 
-
-def plain_rows(profile: "Profile") -> Iterator[tuple[Any, ...]]:
+def plain_rows(profile: Measurements) -> Iterator[tuple[Any, ...]]:
     """The fields of each `Row`, in order, without the cost of making one."""
     for thread in profile.threads:
         yield from _timer_rows(profile, thread)
         yield from _event_rows(profile, thread)
 
 
-def _timer_rows(profile: "Profile", thread: "Thread") -> Iterator[tuple[Any, ...]]:
+def _timer_rows(profile: Measurements, thread: Thread) -> Iterator[tuple[Any, ...]]:
     timers = thread.timers
     metrics = [metric.name for metric in profile.metrics]
     columns = map(_cells, (timers.calls, timers.subcalls, timers.exclusive, timers.inclusive))
@@ -36,7 +35,7 @@ def _timer_rows(profile: "Profile", thread: "Thread") -> Iterator[tuple[Any, ...
             yield (*start, metric, calls, exclusive, inclusive, *end)
 
 
-def _event_rows(profile: "Profile", thread: "Thread") -> Iterator[tuple[Any, ...]]:
+def _event_rows(profile: Measurements, thread: Thread) -> Iterator[tuple[Any, ...]]:
     events = thread.events
     columns = map(_cells, (events.samples, events.minimum, events.maximum, events.mean))
     for index, samples, *statistics in zip(events.symbol.tolist(), *columns, strict=True):
@@ -52,9 +51,10 @@ def _cells(column: NDArray[np.float64]) -> Any:
 
 
 _NUMBERS = ("calls", "exclusive", "inclusive", "subcalls", "minimum", "maximum", "mean")
+_FURTHER_COLUMNS = ("run", "unit", "role", "device", "short_name", "metric_role")
 
 
-def data_frame(profile: "Profile") -> "pandas.DataFrame":
+def data_frame(profile: Measurements) -> "pandas.DataFrame":
     """The rows of `plain_rows`, made column by column."""
     try:
         import pandas
@@ -71,16 +71,20 @@ def data_frame(profile: "Profile") -> "pandas.DataFrame":
     columns: dict[str, Any] = {name: joined(name, np.nan, np.float64) for name in _NUMBERS}
     for name in ("node", "context", "thread"):
         columns[name] = np.array([getattr(thread, name) for thread in profile.threads], np.int64)[threads]
-    for name, dtype in {"name": object, "group": object, "file": object, "repeats": bool}.items():
+    columns["device"] = np.array([thread.device for thread in profile.threads], object)[threads]
+    for name, dtype in {"name": object, "group": object, "file": object, "repeats": bool, "short_name": object}.items():
         columns[name] = np.array([getattr(symbol, name) for symbol in profile.symbols], dtype)[symbols]
-    columns["kind"] = np.array([symbol.kind.value for symbol in profile.symbols], object)[symbols]
+    for name in ("kind", "role"):
+        columns[name] = np.array([getattr(symbol, name).value for symbol in profile.symbols], object)[symbols]
     columns["line"] = pandas.array([symbol.line for symbol in profile.symbols], "Int64").take(symbols)
-    metrics = np.array([*(metric.name for metric in profile.metrics), None], object)
-    columns["metric"] = metrics[joined("metric", -1, np.int32)]
-    return pandas.DataFrame(columns, copy=False)
+    metrics = joined("metric", -1, np.int32)
+    for name, field in {"metric": "name", "unit": "unit", "metric_role": "role"}.items():
+        columns[name] = np.array([*(str(getattr(each, field)) for each in profile.metrics), None], object)[metrics]
+    columns["run"] = np.array([profile.path], object).repeat(len(symbols))
+    return pandas.DataFrame({name: columns[name] for name in (*Row.model_fields, *_FURTHER_COLUMNS)}, copy=False)
 
 
-def _column_parts(profile: "Profile", thread: "Thread", index: int) -> Iterator[dict[str, Any]]:
+def _column_parts(profile: Measurements, thread: Thread, index: int) -> Iterator[dict[str, Any]]:
     if timers := thread.timers:
         # A last column of no metric, for the names that have a value for none.
         nothing = np.full((len(timers), 1), np.nan)

@@ -1,16 +1,19 @@
 """The timers of many threads as one table, and its sums. Host, device and samples are never added together."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cached_property
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from profrepair.model import Kind, Profile, Symbol
-from profrepair.names.display import ROOT, SAMPLE, title_of
+from profrepair.core.errors import ProfrepairError
+from profrepair.core.meaning import Kind, Role
+from profrepair.core.text import listed
+from profrepair.model.columns import Record
+from profrepair.model.parts import Measurements, Symbol
 
 Floats = NDArray[np.float64]
 Mask = NDArray[np.bool_]
@@ -25,6 +28,25 @@ class Side(StrEnum):
     SAMPLES = "samples"
     REGIONS = "regions"
     """Those that stand alone, such as nvprof's NVTX ranges. They may overlap, so they have no total."""
+
+
+class Total(Record):
+    """One name's values, summed over all threads. None stands for a value that the profile does not give."""
+
+    name: str
+    short_name: str
+    """As `show` prints it."""
+    side: Side
+    """Values of different sides overlap in time, so they must not be added together."""
+    kind: Kind
+    role: Role
+    metric: str | None
+    unit: Literal["us", "count"] | None
+    calls: float | None
+    exclusive: float | None
+    inclusive: float | None
+    share: float | None
+    """The part of its side's total that `exclusive` is, from 0 to 1."""
 
 
 class Sum(NamedTuple):
@@ -106,14 +128,14 @@ def add_up(places: NDArray[np.integer], values: Floats, size: int = 0) -> Floats
 
 
 def is_sample(symbol: Symbol) -> bool:
-    """TAU's other sampling rows, such as `[CONTEXT]` and `[SUMMARY]`, repeat these."""
-    return symbol.kind is Kind.SAMPLE and symbol.name.lstrip().startswith(SAMPLE)
+    """The call paths that end in a sample repeat it."""
+    return symbol.role is Role.SAMPLE and symbol.kind is not Kind.CALLPATH
 
 
 class Totals:
     """All timers of a profile, sorted into sides."""
 
-    def __init__(self, profile: Profile) -> None:
+    def __init__(self, profile: Measurements) -> None:
         self.profile = profile
         tables = [thread.timers for thread in profile.threads if len(thread.timers)]
         no_values = np.empty((0, len(profile.metrics)))
@@ -140,17 +162,54 @@ class Totals:
         on_device = np.where(self._on_device_thread, is_plain, is_work)
         is_region = self.marked(each.kind is Kind.REGION and each.repeats and each.parent is None for each in symbols)
         found = {
-            Side.DEVICE: self.cells.where(on_device & ~self._is_device_root),
-            Side.HOST: self.cells.where(is_plain & ~on_device),
+            Side.DEVICE: self.cells.where(on_device & ~self._is_idle),
+            Side.HOST: self.cells.where(is_plain & ~on_device & ~self._is_idle),
             Side.SAMPLES: replace(self.samples, symbol=self.function_of_sample[self.samples.symbol]),
             Side.REGIONS: self.cells.where(is_region),
         }
         return {side: cells for side, cells in found.items() if len(cells)}
 
+    def metrics_of_sides(self, metric: int | None) -> dict[Side, int | None]:
+        """What each side is measured by: `metric`, or else the one that suits it. None where it has only calls."""
+        return {
+            side: usual_metric(self.profile, cells) if metric is None else metric
+            for side, cells in self.sides.items()
+            if metric is None or cells.has(metric)
+        }
+
+    def ranked(self, side: Side, metric: int | None) -> list[Sum]:
+        return sorted(self.sides[side].sums, key=lambda row: -weight(row, metric))
+
+    def total(self, side: Side, metric: int | None) -> float:
+        return 0 if metric is None or side is Side.REGIONS else self.sides[side].total(metric)
+
+    def listed(self, metric: int | None) -> list[Total]:
+        with np.errstate(all="ignore"):
+            return [row for side, at in self.metrics_of_sides(metric).items() for row in self._listed_side(side, at)]
+
+    def _listed_side(self, side: Side, index: int | None) -> Iterator[Total]:
+        metric, whole = None if index is None else self.profile.metrics[index], self.total(side, index)
+        for row in self.ranked(side, index):
+            symbol = self.profile.symbols[row.symbol]
+            exclusive = None if index is None else _or_none(row.exclusive[index])
+            yield Total(
+                name=symbol.name,
+                short_name=symbol.short_name,
+                side=side,
+                kind=symbol.kind,
+                role=symbol.role,
+                metric=metric.name if metric else None,
+                unit=metric.unit if metric else None,
+                calls=_or_none(row.calls),
+                exclusive=exclusive,
+                inclusive=None if index is None else _or_none(row.inclusive[index]),
+                share=exclusive / whole if exclusive is not None and whole else None,
+            )
+
     @cached_property
     def idle(self) -> Cells:
-        """TAU's root timer on a GPU's thread: the time in which that GPU ran nothing."""
-        return self.cells.where(self._is_device_root)
+        """The time in which a GPU ran nothing."""
+        return self.cells.where(self._is_idle)
 
     @cached_property
     def samples(self) -> Cells:
@@ -163,7 +222,7 @@ class Totals:
         first: dict[tuple[str, str | None], int] = {}
         return np.array(
             [
-                first.setdefault((title_of(symbol), symbol.file), index) if is_sample(symbol) else index
+                first.setdefault((symbol.short_name, symbol.file), index) if is_sample(symbol) else index
                 for index, symbol in enumerate(self.profile.symbols)
             ],
             np.int32,
@@ -175,13 +234,17 @@ class Totals:
         return _spread(flags, self.cells.thread)
 
     @cached_property
-    def _is_device_root(self) -> Mask:
-        return self._on_device_thread & self.marked(symbol.name.strip() == ROOT for symbol in self.profile.symbols)
+    def _is_idle(self) -> Mask:
+        return self.marked(symbol.role is Role.IDLE for symbol in self.profile.symbols)
 
 
 def _spread(flags: Mask, indexes: Indexes) -> Mask:
     """`flags[indexes]`. Most flags are the same for all, and a large run has millions of indexes."""
     return flags[indexes] if flags.any() and not flags.all() else np.full(len(indexes), flags.any())
+
+
+def _or_none(value: float) -> float | None:
+    return value if value == value else None
 
 
 def or_zero(value: float) -> float:
@@ -191,3 +254,23 @@ def or_zero(value: float) -> float:
 def weight(row: Sum, metric: int | None) -> float:
     """What makes a row hot: its own time, or its calls where nothing was timed."""
     return or_zero(row.calls if metric is None else row.exclusive[metric])
+
+
+def metric_named(profile: Measurements, name: str) -> int:
+    names = [metric.name for metric in profile.metrics]
+    found = [index for index, each in enumerate(names) if each == name]
+    found = found or [index for index, each in enumerate(names) if each.lower() == name.lower()]
+    if not found:
+        raise ProfrepairError(f"{profile.path}: it has no metric {name}, but {listed(names, 12) or 'none'}")
+    return found[0]
+
+
+def usual_metric(profile: Measurements, cells: Cells) -> int | None:
+    """The first metric that these rows have values for, a time before any count.
+
+    Copies decide only where there is nothing else: without CUPTI, PGI times them on the device, and no kernel.
+    """
+    is_copy = np.array([symbol.kind is Kind.COPY for symbol in profile.symbols], bool)
+    others = cells.where(~is_copy[cells.symbol])
+    measured = [metric for metric in range(len(profile.metrics)) if cells.has(metric)]
+    return min(measured, key=lambda at: (not others.total(at), profile.metrics[at].unit != "us"), default=None)

@@ -35,6 +35,8 @@ def demangle_cfront(name: str) -> str | None:
 
 
 class _Signature:
+    """A recursive-descent parser of the encoded types in a name."""
+
     def __init__(self, text: str) -> None:
         self._rest = text
 

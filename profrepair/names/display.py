@@ -1,37 +1,25 @@
 """Names from a profile, made fit to read: demangled, without their location, and shortened part by part."""
 
-import contextlib
 import re
 from collections.abc import Iterator
 from functools import lru_cache
 
-import pycxxfilt
-from rich.cells import cell_len, set_cell_size
-
-from profrepair.core.paths import base_name
 from profrepair.core.text import printable, shorten
-from profrepair.model import Symbol
 from profrepair.names.cfront import demangle_cfront
-from profrepair.names.mangling import is_safe_to_demangle
-
-ROOT = ".TAU application"
-SAMPLE = "[SAMPLE]"
-CONTEXT = "[CONTEXT]"
-THROTTLED = "[THROTTLED]"
+from profrepair.names.mangling import demangled_or_outlined
 
 _LOCATION = re.compile(r"\[\{[^{}]*\} ?\{[^{}]*\}(?:-\{[^{}]*\})?\]")
 _MANGLED = re.compile(r"\b_Z\w+", re.ASCII)
 _PART_OF_ROUTINE = re.compile(r"(\w+?)(_\d{1,9}_gpu\w{0,9}|:\d{1,9}\b.*)", re.ASCII)
 _OPENMP_LOCATION = re.compile(r"\[OpenMP location: file:(\S{1,400}) <(\d+), \d+>\]")
 _FOLDERS = re.compile(r"(?<=[\[ ])/(?:[^\s/]+/)+")
-_IDENTIFIER = re.compile(r"L?([1-9]\d{0,2})")
 _LEADING_TYPE = re.compile(r"(?:[\w:<>…*&]+ ){1,6}[*&]*(?=[\w:~<>…]+\()")
 _LONGEST = 4096
 
 
 @lru_cache(maxsize=1 << 16)
 def readable(name: str) -> str:
-    """Demangled, without TAU's location or runs of blanks."""
+    """Demangled, without a place in the source or runs of blanks."""
     text = " ".join(_LOCATION.sub("", name).split())
     # PGI names a kernel or a region by its routine's mangled name and a line.
     if len(text) <= _LONGEST and (part := _PART_OF_ROUTINE.fullmatch(text)) and (owner := _plain(part[1])) != part[1]:
@@ -41,32 +29,19 @@ def readable(name: str) -> str:
 
 
 def _plain(text: str) -> str:
-    return demangle_cfront(text) or _MANGLED.sub(lambda found: _demangled(found[0]), text)
-
-
-def title_of(symbol: Symbol) -> str:
-    """A sample goes by its function's name: where samples are listed, the heading says what they are."""
-    name = readable(symbol.name)
-    if name.startswith(f"{SAMPLE} "):
-        return name.removeprefix(SAMPLE).removesuffix(THROTTLED).strip()
-    return name
-
-
-def location_of(symbol: Symbol, is_brief: bool = False) -> str:
-    file = printable(base_name(symbol.file or "") if is_brief else symbol.file or "")
-    if not symbol.line:
-        return file
-    return f"{file}:{symbol.line}" if file else f"line {symbol.line}"
+    return demangle_cfront(text) or _MANGLED.sub(lambda found: demangled_or_outlined(found[0]), text)
 
 
 def bare(name: str) -> str:
     """A function's name as people say it: no return type, template arguments or parameters."""
-    outline = _without_leading_type(_collapsed(_collapsed(name, "()"), "<>"))
-    return re.split(r"(?<=\S)\(", outline, maxsplit=1)[0].replace("<…>", "").strip() or name
+    collapsed = _without_leading_type(_collapsed(_collapsed(name, "()"), "<>"))
+    return re.split(r"(?<=\S)\(", collapsed, maxsplit=1)[0].replace("<…>", "").strip() or name
 
 
 def fitted(name: str, width: int) -> str:
     """The most telling form of a readable name that takes no more than `width` columns."""
+    from rich.cells import cell_len
+
     form = name
     for form in _shorter_forms(name):
         if cell_len(form) <= width:
@@ -76,6 +51,8 @@ def fitted(name: str, width: int) -> str:
 
 def clipped(text: str, width: int) -> str:
     """Cut the middle out, counting columns as a terminal does."""
+    from rich.cells import cell_len, set_cell_size
+
     if cell_len(text) <= width:
         return text
     tail = (width - 1) // 3
@@ -119,22 +96,3 @@ def _collapsed(name: str, brackets: str) -> str:
                 kept.append("…")
                 start = found.start()
     return "".join(kept) + name[start:]
-
-
-def _demangled(name: str) -> str:
-    if not is_safe_to_demangle(name):
-        return _outline(name)
-    with contextlib.suppress(ValueError):
-        return pycxxfilt.demangle(name) or name
-    return name
-
-
-def _outline(name: str) -> str:
-    """The qualified name alone, which stands at the start of a mangled one."""
-    is_nested = name.startswith("_ZN")
-    parts: list[str] = []
-    position = 3 if is_nested else 2
-    while (is_nested or not parts) and (length := _IDENTIFIER.match(name, position)):
-        position = length.end() + int(length[1])
-        parts.append(name[length.end() : position])
-    return f"{'::'.join(parts)}{'<…>' if name[position : position + 1] == 'I' else ''}(…)" if parts else name

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from profrepair.names.mangling import is_safe_to_demangle
+from profrepair.names.mangling import demangled
 
 _MOST_CHARACTERS = 4096
 _BRACKETS = re.compile(r"[<>(){}\[\]]")
@@ -16,6 +16,8 @@ _FILE_PREFIX = re.compile(r"_(\d{1,3})(\w+)")
 
 
 class KernelName(NamedTuple):
+    """The parts of a kernel's name that every profiler keeps."""
+
     routine: str
     """Without scope, template arguments or parameters. For a kernel written in CUDA, its own name."""
     line: int | None = None
@@ -53,13 +55,7 @@ def file_word(path: str) -> str:
 
 def _bare(name: str) -> str:
     """`void ns::step<float>(float*) [clone .kd]` and `_ZN2ns4stepIfEEvPT_` are both `step`."""
-    if name.startswith("_Z") and is_safe_to_demangle(name):
-        import pycxxfilt
-
-        try:
-            name = pycxxfilt.demangle(name) or name
-        except ValueError:
-            return name
+    name = demangled(name)
     outside, depth, position = "", 0, 0
     for bracket in _BRACKETS.finditer(name):
         if not depth:

@@ -55,7 +55,7 @@ def findings_and_problems(report: Report) -> list[Finding]:
 
 
 def annotations(findings: Sequence[Finding], root: str, most: int) -> list[Annotation]:
-    """At most `most`, gravest first. Findings are folded only as far as that needs, and none goes uncounted."""
+    """At most `most`, errors first. Findings are folded only as far as that needs, and none goes uncounted."""
     groups = [[finding] for finding in findings]
     for key in _KEYS:
         if len(groups) > most:

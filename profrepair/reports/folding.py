@@ -28,7 +28,7 @@ class Entry:
 
 
 def fold(findings: Iterable[Finding]) -> dict[str, list[Entry]]:
-    """The entries of each profile, gravest first."""
+    """The entries of each profile, errors first."""
     profiles: dict[str, dict[tuple[object, ...], Entry]] = {}
     for finding in findings:
         key = (finding.rule, finding.severity, finding.fix, finding.effect, finding.remedy)

@@ -46,11 +46,11 @@ def render_text(report: Report, invocation: Invocation) -> list[Line]:
 
 def render_copy(report: FixReport, viewer: str, folder: str, advice: str) -> list[Line]:
     """What `open` changed in its copy, and what in it is lost, estimated or still wrong."""
-    grave = [finding for finding in report.findings if finding.severity is not Severity.NOTE]
+    serious = [finding for finding in report.findings if finding.severity is not Severity.NOTE]
     state = "a repaired copy" if report.fixed else "a copy that needed no repair"
     return [
         *_repairs(report),
-        *finding_lines(grave, report.profiles),
+        *finding_lines(serious, report.profiles),
         Line(f"Starting {viewer} on {state} in {folder}, which is removed when it ends. The original is untouched."),
         *([Line((advice, "bold"))] if advice else []),
     ]
@@ -173,9 +173,9 @@ def _next_steps(report: Report, invocation: Invocation) -> Iterator[Line]:
         command = invocation.command("fix", *invocation.flags, *_flags_for(fixable, "repaired"), *backup_flags)
         more = " more" if safe else ""
         yield _step(f"To repair {len(fixable) - len(safe):,}{more} by estimating, dropping or moving data", command)
-    grave = [finding for finding in report.findings if finding.severity is not Severity.NOTE]
-    if grave and not fixable:
-        yield _step("To learn more", f"profrepair rules {grave[0].rule}")
+    serious = [finding for finding in report.findings if finding.severity is not Severity.NOTE]
+    if serious and not fixable:
+        yield _step("To learn more", f"profrepair rules {serious[0].rule}")
 
 
 def _step(purpose: str, command: str) -> Line:

@@ -9,11 +9,14 @@ from profrepair.core.errors import ProfrepairError
 from profrepair.core.findings import Finding
 from profrepair.formats.api.reading import SourceFinder
 from profrepair.model import Profile
-from profrepair.model.totals import Totals
+from profrepair.model.profile import summary_as_thread
+from profrepair.model.totals import metric_named
 
 
 @dataclass
 class ShowContent:
+    """The analysis of each profile, and the notes that go with them."""
+
     path: str
     findings: Sequence[Finding] = ()
     """Those that belong to none of the profiles, such as a job log's."""
@@ -27,13 +30,13 @@ class ShowContent:
         for profile in profiles:
             try:
                 profile = selection.with_threads(profile, threads)
-                index = None if metric is None else selection.metric_named(profile, metric)
+                index = None if metric is None else metric_named(profile, metric)
             except ProfrepairError as refusal:
                 refusals.append(refusal)
                 self.notes.append(f"Not shown: {refusal}.")
                 continue
-            if summary := selection.summary_as_thread(profile):
+            if summary := summary_as_thread(profile):
                 self.notes.append(f"{profile.path}: {selection.ONLY_A_SUMMARY}.")
-            self.analyses.append(ProfileAnalysis(Totals(summary or profile), index))
+            self.analyses.append(ProfileAnalysis(summary or profile, index))
         if not self.analyses:
             raise refusals[0]

@@ -11,15 +11,18 @@ from profrepair.core.text import listed, shell_word
 from profrepair.engine.check import checking
 from profrepair.engine.config.options import FixOptions, Options
 from profrepair.engine.repair import fixing
-from profrepair.formats.tau.file_names import METRIC_FOLDER_PREFIX
-from profrepair.formats.tau.rules import NOT_FOR_PPROF
+from profrepair.formats.api.format import Format
+from profrepair.formats.api.viewer import Launch, RepairedCopy, ViewerProgram
+from profrepair.formats.registry import FORMATS
 from profrepair.viewers import programs
-from profrepair.viewers.programs import VIEWERS_OF, Launch
 
 
 @dataclass
 class Prepared:
-    viewer: Viewer
+    """A repaired copy, and the installed viewer that is to show it."""
+
+    viewer: ViewerProgram
+    program: str
     report: FixReport
     launch: Launch
 
@@ -30,27 +33,29 @@ def prepare(path: str, wanted: Viewer | None, options: Options, copy_folder: str
     _refuse_problems(report)
     format = _format_to_open(path, report, wanted)
     viewer, program = _installed_viewer(path, format, wanted)
-    originals = _nearest([profile for profile in report.profiles if profile.format == format])
-    if len(originals) > 1 and viewer not in programs.TAKES_SEVERAL_PROFILES:
+    originals = _nearest(report, format)
+    if len(originals) > 1 and not viewer.takes_several_profiles:
         raise ProfrepairError(
             f"{path}: it holds several profiles, so name one: {listed(each.path for each in originals)}"
         )
     # Only what is to be opened is repaired, unless it must come out of an archive with the rest.
     inputs = [each.path for each in originals] if all(os.path.exists(each.path) for each in originals) else [path]
-    if os.path.isdir(path) and paths.base_name(os.path.normpath(path)).startswith(METRIC_FOLDER_PREFIX):
+    if os.path.isdir(path) and format.is_part_of_a_run(paths.base_name(os.path.normpath(path))):
         inputs = [path]
     fix_options = FixOptions(unsafe=True, output=copy_folder, link_unchanged=True)
-    repaired = fixing.fix(inputs, replace(options, viewer=viewer), fix_options)
+    repaired = fixing.fix(inputs, replace(options, viewer=viewer.viewer), fix_options)
     _refuse_problems(repaired)
-    copies = _nearest([profile for profile in repaired.profiles if profile.format == format])
-    if viewer in (Viewer.PPROF, Viewer.HATCHET) and not os.path.isdir(copies[0].path):
-        raise ProfrepairError(f"{path}: {viewer} cannot show it, as it has no files for its threads. Use ParaProf")
-    launch = programs.launch_of(viewer, program, copies)
-    if viewer is Viewer.PPROF and launch.folder != copies[0].path:
-        # It is started inside one metric's folder, so that it does not enter them is no fault.
-        left = (each for each in repaired.findings if each.rule != NOT_FOR_PPROF.name or each.path != each.profile)
-        repaired = replace(repaired, findings=tuple(left))
-    return Prepared(viewer, repaired, launch)
+    copies = _nearest(repaired, format)
+    if viewer.needs_a_folder and not os.path.isdir(copies[0].path):
+        raise ProfrepairError(f"{path}: {viewer.viewer} cannot show it, as {viewer.needs_a_folder}")
+    launch = viewer.launch([RepairedCopy(each.path, each.layout, _names_in(each.path)) for each in copies])
+    avoided = {rule.name for rule in launch.avoids}
+    left = (each for each in repaired.findings if each.rule not in avoided or each.path != each.profile)
+    return Prepared(viewer, program, replace(repaired, findings=tuple(left)), launch)
+
+
+def _names_in(path: str) -> list[str]:
+    return sorted(os.listdir(path)) if os.path.isdir(path) else []
 
 
 def _refuse_problems(report: Report) -> None:
@@ -58,21 +63,25 @@ def _refuse_problems(report: Report) -> None:
         raise ProfrepairError("; ".join(f"{problem.path}: {problem.message}" for problem in report.problems[:3]))
 
 
-def _format_to_open(path: str, report: Report, wanted: Viewer | None) -> str:
+def _format_to_open(path: str, report: Report, wanted: Viewer | None) -> Format:
     found = list(dict.fromkeys(profile.format for profile in report.profiles))
-    fitting = [format for format in VIEWERS_OF if format in found and wanted in (None, *VIEWERS_OF[format])]
+    fitting = [
+        format
+        for format in sorted(FORMATS, key=lambda format: format.added_in)
+        if format.name in found and any(wanted in (None, each.viewer) for each in format.viewers)
+    ]
     if not fitting:
         who = f"{wanted} does not read" if wanted else "no viewer reads"
         raise ProfrepairError(f"{path}: {who} {listed(found)}. Try `profrepair show {shell_word(path)}`")
-    return next((format for format in fitting if any(map(programs.program_of, VIEWERS_OF[format]))), fitting[0])
+    return next((format for format in fitting if any(map(programs.find_program, format.viewers))), fitting[0])
 
 
-def _installed_viewer(path: str, format: str, wanted: Viewer | None) -> tuple[Viewer, str]:
-    candidates = [wanted] if wanted else list(VIEWERS_OF[format])
-    # hatchet is a library, which shows nothing worth opening unless it is asked for.
-    for viewer in programs.by_preference([each for each in candidates if wanted or each is not Viewer.HATCHET]):
-        if program := programs.program_of(viewer):
+def _installed_viewer(path: str, format: Format, wanted: Viewer | None) -> tuple[ViewerProgram, str]:
+    fitting = [each for each in format.viewers if wanted in (None, each.viewer)]
+    for viewer in programs.by_preference([each for each in fitting if wanted or not each.python_module]):
+        if program := programs.find_program(viewer):
             return viewer, program
+    candidates = [each.viewer for each in fitting]
     lack = f"{wanted} is not installed" if wanted else f"no viewer for it is installed; {listed(candidates)} would do"
     quoted = shell_word(path)
     raise ProfrepairError(
@@ -82,15 +91,16 @@ def _installed_viewer(path: str, format: str, wanted: Viewer | None) -> tuple[Vi
     )
 
 
-def _nearest(profiles: list[CheckedProfile]) -> list[CheckedProfile]:
-    """Those that lie least deep. Final text files come before the dumps and snapshots beside them."""
+def _nearest(report: Report, format: Format) -> list[CheckedProfile]:
+    """The format's profiles that lie least deep. A final profile comes before the interim ones beside it."""
+    profiles = [profile for profile in report.profiles if profile.format == format.name]
     kinds = {(profile.path, profile.layout) for profile in profiles if os.path.isdir(profile.path)}
 
     def distance(profile: CheckedProfile) -> tuple[int, bool, bool]:
         folder = profile.path if os.path.isdir(profile.path) else paths.parent(profile.path)
         # Such as profile.Mean, or an editor's profile.0.0.0~.
         is_beside_a_run = folder != profile.path and (folder, profile.layout) in kinds
-        return len(list(paths.lineage(folder))), is_beside_a_run, profile.layout in ("dump", "snapshot")
+        return len(list(paths.lineage(folder))), is_beside_a_run, profile.layout in format.interim_layouts
 
     least = min(map(distance, profiles))
     return [profile for profile in profiles if distance(profile) == least]

@@ -3,7 +3,7 @@
 from profrepair.formats.acc_time import writer as acc_time
 from profrepair.formats.cuda_log.writer import write_log
 from profrepair.formats.pgprof.writer import tagged_bytes, text_bytes
-from profrepair.formats.tau.writer import text_run
+from profrepair.formats.tau.text.writer import text_run
 from profrepair.model import Profile
 from profrepair.workload.choices import Request
 from profrepair.workload.log_profile import log_profile

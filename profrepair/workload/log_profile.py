@@ -4,7 +4,7 @@ from math import nan
 
 import numpy as np
 
-from profrepair.core.kinds import Kind
+from profrepair.core.meaning import Kind
 from profrepair.formats.api.builder import ProfileBuilder
 from profrepair.formats.cuda_log.columns import CPUTIME, OCCUPANCY, STREAM
 from profrepair.model import Launches, Profile

@@ -5,8 +5,8 @@ from math import nan
 import numpy as np
 from numpy.typing import NDArray
 
-from profrepair.core.kinds import Kind
-from profrepair.formats.acc_time.loading import DEVICE_TIME, ELAPSED_TIME
+from profrepair.core.meaning import Kind, MetricRole
+from profrepair.formats.acc_time.loading import DEVICE_TIME, ELAPSED_TIME, METRICS
 from profrepair.formats.api.builder import ProfileBuilder, ThreadBuilder
 from profrepair.model import Profile
 from profrepair.workload.choices import DeviceKind
@@ -32,7 +32,7 @@ def pgprof_profile(measurement: Measurement) -> Profile:
         timestamp=str(recording.started // 10**9),
         pid=str(measurement.process_id),
     )
-    thread, metrics = builder.thread(0, 0, 0), [builder.metric("time", "us")]
+    thread, metrics = builder.thread(0, 0, 0), [builder.metric("time", MetricRole.WALL_TIME)]
     for routine in recording.routines:
         parent = _routine_symbol(builder, recording.file, routine)
         thread.tables.add_timers([parent], metrics, routine.timer_row())
@@ -59,7 +59,7 @@ def acc_time_profile(measurement: Measurement, kernel_time_factor: float = 1) ->
     builder = ProfileBuilder()
     thread = builder.thread(0, 0, 0)
     thread.device = "NVIDIA" if measurement.request.device is DeviceKind.GPU else "CPU"
-    metrics = [builder.metric(name, "us") for name in (DEVICE_TIME, ELAPSED_TIME)]
+    metrics = [builder.metric(*metric) for metric in METRICS.items()]
     for routine in recording.routines:
         parent = _routine_symbol(builder, recording.file, routine)
         for region in routine.regions.values():

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from profrepair.core.kinds import Kind
+from profrepair.core.meaning import Kind, MetricRole
 from profrepair.formats.api.builder import ProfileBuilder, ThreadBuilder
 from profrepair.formats.tau.names import COPY_GROUP, KERNEL_GROUP, ROOT
 from profrepair.model import Profile
@@ -25,7 +25,7 @@ _ON_THE_CPU = "NumPy did the work. Timers and metadata that are named after CUDA
 def tau_profile(measurement: Measurement) -> Profile:
     recording = measurement.recording
     builder = ProfileBuilder()
-    builder.metric("TAUGPU_TIME", "us")
+    builder.metric("TAUGPU_TIME", MetricRole.WALL_TIME)
     builder.metadata.update(
         {
             "Origin": measurement.label,

@@ -24,7 +24,7 @@ from profrepair.formats.registry import FORMATS
 
 @dataclass
 class ScannedInputs:
-    """All that is known of the inputs."""
+    """The inputs, after every file has been read. The rules about runs and jobs start from here."""
 
     inventory: Inventory
     read_results: ReadResults
@@ -77,7 +77,7 @@ class ScannedInputs:
         found = [
             checked.run.files[0].path
             for checked in checked_runs
-            if checked.run.format.is_profile or checked.run.format.name in self.options.expect_formats
+            if checked.run.format.is_profile or checked.run.format.name in self.options.expect_format
         ]
         folders = {*map(paths.parent, (*found, *failed)), *self.inventory.walked.intersection(failed)}
         settled = {above for folder in folders for above in paths.lineage(os.path.realpath(folder))}
@@ -102,7 +102,7 @@ class ScannedInputs:
 
 
 def check(named_paths: Iterable[str], options: Options) -> Report:
-    scan = scan_inputs(named_paths, options, InputReader(options.viewer, sources=Sources(options.source_folders)))
+    scan = scan_inputs(named_paths, options, InputReader(options.viewer, sources=Sources(options.source)))
     return scan.report(scan.checked_runs())
 
 
@@ -118,11 +118,13 @@ def scan_inputs(
     if read:
         read_results = read(reader, inventory.inputs)
     else:
-        read_results = workers.read_all(reader.read_files, inventory.inputs, options, lambda file: file.is_stream)
+        read_results = ReadResults.merged(
+            workers.read_in_batches(reader.read_files, inventory.inputs, options, lambda file: file.is_stream)
+        )
     inventory.folders.update(read_results.folders)
     inventory.walked.update(read_results.folders)
     reader.sources.unpacked.update(read_results.sources)
-    formats_under = _formats_under(read_results, options.expect_formats)
+    formats_under = _formats_under(read_results, options.expect_format)
     read_results.diagnoses += _explain_absences(inventory, formats_under)
     read_results.problems += list(_nothing_recognised(inventory, read_results, formats_under))
     return ScannedInputs(inventory, read_results, reader, options)
@@ -135,7 +137,7 @@ def _formats_under(read_results: ReadResults, expected: Sequence[str]) -> dict[s
         directly[paths.parent(path)].update(
             result.format.name
             for result in results
-            if result.format.name in expected or not causes.explains_nothing(result)
+            if result.format.name in expected or result.format.tells_of_a_job(result)
         )
     under: dict[str, set[str]] = defaultdict(set)
     for folder, names in directly.items():

@@ -25,7 +25,7 @@ class _Profile(NamedTuple):
 
 
 def unmet(checked_runs: list[CheckedRun], inventory: Inventory, options: Options) -> list[Diagnosis]:
-    if not (options.expect_ranks or options.expect_gpu or options.expect_formats or options.by_path):
+    if not (options.expect_ranks or options.expect_gpu or options.expect_format or options.by_path):
         return []
     findings = Collector(".")
     runs = [checked.run for checked in checked_runs]
@@ -35,7 +35,7 @@ def unmet(checked_runs: list[CheckedRun], inventory: Inventory, options: Options
     for path, where, found in _named_groups(runs, inventory):
         expected = _expected_at(path, options)
         names = sorted({run.format.name for run in found})
-        for name in (name for name in options.expect_formats if name not in names):
+        for name in (name for name in options.expect_format if name not in names):
             instead = f", only {listed(names)}" if names else ""
             findings.flag(NO_EXPECTED_FORMAT, f"no {name} profile was found {where}{instead}", path=path)
         # Where nothing was recognised, that is the whole story.

@@ -24,7 +24,6 @@ GAP_RATIO = 1.5
 LEAST_GAP = 5.0
 """Microseconds. An ACC_TIME report has no finer digits, and its events cost a few."""
 
-_REPORT = "acc-time"
 _MOST_COMPARED = 32
 """Of the entries of one kernel in one format, this many of the quickest and of the slowest are compared."""
 
@@ -53,10 +52,14 @@ class Entry(NamedTuple):
 
 
 class _Profile:
+    """The kernels of one profile, and the findings about them."""
+
     def __init__(self, checked: CheckedRun, folder: str) -> None:
         run = checked.run
         overview = run.format.overview(run)
         self.checked, self.format = checked, run.format.name
+        self.is_report = run.format.may_understate_kernels
+        """Its times are claims, which the other profiles can disprove."""
         self.title = f"the {self.format} profile" if run.key.path == folder else paths.relative(run.key.path, folder)
         self.program = paths.base_name(overview.executable) if overview.executable else None
         self.findings = Collector(run.key.path)
@@ -78,12 +81,12 @@ def compare_kernels(job: Job) -> None:
     sharers = Counter(profile.title for profile in profiles)
     for profile in (profile for profile in profiles if sharers[profile.title] > 1):
         profile.title = f"the {profile.format} part of {profile.title}"
-    reports = [profile for profile in profiles if profile.format == _REPORT]
-    measured = _by_kernel_and_format(profile for profile in profiles if profile.format != _REPORT)
-    witnesses = _by_routine_as_reported(measured, {identity for report in reports for identity in report.entries})
+    reports = [profile for profile in profiles if profile.is_report]
+    measured = _by_kernel_and_format(profile for profile in profiles if not profile.is_report)
+    measurements = _by_routine_as_reported(measured, {identity for report in reports for identity in report.entries})
     for report in reports:
         for identity, claims in report.entries.items():
-            _judge_report(claims, witnesses.get(identity, []))
+            _judge_report(claims, measurements.get(identity, []))
     for by_format in measured.values():
         for ours, theirs in combinations(by_format.values(), 2):
             _note_gap([(one, other) for one in ours for other in theirs if _may_be_alike(one, other)])
@@ -123,42 +126,49 @@ def _by_routine_as_reported(
     return {**in_modules, **exact}
 
 
-def _judge_report(claims: list[Entry], witnesses: list[Entry]) -> None:
-    pairs = [(claim, witness) for claim in _extremes(claims) for witness in witnesses if _may_be_alike(claim, witness)]
-    if not pairs or not all(_contradicts(witness, claim) for claim, witness in pairs):
+def _judge_report(claims: list[Entry], measurements: list[Entry]) -> None:
+    pairs = [
+        (claim, measurement)
+        for claim in _extremes(claims)
+        for measurement in measurements
+        if _may_be_alike(claim, measurement)
+    ]
+    if not pairs or not all(_contradicts(measurement, claim) for claim, measurement in pairs):
         _note_gap(pairs)
         return
-    claim, witness = min(pairs, key=lambda pair: pair[1].time / max(pair[0].elapsed_time or 0, 1))
+    claim, measurement = min(pairs, key=lambda pair: pair[1].time / max(pair[0].elapsed_time or 0, 1))
     elapsed = f"{_time(claim.elapsed_time or 0)} elapsed"
     given = elapsed if claim.device_time is None else f"{_time(claim.device_time)} on the device and {elapsed}"
     claim.profile.findings.flag(
         KERNEL_TIME_MISMATCH,
-        f"a launch of {shorten(claim.kernel.name, 80)} took {_time(witness.time)} by {witness.profile.title}, "
-        f"but the report gives {given}; believe {witness.profile.title}",
+        f"a launch of {shorten(claim.kernel.name, 80)} took {_time(measurement.time)} by {measurement.profile.title}, "
+        f"but the report gives {given}; believe {measurement.profile.title}",
         line=claim.kernel.line,
-        details=list(_evidence(claim, witness)),
+        details=list(_evidence(claim, measurement)),
     )
 
 
-def _contradicts(witness: Entry, claim: Entry) -> bool:
-    if claim.elapsed_time is None or witness.time < MISMATCH_RATIO * max(claim.elapsed_time, claim.time, 1):
+def _contradicts(measurement: Entry, claim: Entry) -> bool:
+    if claim.elapsed_time is None or measurement.time < MISMATCH_RATIO * max(claim.elapsed_time, claim.time, 1):
         return False
-    return not _could_be_the_longest(witness, claim)
+    return not _could_be_the_longest(measurement, claim)
 
 
-def _could_be_the_longest(witness: Entry, claim: Entry) -> bool:
+def _could_be_the_longest(measurement: Entry, claim: Entry) -> bool:
     """A log may hold only some launches, and those may be the slow ones that the report knows of too."""
     longest, total = claim.kernel.longest or 0, claim.kernel.elapsed_time or 0
-    return witness.time <= longest * GAP_RATIO and witness.time * witness.kernel.launches <= total * GAP_RATIO
+    return (
+        measurement.time <= longest * GAP_RATIO and measurement.time * measurement.kernel.launches <= total * GAP_RATIO
+    )
 
 
-def _evidence(claim: Entry, witness: Entry) -> Iterator[str]:
-    launches, held = claim.kernel.launches, witness.kernel.launches
-    place = witness.profile.title + (f", line {witness.kernel.line}," if witness.kernel.line else "")
+def _evidence(claim: Entry, measurement: Entry) -> Iterator[str]:
+    launches, held = claim.kernel.launches, measurement.kernel.launches
+    place = measurement.profile.title + (f", line {measurement.kernel.line}," if measurement.kernel.line else "")
     yield f"{place} has the device's own times for {held:,} {'launch' if held == 1 else 'launches'}"
     if launches > 1:
         yield (
-            f"at that rate the report's {launches:,} launches took {_time(witness.time * launches)}, "
+            f"at that rate the report's {launches:,} launches took {_time(measurement.time * launches)}, "
             f"not {_time(claim.time * launches)}"
         )
 
@@ -195,10 +205,10 @@ def _may_be_alike(one: Entry, other: Entry) -> bool:
     if any(left is not None and right is not None and left != right for left, right in facts):
         return False
     # Only a report's range is that of all launches.
-    if one.profile.format == _REPORT and _lies_outside(theirs.grid_widths, ours.grid_widths):
+    if one.profile.is_report and _lies_outside(theirs.grid_widths, ours.grid_widths):
         return False
     # A report lists every kernel of a routine. Where it lacks one, it is of another `main`.
-    if one.profile.format == _REPORT and other.profile.lines[other.name.routine] - one.profile.lines[one.name.routine]:
+    if one.profile.is_report and other.profile.lines[other.name.routine] - one.profile.lines[one.name.routine]:
         return False
     # nvprof cuts a device's name short, and newer drivers put `NVIDIA` before it.
     short, long = sorted(

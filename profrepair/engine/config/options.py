@@ -34,18 +34,21 @@ class PathOptions:
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
+    """How to check: the flags, the arguments and the settings file together."""
+
     select: frozenset[str] = frozenset()
     """Empty for all rules."""
     ignore: frozenset[str] = frozenset()
     fail_on: Severity = Severity.ERROR
     viewer: Viewer | None = None
-    source_folders: tuple[str, ...] = ()
+    source: tuple[str, ...] = ()
+    """Folders of the program's source."""
     exclusions: Exclusions = field(default_factory=Exclusions)
     own_files: tuple[str, ...] = ()
     """Where reports go. They quote job logs, so a later walk must not take them for such."""
     expect_ranks: int | None = None
     expect_gpu: bool = False
-    expect_formats: tuple[str, ...] = ()
+    expect_format: tuple[str, ...] = ()
     by_path: tuple[PathOptions, ...] = ()
     jobs: int | None = 1
     """None lets the size of the input decide."""
@@ -56,9 +59,9 @@ class Options:
     def __post_init__(self) -> None:
         for name in sorted(self.select | self.ignore):
             rule_named(name)
-        for name in self.expect_formats:
+        for name in self.expect_format:
             format_named(name)
-        for folder in self.source_folders:
+        for folder in self.source:
             if not os.path.isdir(folder):
                 raise ProfrepairError(f"{folder}: there is no such folder of source code")
         if self.jobs is not None and self.jobs < 1:
@@ -80,6 +83,8 @@ class Options:
 
 @dataclass(frozen=True, kw_only=True)
 class FixOptions:
+    """What `fix` takes beside the options of `check`."""
+
     unsafe: bool = False
     diff: bool = False
     output: str | None = None

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 
 class Patterns:
+    """Patterns that are relative to one folder."""
+
     def __init__(self, lines: Iterable[str], folder: str = ".") -> None:
         """A pattern with a slash in it starts at `folder`."""
         self._lines = tuple(lines)

@@ -21,6 +21,7 @@ DAMAGED_ARCHIVE = Rule(
     "a damaged tar or zip that shows only unrelated files, this is a warning; for a jar, a wheel or the like, a note.",
     effect="tar and unzip fail on it, or leave files out.",
     remedy="Download or pack it again.",
+    means_lost_data=True,
 )
 WRONG_RANK_COUNT = Rule(
     name="wrong-rank-count",

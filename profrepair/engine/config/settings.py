@@ -1,16 +1,16 @@
 """Finds and reads a settings file, and lets what the user typed win over it."""
 
 import os
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Mapping, Sized
+from dataclasses import replace
+from enum import StrEnum
 from typing import TYPE_CHECKING, Any
 
 from profrepair.core import paths
-from profrepair.core.errors import ProfrepairError
+from profrepair.core.errors import ProfrepairError, cause_of
 from profrepair.core.findings import Severity, Viewer
 from profrepair.engine.config.options import Options, PathOptions
 from profrepair.engine.config.patterns import Exclusions, Patterns
-from profrepair.engine.input.discovery import cause_of
 from profrepair.formats.textio.lines import whole_file
 
 if TYPE_CHECKING:
@@ -20,20 +20,33 @@ _OWN_FILE = "profrepair.toml"
 _SHARED_FILE = "pyproject.toml"
 
 
-@dataclass(frozen=True, kw_only=True)
-class Choices:
-    """Flags or arguments. What is None or empty is left to the settings."""
+def strings(given: str | os.PathLike[str] | Iterable[str | os.PathLike[str]]) -> tuple[str, ...]:
+    """One string or path, or several."""
+    return tuple(os.fspath(each) for each in ([given] if isinstance(given, str | os.PathLike) else given))
 
-    select: Sequence[str] = ()
-    ignore: Sequence[str] = ()
-    fail_on: Severity | None = None
-    viewer: Viewer | None = None
-    source: Sequence[str] = ()
-    exclude: Sequence[str] = ()
-    expect_ranks: int | None = None
-    expect_gpu: bool | None = None
-    expect_format: Sequence[str] = ()
-    jobs: int | None = None
+
+def _choice_of(kind: type[StrEnum]) -> Callable[[str], StrEnum]:
+    def convert(value: str) -> StrEnum:
+        try:
+            return kind(value)
+        except ValueError as error:
+            raise ProfrepairError(str(error)) from None
+
+    return convert
+
+
+_ARGUMENTS: dict[str, Callable[[Any], Any]] = {
+    "select": lambda names: frozenset(strings(names)),
+    "ignore": lambda names: frozenset(strings(names)),
+    "fail_on": _choice_of(Severity),
+    "viewer": _choice_of(Viewer),
+    "source": lambda folders: strings(folders or ()),
+    "exclude": strings,
+    "expect_ranks": lambda count: count,
+    "expect_gpu": bool,
+    "expect_format": lambda names: tuple(dict.fromkeys(strings(names))),
+}
+"""How an argument or a setting becomes the field of `Options` that has its name."""
 
 
 def find_settings() -> str | None:
@@ -52,44 +65,38 @@ def find_settings() -> str | None:
     return None
 
 
-def options_from(choices: Choices, settings_path: str | None) -> Options:
-    options = Options(
-        select=frozenset(choices.select),
-        ignore=frozenset(choices.ignore),
-        fail_on=choices.fail_on or Severity.ERROR,
-        viewer=choices.viewer,
-        source_folders=tuple(choices.source),
-        exclusions=Exclusions((Patterns(choices.exclude),) if choices.exclude else ()),
-        expect_ranks=choices.expect_ranks,
-        expect_gpu=bool(choices.expect_gpu),
-        expect_formats=tuple(dict.fromkeys(choices.expect_format)),
-        jobs=choices.jobs,
-    )
+def options_from(arguments: Mapping[str, Any], settings_path: str | None) -> Options:
+    """`arguments` are a command's flags or a function's arguments, by the names of the fields of `Options`.
+
+    Others are ignored. What is None or empty is left to the settings.
+    """
+    given = {name: as_type(arguments[name]) for name, as_type in _ARGUMENTS.items() if arguments.get(name) is not None}
+    given = {name: value for name, value in given.items() if not isinstance(value, Sized) or len(value)}
+    exclude = given.pop("exclude", None)
+    patterns = (Patterns(exclude),) if exclude else ()
+    options = Options(jobs=arguments["jobs"], **given, exclusions=Exclusions(patterns))
     if settings_path is None:
         return options
     settings, folder = _read(settings_path), paths.parent(settings_path)
+    stored = {name: as_type(value) for name, as_type in _ARGUMENTS.items() if (value := getattr(settings, name, None))}
+    stored.pop("exclude", None)
+    stored["source"] = tuple(paths.join(folder, each) for each in settings.source)
+    given["ignore"] = options.ignore | (frozenset(settings.ignore) - options.select)
     return replace(
         options,
-        select=options.select or frozenset(settings.select),
-        ignore=options.ignore | (frozenset(settings.ignore) - options.select),
-        fail_on=choices.fail_on or settings.fail_on,
-        viewer=options.viewer or settings.viewer,
-        source_folders=options.source_folders or tuple(paths.join(folder, each) for each in settings.source),
-        exclusions=Exclusions((*options.exclusions.patterns, Patterns(settings.exclude, folder))),
-        expect_ranks=options.expect_ranks or settings.expect_ranks,
-        expect_gpu=settings.expect_gpu if choices.expect_gpu is None else choices.expect_gpu,
-        expect_formats=options.expect_formats or tuple(dict.fromkeys(settings.expect_format)),
-        by_path=tuple(_path_options(each, folder, choices) for each in settings.by_path),
+        **(stored | given),
+        exclusions=Exclusions((*patterns, Patterns(settings.exclude, folder))),
+        by_path=tuple(_path_options(each, folder, given) for each in settings.by_path),
     )
 
 
-def _path_options(settings: "PathSettings", folder: str, choices: Choices) -> PathOptions:
+def _path_options(settings: "PathSettings", folder: str, given: Mapping[str, Any]) -> PathOptions:
     return PathOptions(
         paths=Patterns(settings.paths, folder),
-        select=None if choices.select or settings.select is None else frozenset(settings.select),
-        ignore=frozenset(settings.ignore).difference(choices.select),
-        expect_ranks=settings.expect_ranks if choices.expect_ranks is None else None,
-        expect_gpu=settings.expect_gpu if choices.expect_gpu is None else None,
+        select=None if "select" in given or settings.select is None else frozenset(settings.select),
+        ignore=frozenset(settings.ignore).difference(given.get("select", ())),
+        expect_ranks=None if "expect_ranks" in given else settings.expect_ranks,
+        expect_gpu=None if "expect_gpu" in given else settings.expect_gpu,
     )
 
 

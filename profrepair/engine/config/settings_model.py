@@ -67,7 +67,7 @@ class Settings(_Table):
     ignore: list[RuleName] = Field(default_factory=list)
     """Leave these rules out."""
     fail_on: Severity = Field(Severity.ERROR, strict=False)
-    """Exit 1 if a finding this grave is left."""
+    """Exit 1 if a finding of this severity or higher is left."""
     viewer: Annotated[Viewer, Field(strict=False)] | None = Field(None, alias="for")
     """Treat this viewer's limits as errors."""
     source: list[str] = Field(default_factory=list)

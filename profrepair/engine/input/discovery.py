@@ -10,8 +10,8 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from profrepair.core import paths
-from profrepair.core.errors import ProfrepairError, describe_fault
-from profrepair.core.repairs import STATE_FOLDER
+from profrepair.core.errors import ProfrepairError, cause_of, describe_fault
+from profrepair.core.repairs import STATE_FOLDER, TEMPORARY_SUFFIX
 from profrepair.core.results import Problem
 from profrepair.engine.config.patterns import Exclusions
 from profrepair.engine.config.rules import LINK_NOT_FOLLOWED
@@ -19,13 +19,13 @@ from profrepair.formats.api.collector import Collector
 from profrepair.formats.api.format import Folder
 from profrepair.formats.registry import FORMATS
 
-TEMPORARY_SUFFIX = ".profrepair-tmp"
 PASSED_OVER_FOLDERS = frozenset({STATE_FOLDER, ".git", "__MACOSX"})
 STANDARD_INPUT = "-"
-LOOP_CAUSE = "its symbolic links lead in a loop"
 
 
 class Input(NamedTuple):
+    """A file to read."""
+
     path: str
     size: int
     named: bool = False
@@ -48,6 +48,8 @@ class Folders(dict[str, Folder]):
 
 @dataclass
 class Inventory:
+    """The files and folders under the named paths."""
+
     roots: list[str] = field(default_factory=list)
     """The paths that were named and exist."""
     inputs: list[Input] = field(default_factory=list)
@@ -59,12 +61,6 @@ class Inventory:
 
 def has_usual_name(name: str) -> bool:
     return any(format.has_usual_name(name) for format in FORMATS)
-
-
-def cause_of(error: OSError) -> str:
-    if error.errno == errno.ELOOP:
-        return LOOP_CAUSE
-    return (error.strerror or str(error)).lower()
 
 
 def problem_of(path: str, error: Exception) -> Problem:
@@ -111,12 +107,14 @@ def _cause_at(path: str, error: OSError) -> str:
 
 
 class _Walk:
+    """Adds folders and named files to one inventory."""
+
     def __init__(self, leave_out: set[str], exclusions: Exclusions) -> None:
         self.inventory = Inventory()
         self._exclusions = exclusions
         self._leave_out = leave_out
         self._spellings: dict[str, str] = {}
-        """How each folder was first spelt, by its real path: a folder that is named twice is read once."""
+        """How each folder was first written, by its real path: a folder that is named twice is read once."""
 
     def enter(self, root: str) -> None:
         real_root = os.path.realpath(root)

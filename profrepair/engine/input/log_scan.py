@@ -8,10 +8,11 @@ from operator import itemgetter
 from ahocorasick_rs import BytesAhoCorasick, Implementation
 
 from profrepair.core.errors import LimitError
+from profrepair.formats.api.blocks import Block
 from profrepair.formats.api.format import Hit, LogFormat, LogReader
 from profrepair.formats.api.reading import Reading, Source
 from profrepair.formats.registry import FORMATS
-from profrepair.formats.textio.lines import Block, blocks
+from profrepair.formats.textio.lines import blocks
 
 _LOG_FORMATS = [format for format in FORMATS if isinstance(format, LogFormat)]
 

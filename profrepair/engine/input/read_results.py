@@ -1,15 +1,15 @@
 """What is kept of files once they are read: small, and fit to send between processes."""
 
 import os
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from profrepair.core import paths
 from profrepair.core.results import Problem
 from profrepair.engine.input.foreign import Foreign
-from profrepair.formats.api.builder import Handover
 from profrepair.formats.api.collector import Diagnosis
-from profrepair.formats.api.format import FileResult, Folder, Format, RunKey
+from profrepair.formats.api.format import FileResult, Folder
 
 
 class Stamp(NamedTuple):
@@ -43,6 +43,8 @@ class Origin(NamedTuple):
 
 @dataclass
 class ReadResults:
+    """What the readers found in some inputs."""
+
     results: dict[str, list[FileResult]] = field(default_factory=dict)
     """By path: one for each format that a file holds."""
     origins: dict[str, Origin] = field(default_factory=dict)
@@ -67,11 +69,14 @@ class ReadResults:
         holders = [above for above in paths.lineage(path) if above in self.archives] if self.archives else []
         return holders[-1] if holders else None
 
-    handovers: list[tuple[int, tuple[type[Format], RunKey], Handover]] = field(default_factory=list)
-    """What workers have loaded, each with the worker's process id and its run."""
+    @classmethod
+    def merged(cls, parts: Iterable["ReadResults"]) -> "ReadResults":
+        total = cls()
+        for part in parts:
+            total.merge(part)
+        return total
 
     def merge(self, other: "ReadResults") -> None:
-        self.handovers += other.handovers
         self.results.update(other.results)
         self.origins.update(other.origins)
         self.diagnoses += other.diagnoses

@@ -1,14 +1,16 @@
 """Reads one input: unpacks it, tells its format, and hands it to that format's reader."""
 
+import contextlib
 import functools
 import hashlib
 import io
 import itertools
 import os
+import shutil
 import tempfile
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from typing import BinaryIO
+from typing import BinaryIO, cast
 
 from profrepair.core import paths
 from profrepair.core.findings import Severity, Viewer
@@ -99,7 +101,11 @@ class InputReader:
     def _read_leaf(self, path: str, unwrapped: Unwrapped, origin: Origin) -> ReadResults:
         source, read_results = unwrapped.source, ReadResults()
         format = format_of(source)
-        results = self._read_source(path, source, format)
+        with contextlib.ExitStack() as stack:
+            if format and format.needs_path:
+                is_plain_file = origin.stamp is not None and not unwrapped.layers
+                source.path = path if is_plain_file else stack.enter_context(_copied_to_disk(source))
+            results = self._read_source(path, source, format)
         if not results:
             _report_foreign(path, source, read_results)
             return read_results
@@ -133,6 +139,15 @@ class InputReader:
             _result(source.name, found, reading, is_embedded=is_shared or found is not owner)
             for found, reading in readings.items()
         ]
+
+
+@contextlib.contextmanager
+def _copied_to_disk(source: Source) -> Iterator[str]:
+    with tempfile.NamedTemporaryFile(prefix="profrepair-") as copy:
+        shutil.copyfileobj(source.stream, copy)
+        copy.seek(0)
+        source.stream = cast(BinaryIO, copy)
+        yield copy.name
 
 
 def holds_data(path: str) -> bool:

@@ -23,7 +23,7 @@ from profrepair.engine.input.sources import Sources
 from profrepair.engine.input.streams import Expansion, Rewindable, chunks_of, drain, peek
 from profrepair.formats.api.collector import Collector
 from profrepair.formats.api.reading import Source
-from profrepair.formats.registry import format_of
+from profrepair.formats.registry import FORMATS, format_of
 
 # The packed bytes are read ahead, which at first makes the ratio seem low.
 _CHUNKS_BEFORE_JUDGING = 64
@@ -40,6 +40,8 @@ def is_packed(head: bytes) -> bool:
 
 @dataclass
 class Unpacker:
+    """Reads one input. Each file that is no archive is given to `read_leaf`."""
+
     read_leaf: Callable[[str, Unwrapped, Origin], ReadResults]
     exclusions: Exclusions
     sources: Sources
@@ -120,7 +122,9 @@ def _is_archive(unwrapped: Unwrapped) -> bool:
     head = unwrapped.source.head
     # Cut before its first block was whole, compressed data gives too little to tell what it held.
     is_stump = unwrapped.damage is not None and len(head) < BLOCK_BYTES and not format_of(unwrapped.source)
-    return is_stump or is_zip(head) or is_tar(head)
+    if is_tar(head):
+        return not any(format.is_tar and format.recognises(unwrapped.source.name, head) for format in FORMATS)
+    return is_stump or is_zip(head)
 
 
 @contextlib.contextmanager

@@ -1,6 +1,5 @@
 """`load`: read profiles into the model, as far as they are whole."""
 
-from collections import defaultdict
 from dataclasses import dataclass, field
 from functools import partial
 from typing import TYPE_CHECKING
@@ -20,7 +19,7 @@ from profrepair.engine.input.sources import Sources
 from profrepair.engine.load.parallel import Builders, read_inputs
 from profrepair.engine.load.saved import read_saved
 from profrepair.formats.api.builder import ProfileBuilder
-from profrepair.formats.api.format import Format, Run
+from profrepair.formats.api.format import Run
 
 if TYPE_CHECKING:
     from profrepair.model import Profile
@@ -31,8 +30,8 @@ class LoadedInputs:
 
     def __init__(self, path: str, options: Options, goes_on: bool = False) -> None:
         """With `goes_on`, a file that cannot be read is an error only where nothing else could be."""
-        self._builders: Builders = defaultdict(ProfileBuilder)
-        reader = InputReader(sources=Sources(options.source_folders), builder_for=self._builder_for)
+        self._builders = Builders(ProfileBuilder)
+        reader = InputReader(sources=Sources(options.source), builder_for=self._builders.for_file)
         self._scan = scan_inputs([path], options, reader, read=partial(read_inputs, self._builders, options))
         self.runs = self._scan.checked_runs()
         self.report = self._scan.report(self.runs, needs_profile=False)
@@ -71,6 +70,7 @@ class LoadedInputs:
             if paths.parent(each.path) in own_folders and run.format.has_usual_name(paths.base_name(each.path))
         ]
         builder = self._builders.pop((type(run.format), run.key))
+        run.format.finish_model(run, builder)
         return builder.build(run.key.path, run.format.name, run.files[0].layout, findings)
 
     def candidates(self, format: str | None = None, is_deep: bool = False) -> list[CheckedRun]:
@@ -83,7 +83,11 @@ class LoadedInputs:
             held = listed(sorted({each.run.format.name for each in self.runs}))
             raise ProfrepairError(f"{self.path}: it holds no {format} profile, but {held}")
         found = [each for each in found if each.run.format.is_profile] or found
-        found = [each for each in found if is_deep or runs.folder_of(each.run) == self.path] or found
+        if not is_deep:
+            # A format that a later release learnt must not change which profile a folder gives.
+            oldest = min(each.run.format.added_in for each in found)
+            found = [each for each in found if each.run.format.added_in == oldest]
+            found = [each for each in found if runs.folder_of(each.run) == self.path] or found
         # No viewer takes a file such as profile.Mean, or an editor's profile.0.0.0~, for part of the run beside it.
         kinds = {(each.run.key.path, each.run.format.name, each.run.files[0].layout) for each in found}
         found = [
@@ -92,7 +96,7 @@ class LoadedInputs:
             if each.run.key.path != each.run.files[0].path
             or (runs.folder_of(each.run), each.run.format.name, each.run.files[0].layout) not in kinds
         ]
-        # TAU can leave dumps and snapshots beside a run's final files.
+        # A profiler can leave dumps and snapshots beside a run's final files.
         final = {(each.run.key.path, each.run.format.name) for each in found if not each.run.key.series}
         return [
             each for each in found if not each.run.key.series or (each.run.key.path, each.run.format.name) not in final
@@ -113,9 +117,6 @@ class LoadedInputs:
 
         return [name(each.run) for each in found]
 
-    def _builder_for(self, format: Format, path: str, name: str) -> ProfileBuilder:
-        return self._builders[type(format), format.run_of(path, name)]
-
 
 @dataclass
 class LoadedProfiles:
@@ -131,11 +132,15 @@ class LoadedProfiles:
     """The rules whose findings in these profiles mean that data is gone. Some rules do so only at times."""
 
 
-def load(path: str, options: Options, format: str | None = None) -> "Profile":
+def load(path: str, options: Options, format: str | None = None) -> LoadedProfiles:
+    """The one profile that the path means."""
     if saved := read_saved(path, format):
-        return saved
+        return LoadedProfiles([saved])
     loaded = LoadedInputs(path, options)
-    return loaded.build(loaded.only(format))
+    chosen = loaded.only(format)
+    # The dumps of a run, and spare files in its folder, are no other profiles.
+    others = [each for each in loaded.candidates(format, is_deep=True) if each is not chosen]
+    return LoadedProfiles([loaded.build(chosen)], loaded.names(others))
 
 
 def load_for_command(path: str, options: Options, format: str | None, takes_several: bool) -> LoadedProfiles:

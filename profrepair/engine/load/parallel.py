@@ -1,7 +1,5 @@
-"""Loads the ranks of a large TAU run in several processes, and gives the model that one process would."""
+"""Loads the files of a large run in several processes, and gives the model that one process would."""
 
-import os
-import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
@@ -9,41 +7,65 @@ from functools import partial
 
 from profrepair.core import paths
 from profrepair.engine.config.options import Options
+from profrepair.engine.input.compression import without_suffix
 from profrepair.engine.input.discovery import Input
 from profrepair.engine.input.read_results import ReadResults
 from profrepair.engine.input.reader import InputReader
 from profrepair.engine.system import workers
 from profrepair.formats.api.builder import ProfileBuilder
 from profrepair.formats.api.format import Format, RunKey
+from profrepair.formats.registry import FORMATS
 
-Builders = dict[tuple[type[Format], RunKey], ProfileBuilder]
+# Each batch has to learn the run's names anew, so there are only enough of them to keep all workers busy.
+_BATCHES_PER_WORKER = 3
 
-_RANK = re.compile(r"profile(?:\.(?:0|[1-9]\d{0,8})){3}", re.ASCII)
-_OWN_BUILDERS: Builders = defaultdict(ProfileBuilder)
-"""A worker's, kept from batch to batch so that it learns each name once."""
+
+class Builders(defaultdict[tuple[type[Format], RunKey], ProfileBuilder]):
+    """A builder for each run."""
+
+    def for_file(self, format: Format, path: str, name: str) -> ProfileBuilder:
+        return self[type(format), format.run_of(path, name)]
 
 
 def read_inputs(builders: Builders, options: Options, reader: InputReader, inputs: Sequence[Input]) -> ReadResults:
-    """Only files that are each a thread of their own can be read apart. All else is read here, into `builders`."""
-    ranks = [file for file in inputs if paths.base_name(file.path).startswith("profile.")]
-    are_apart = len({paths.parent(file.path) for file in ranks}) == 1 and all(
-        _RANK.fullmatch(paths.base_name(file.path)) and not file.is_stream for file in ranks
-    )
+    """What cannot be read in other processes is read here, into `builders`."""
     read_results = ReadResults()
-    if options.jobs != 1 and are_apart and len(ranks) > 1:
-        try:
-            read = partial(_read_apart, replace(reader, builder_for=None))
-            apart = workers.read_all(read, ranks, options, meanwhile=_prepare_model)
-        finally:
-            _OWN_BUILDERS.clear()
-        if _are_plain(apart):
-            _merge(apart, builders)
-            read_results, inputs = (
-                apart,
-                [file for file in inputs if not paths.base_name(file.path).startswith("profile.")],
+    for format in FORMATS if options.jobs != 1 else ():
+        if len(files := _independent_files(format, inputs)) < 2:
+            continue
+        read = partial(_read_batch, replace(reader, builder_for=None))
+        batches = list(
+            workers.read_in_batches(
+                read, files, options, meanwhile=_prepare_model, batches_per_worker=_BATCHES_PER_WORKER
             )
-    read_results.merge(workers.read_all(reader.read_files, inputs, replace(options, jobs=1)))
+        )
+        # The names promised this format, but any file can hold any.
+        if all(kind is type(format) for _, built in batches for kind, _ in built):
+            for results, built in batches:
+                read_results.merge(results)
+                for key, builder in built.items():
+                    builders[key].merge(builder)
+            done = set(files)
+            inputs = [file for file in inputs if file not in done]
+    for results in workers.read_in_batches(reader.read_files, inputs, replace(options, jobs=1)):
+        read_results.merge(results)
     return read_results
+
+
+def _independent_files(format: Format, inputs: Sequence[Input]) -> list[Input]:
+    """The files of those runs in which no two files hold the same thread."""
+    if not any(format.loads_in_parallel(paths.base_name(file.path)) for file in inputs):
+        return []
+    runs: dict[RunKey, list[Input]] = defaultdict(list)
+    for file in inputs:
+        runs[format.run_of(file.path, paths.base_name(without_suffix(file.path)))].append(file)
+    return [
+        file
+        for files in runs.values()
+        if len({paths.parent(file.path) for file in files}) == 1
+        and all(format.loads_in_parallel(paths.base_name(file.path)) and not file.is_stream for file in files)
+        for file in files
+    ]
 
 
 def _prepare_model() -> None:
@@ -53,23 +75,6 @@ def _prepare_model() -> None:
     builder.build("", "")
 
 
-def _read_apart(reader: InputReader, files: Sequence[Input]) -> ReadResults:
-    def builder_for(format: Format, path: str, name: str) -> ProfileBuilder:
-        return _OWN_BUILDERS[type(format), format.run_of(path, name)]
-
-    read_results = replace(reader, builder_for=builder_for).read_files(files)
-    read_results.handovers += [(os.getpid(), key, builder.hand_over()) for key, builder in _OWN_BUILDERS.items()]
-    return read_results
-
-
-def _are_plain(read_results: ReadResults) -> bool:
-    """A file of such a name can hold any format, and the others have more to them than tables."""
-    kinds = {(result.format.name, result.layout) for results in read_results.results.values() for result in results}
-    return kinds <= {("tau", "text")}
-
-
-def _merge(read_results: ReadResults, builders: Builders) -> None:
-    indexes: dict[object, list[int]] = defaultdict(list)
-    for worker, key, handover in read_results.handovers:
-        builders[key].take_over(handover, indexes[worker, key])
-    read_results.handovers.clear()
+def _read_batch(reader: InputReader, files: Sequence[Input]) -> tuple[ReadResults, Builders]:
+    builders = Builders(ProfileBuilder)
+    return replace(reader, builder_for=builders.for_file).read_files(files), builders

@@ -12,7 +12,7 @@ from profrepair.formats.api.reading import HEAD_BYTES
 if TYPE_CHECKING:
     from profrepair.model import Profile
 
-VERSION = 1
+VERSION = 2
 
 
 def read_saved(path: str, format: str | None = None) -> "Profile | None":

@@ -60,7 +60,7 @@ def _with_holes_counted(text: bytes) -> bytes:
 
 
 def _hunks(original: bytes, edits: Sequence[Edit]) -> Iterator[tuple[int, int, list[Edit]]]:
-    """Stretches of whole lines around the edits."""
+    """Ranges of whole lines around the edits."""
     group: list[Edit] = []
     first = last = 0
     for edit in edits:

@@ -6,14 +6,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
 from profrepair.core import paths
-from profrepair.core.errors import ProfrepairError
+from profrepair.core.errors import ProfrepairError, cause_of
 from profrepair.core.findings import Finding
 from profrepair.core.results import FixReport, Problem, Report
 from profrepair.engine.check import runs
 from profrepair.engine.check.checking import ScannedInputs, scan_inputs
 from profrepair.engine.check.runs import CheckedRun
 from profrepair.engine.config.options import FixOptions, Options
-from profrepair.engine.input.discovery import Input, cause_of
+from profrepair.engine.input.discovery import Input
 from profrepair.engine.input.read_results import Origin, Stamp
 from profrepair.engine.input.reader import InputReader
 from profrepair.engine.input.sources import Sources
@@ -34,7 +34,7 @@ def fix(named_paths: Iterable[str], options: Options, fix_options: FixOptions) -
             raise ProfrepairError(f"nothing was changed, because {folder} is a file, not a folder")
     own_folders = filter(None, [fix_options.output, fix_options.backup_folder])
     with _spool_folder(options, fix_options) as spool_folder:
-        reader = InputReader(options.viewer, repairing=True, sources=Sources(options.source_folders))
+        reader = InputReader(options.viewer, repairing=True, sources=Sources(options.source))
         if fix_options.output is not None:
             reader = replace(reader, spool_folder=spool_folder)
         scan = scan_inputs(named_paths, options, reader, leave_out=[*own_folders, spool_folder])
@@ -57,6 +57,8 @@ def _moved(finding: Finding, output: OutputFolder) -> Finding:
 
 @dataclass
 class _Fix:
+    """One call of `fix`, over all its runs."""
+
     scan: ScannedInputs
     options: FixOptions
     spool_folder: str

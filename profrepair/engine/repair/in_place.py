@@ -11,10 +11,9 @@ from operator import and_
 from pathlib import Path
 
 from profrepair.core import paths
-from profrepair.core.errors import ProfrepairError
+from profrepair.core.errors import ProfrepairError, cause_of
 from profrepair.core.repairs import SET_ASIDE_FOLDER
 from profrepair.engine.check import runs
-from profrepair.engine.input.discovery import cause_of
 from profrepair.engine.input.read_results import Origin, Stamp
 from profrepair.engine.repair import backups
 from profrepair.engine.repair.backups import Entry, Manifest

@@ -14,6 +14,8 @@ _ENDLESS = 8 * END_OF_FILE
 
 @dataclass(frozen=True)
 class PatchedFile:
+    """An original, and the edits that are applied to it while it is read."""
+
     base: str | bytes
     """The path of a file on disk, or content."""
     size: int

@@ -78,6 +78,8 @@ class _Unread(NamedTuple):
 
 
 class Plan:
+    """The files of one run as they will be after the repair."""
+
     def __init__(self, checked: CheckedRun, scan: ScannedInputs, fix_options: FixOptions, spool_folder: str) -> None:
         self.run = checked.run
         self.files = {file.path: PlannedFile(file.path, file) for file in checked.run.files}
@@ -294,7 +296,9 @@ class Plan:
     def _read_again(self) -> None:
         unread = [_Unread(path, self._as_written(path)) for path in self._unread]
         options = replace(self._scan.options, progress=None, executor=None)
-        read_results = workers.read_all(partial(_read_patched_files, self._scan.reader), unread, options)
+        read_results = ReadResults.merged(
+            workers.read_in_batches(partial(_read_patched_files, self._scan.reader), unread, options)
+        )
         for path, safety in self._unread.items():
             file = self.files[path]
             results = [result for result in read_results.results.get(path, ()) if not result.is_embedded]

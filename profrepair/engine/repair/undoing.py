@@ -3,31 +3,19 @@
 import contextlib
 import os
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
 
 from profrepair.core import paths
-from profrepair.core.errors import ProfrepairError
+from profrepair.core.errors import ProfrepairError, cause_of
 from profrepair.core.repairs import STATE_FOLDER
-from profrepair.core.results import Problem
-from profrepair.engine.input.discovery import PASSED_OVER_FOLDERS, cause_of
+from profrepair.core.results import Problem, UndoReport
+from profrepair.engine.input.discovery import PASSED_OVER_FOLDERS
 from profrepair.engine.repair import backups
 from profrepair.engine.repair.backups import Backup, Entry
 from profrepair.engine.system import disk
 
 
-@dataclass
-class Undone:
-    restored: list[str] = field(default_factory=list)
-    removed: list[str] = field(default_factory=list)
-    """Files that the fix had made."""
-    discarded: list[str] = field(default_factory=list)
-    earlier_fixes: int = 0
-    """How many more there are to take back."""
-    problems: list[Problem] = field(default_factory=list)
-
-
-def undo(named_paths: Iterable[str], discard: bool = False, backup_folder: str | None = None) -> Undone:
-    undone = Undone()
+def undo(named_paths: Iterable[str], discard: bool = False, backup_folder: str | None = None) -> UndoReport:
+    undone = UndoReport()
     chosen: dict[str, Backup] = {}
     earlier: set[int] = set()
     for path in named_paths:
@@ -94,7 +82,7 @@ def _own_backup_folders(path: str) -> Iterator[tuple[str | None, str]]:
         yield folder, paths.join(folder, backups.BACKUPS_FOLDER)
 
 
-def _use(backup: Backup, discard: bool, undone: Undone) -> None:
+def _use(backup: Backup, discard: bool, undone: UndoReport) -> None:
     if discard:
         os.unlink(backup.path)
         undone.discarded.append(backup.path)
@@ -115,7 +103,7 @@ def _refuse_if_outside(backup: Backup, places: set[str]) -> None:
             raise ProfrepairError(f"nothing was restored, because {place} leads outside the run")
 
 
-def _restore(backup: Backup, undone: Undone) -> None:
+def _restore(backup: Backup, undone: UndoReport) -> None:
     entries = {paths.join(backup.folder, entry.path): entry for entry in backup.manifest.entries}
     entries = {path: entry for path, entry in entries.items() if _differs(path, entry, backup)}
     with disk.Staging() as staging:

@@ -12,7 +12,7 @@ from types import TracebackType
 
 from profrepair.core import paths
 from profrepair.core.errors import ProfrepairError
-from profrepair.engine.input.discovery import TEMPORARY_SUFFIX
+from profrepair.core.repairs import TEMPORARY_SUFFIX
 
 
 class Staging:

@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Protocol, TypeVar
 from profrepair.core import limits
 from profrepair.core.errors import ProfrepairError
 from profrepair.engine.config.options import Options
-from profrepair.engine.input.read_results import ReadResults
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -30,29 +29,35 @@ class _Sized(Protocol):
 
 
 Item = TypeVar("Item", bound=_Sized)
+Result = TypeVar("Result")
 
 
-def read_all(
-    read: Callable[[Sequence[Item]], ReadResults],
+def read_in_batches(
+    read: Callable[[Sequence[Item]], Result],
     items: Sequence[Item],
     options: Options,
     stays_here: Callable[[Item], bool] = lambda item: False,
     meanwhile: Callable[[], object] = lambda: None,
-) -> ReadResults:
-    """`stays_here` picks what no other process can open, such as standard input. `meanwhile` runs while they work."""
-    batches = list(_batches(items, stays_here))
+    batches_per_worker: int | None = None,
+) -> Iterator[Result]:
+    """The result of each batch, in order.
+
+    `stays_here` picks what no other process can open, such as standard input. `meanwhile` runs while they work.
+    `batches_per_worker` makes the batches few and large, for a `read` that is costly to start.
+    """
+    wanted = options.jobs or _default_workers(items)
+    share = sum(map(_weight, items)) // (max(wanted, 1) * batches_per_worker) if batches_per_worker else 0
+    batches = list(_batches(items, stays_here, max(share, _BYTES_PER_BATCH)))
     movable = [batch for batch in batches if not stays_here(batch[0])]
-    workers = min(options.jobs or _default_workers(items), len(movable))
-    total, done = ReadResults(), 0
+    workers, done = min(wanted, len(movable)), 0
     with _pool(workers) if workers > 1 and not options.executor else contextlib.nullcontext(options.executor) as pool:
-        batch_results = pool.map(read, movable) if pool else map(read, movable)
+        results = pool.map(read, movable) if pool else map(read, movable)
         meanwhile()
         for batch in batches:
-            total.merge(read(batch) if stays_here(batch[0]) else next(batch_results))
+            yield read(batch) if stays_here(batch[0]) else next(results)
             done += len(batch)
             if options.progress:
                 options.progress(done, len(items))
-    return total
 
 
 def can_fork() -> bool:
@@ -68,11 +73,11 @@ def _weight(item: _Sized) -> int:
     return item.size + _BYTES_PER_FILE
 
 
-def _batches(items: Sequence[Item], stays_here: Callable[[Item], bool]) -> Iterator[Sequence[Item]]:
+def _batches(items: Sequence[Item], stays_here: Callable[[Item], bool], size: int) -> Iterator[Sequence[Item]]:
     start = weight = 0
     for end, item in enumerate(items, 1):
         weight += _weight(item)
-        if weight >= _BYTES_PER_BATCH or end == len(items) or stays_here(item) != stays_here(items[end]):
+        if weight >= size or end == len(items) or stays_here(item) != stays_here(items[end]):
             yield items[start:end]
             start, weight = end, 0
 

@@ -6,6 +6,7 @@ from profrepair.formats.api.reading import Reading, Source
 
 class AccTime(LogFormat):
     name = "acc-time"
+    may_understate_kernels = True
     keys = (b"Accelerator Kernel Timing data", b"devicenum=", b": region entered ")
 
     def reader(self, source: Source, reading: Reading) -> LogReader:
@@ -15,8 +16,7 @@ class AccTime(LogFormat):
         return Reader(source, reading)
 
     def overview(self, run: Run) -> Overview:
-        summary: Overview = run.files[0].summary
-        return summary
+        return run.files[0].summary_as(Overview)
 
 
 FORMATS = (AccTime(),)

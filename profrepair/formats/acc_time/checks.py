@@ -12,6 +12,8 @@ _MOST_DETAILS = 5
 
 
 class ReportChecks:
+    """Applies the rules to the routines of the reports in one file."""
+
     def __init__(self, report: Report, findings: Collector) -> None:
         self._report, self._findings = report, findings
         self._cut: str | None = None

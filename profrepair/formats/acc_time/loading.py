@@ -2,11 +2,12 @@
 
 from math import nan
 
-from profrepair.core.kinds import Kind
+from profrepair.core.meaning import Kind, MetricRole
 from profrepair.formats.acc_time.records import Operation, Region, Routine, Timing
 from profrepair.formats.api.builder import ProfileBuilder, ThreadBuilder
 
 DEVICE_TIME, ELAPSED_TIME = "device_time", "elapsed_time"
+METRICS = {DEVICE_TIME: MetricRole.DEVICE_TIME, ELAPSED_TIME: MetricRole.WALL_TIME}
 
 
 class Loader:
@@ -65,7 +66,7 @@ class Loader:
         device: tuple[float, float],
         elapsed: tuple[float, float] = (nan, nan),
     ) -> None:
-        metrics = [self._builder.metric(name, "us") for name in (DEVICE_TIME, ELAPSED_TIME)]
+        metrics = [self._builder.metric(*metric) for metric in METRICS.items()]
         thread.tables.add_timers([symbol], metrics, [_float(calls), nan, *device, *elapsed])
 
     def _add_extremes(self, thread: ThreadBuilder, symbol: int, clock: str, timing: Timing | None) -> None:

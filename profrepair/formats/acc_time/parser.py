@@ -10,7 +10,7 @@ from profrepair.core.limits import REPORT_ENTRIES
 from profrepair.formats.acc_time import wording
 from profrepair.formats.acc_time.records import UNKNOWN, Operation, Region, Routine, Timing
 from profrepair.formats.acc_time.wording import number
-from profrepair.formats.textio.lines import Line
+from profrepair.formats.api.blocks import Line
 
 _DECORATION = " \t>*`"
 _MOST_MISPLACED = 100

@@ -13,17 +13,19 @@ from profrepair.formats.acc_time.loading import Loader
 from profrepair.formats.acc_time.parser import Parser, Report
 from profrepair.formats.acc_time.records import Routine, Timing
 from profrepair.formats.acc_time.rules import LOST_LINES
+from profrepair.formats.api.blocks import Line
 from profrepair.formats.api.common_rules import CUT_SHORT, WRONG_ARITHMETIC
 from profrepair.formats.api.format import KernelTime, Overview
 from profrepair.formats.api.reading import Reading, Source
 from profrepair.formats.textio.embedded import EmbeddedReportReader, unwrap
-from profrepair.formats.textio.lines import Line
 from profrepair.formats.textio.quoting import is_quoted_report
 
 _OPENERS = ("Accelerator Kernel Timing data", "devicenum=")
 
 
 class Reader(EmbeddedReportReader):
+    """Finds the reports in a log, and checks and loads their routines."""
+
     def __init__(self, source: Source, reading: Reading) -> None:
         super().__init__()
         self._source, self._reading = source, reading

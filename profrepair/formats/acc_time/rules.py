@@ -1,6 +1,6 @@
 """Rules about ACC_TIME reports."""
 
-from profrepair.core.findings import Rule, Severity
+from profrepair.core.findings import Rule, Severity, Symptom
 
 NO_DEVICE_TIME = Rule(
     name="no-device-time",
@@ -11,6 +11,7 @@ NO_DEVICE_TIME = Rule(
     "elapsed time of a kernel that is not asynchronous is an upper bound of its device time.",
     effect="Each routine's time(us) leaves these out, so a busy routine can show 0.",
     remedy="Add CUDA's extras/CUPTI/lib64 to LD_LIBRARY_PATH, and see that you are permitted to profile the GPU.",
+    symptom=Symptom("timing", "has kernels without device time", "have kernels without device time"),
 )
 UNFINISHED_KERNEL = Rule(
     name="unfinished-kernel",
@@ -21,6 +22,7 @@ UNFINISHED_KERNEL = Rule(
     "so they are loaded as missing values.",
     effect="The report covers only the run up to the fault.",
     remedy="Mend the fault, and profile again. compute-sanitizer finds the access that caused it.",
+    symptom=Symptom("fault", "was printed by a dying program", "were printed by a dying program"),
 )
 LOST_LINES = Rule(
     name="lost-lines",
@@ -32,6 +34,7 @@ LOST_LINES = Rule(
     effect="Times are missing, or stand under the wrong routine.",
     remedy="Go back to the original log. With MPI, label the lines (srun --label, mpirun --tag-output) or give each "
     "rank its own file.",
+    means_lost_data=True,
 )
 BLANK_INIT_TIME = Rule(
     name="blank-init-time",

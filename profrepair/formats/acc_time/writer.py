@@ -5,7 +5,7 @@ from math import isnan
 from typing import TYPE_CHECKING
 
 from profrepair.core.errors import ProfrepairError
-from profrepair.core.kinds import Kind
+from profrepair.core.meaning import Kind
 from profrepair.formats.acc_time.loading import DEVICE_TIME, ELAPSED_TIME
 from profrepair.formats.acc_time.records import UNKNOWN, Operation, Region, Routine, Timing
 

@@ -2,18 +2,22 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, TypeVar, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from profrepair.core.findings import Finding
-from profrepair.core.kinds import Kind
+from profrepair.core.meaning import Kind, Meaning, MetricRole, Role
+from profrepair.names.libraries import library_call
 
 if TYPE_CHECKING:
     from profrepair import model
+    from profrepair.model.companions import Companion
 
 Floats = NDArray[np.float64]
+Place = tuple[int, int, int]
+"""A thread's node, context and thread."""
 
 
 class _Batch(NamedTuple):
@@ -86,6 +90,8 @@ class Tables:
 
 @dataclass
 class ThreadBuilder:
+    """Collects one `model.Thread`, which describes these fields."""
+
     tables: Tables = field(default_factory=Tables)
     device: str | None = None
     metadata: dict[str, str] = field(default_factory=dict)
@@ -94,34 +100,54 @@ class ThreadBuilder:
     """The name, timestamp and values of each snapshot."""
     raw_fields: list[tuple[int | None, str, str]] = field(default_factory=list)
     """A symbol, a name and a value each."""
+    lost_rows: bool = False
+
+    def renumber(self, symbols: NDArray[np.int32], metrics: Sequence[int]) -> None:
+        for tables in (self.tables, *(tables for _, _, tables in self.states if tables is not self.tables)):
+            tables.renumber(symbols, metrics)
+        if self.launches is not None:
+            self.launches = self.launches.model_copy(update={"symbol": symbols[self.launches.symbol]})
+        self.raw_fields = [(at if at is None else int(symbols[at]), name, value) for at, name, value in self.raw_fields]
 
 
-class Handover(NamedTuple):
-    """What a builder in another process has gathered since it last handed over."""
+class _SymbolFields(NamedTuple):
+    name: str
+    kind: Kind
+    group: str
+    file: str | None
+    line: int | None
+    line_count: int | None
+    parent: int | None
+    meaning: Meaning
 
-    metrics: dict[str, Literal["us", "count"]]
-    symbols: list[dict[str, Any]]
-    threads: dict[tuple[int, int, int], ThreadBuilder]
+
+_Cache = TypeVar("_Cache")
 
 
 class ProfileBuilder:
-    """One for each run. The readers of all its files share it."""
+    """Collects the model of one run. The readers of all its files share it."""
 
     def __init__(self) -> None:
         self.metadata: dict[str, str] = {}
         self.statistics: dict[str, Tables] = {}
-        self.known_names: dict[Any, Any] = {}
-        """For a reader to remember the symbol of a raw name from file to file."""
-        self.extras: dict[str, Any] = {}
-        """Further fields of the `Profile`."""
-        self._metrics: dict[str, Literal["us", "count"]] = {}
-        self._symbols: list[dict[str, Any]] = []
-        self._symbol_indexes: dict[Hashable, int] = {}
-        self._threads: dict[tuple[int, int, int], ThreadBuilder] = {}
-        self._handed_over = 0
+        self.companion: Companion | None = None
+        self.call_path_limit: tuple[str, int] | None = None
+        """The setting that limits the depth of call paths, and its value."""
+        self.threads: dict[Place, ThreadBuilder] = {}
+        self._metrics: dict[str, MetricRole] = {}
+        self._symbols: list[_SymbolFields] = []
+        self._symbol_indexes: dict[tuple[object, ...], int] = {}
+        self._caches: dict[type, object] = {}
 
-    def metric(self, name: str, unit: Literal["us", "count"]) -> int:
-        self._metrics.setdefault(name, unit)
+    def cache(self, kind: type[_Cache]) -> _Cache:
+        """This run's one object of a class, in which a reader keeps what it needs from file to file."""
+        if kind not in self._caches:
+            self._caches[kind] = kind()
+        return cast(_Cache, self._caches[kind])
+
+    def metric(self, name: str, role: MetricRole) -> int:
+        """The index of this metric, which is added if it is new. Times must be given in microseconds."""
+        self._metrics.setdefault(name, role)
         return list(self._metrics).index(name)
 
     def symbol(
@@ -135,58 +161,86 @@ class ProfileBuilder:
         line_count: int | None = None,
         parent: int | None = None,
         repeats: bool = False,
+        meaning: Meaning | None = None,
     ) -> int:
-        """The index of this name at this place, which is added if it is new."""
-        index = self._symbol_indexes.setdefault((name, kind, file, line, parent), len(self._symbols))
+        """The index of this name at this place, which is added if it is new.
+
+        Without a `meaning` the row is work, or a repeat if it `repeats`. Calls of MPI and of GPU runtimes are known
+        by their names. One name can have several roles, each with a symbol of its own.
+        """
+        index = self._symbol_indexes.setdefault(
+            (name, kind, file, line, parent, meaning and meaning.role), len(self._symbols)
+        )
         if index == len(self._symbols):
-            place = {"file": file, "line": line, "line_count": line_count, "parent": parent}
-            self._symbols.append({"name": name, "kind": kind, "group": group, "repeats": repeats, **place})
+            meaning = meaning or Meaning(Role.REPEAT if repeats else Role.WORK)
+            self._symbols.append(_SymbolFields(name, kind, group, file, line, line_count, parent, meaning))
         return index
 
     def thread(self, node: int, context: int, thread: int) -> ThreadBuilder:
-        return self._threads.setdefault((node, context, thread), ThreadBuilder())
+        return self.threads.setdefault((node, context, thread), ThreadBuilder())
 
-    def hand_over(self) -> Handover:
-        handover = Handover(dict(self._metrics), self._symbols[self._handed_over :], self._threads)
-        self._handed_over, self._threads = len(self._symbols), {}
-        return handover
+    def __getstate__(self) -> dict[str, object]:
+        """A worker sends its builder back when it is done, and the caches are of no use there."""
+        return {**vars(self), "_caches": {}}
 
-    def take_over(self, handover: Handover, indexes: list[int]) -> None:
-        """Add new threads that have only tables, and symbols with no parents.
-
-        `indexes` holds the index here of each of that builder's symbols. It starts empty, and grows.
-        """
-        indexes += [self.symbol(**fields) for fields in handover.symbols]
-        symbols, metrics = np.array(indexes, np.int32), [self.metric(*metric) for metric in handover.metrics.items()]
-        for thread in handover.threads.values():
-            thread.tables.renumber(symbols, metrics)
-        self._threads.update(handover.threads)
+    def merge(self, other: "ProfileBuilder") -> None:
+        """Add what another process has read of the same run. It must have no thread that is here already."""
+        indexes: list[int] = []
+        for (*_, role), fields in zip(other._symbol_indexes, other._symbols, strict=True):
+            parent = None if fields.parent is None else indexes[fields.parent]
+            key = (fields.name, fields.kind, fields.file, fields.line, parent, role)
+            indexes.append(self._symbol_indexes.setdefault(key, len(self._symbols)))
+            if indexes[-1] == len(self._symbols):
+                self._symbols.append(fields._replace(parent=parent))
+        symbols, metrics = np.array(indexes, np.int32), [self.metric(*metric) for metric in other._metrics.items()]
+        for thread in other.threads.values():
+            thread.renumber(symbols, metrics)
+        for tables in other.statistics.values():
+            tables.renumber(symbols, metrics)
+        self.threads.update(other.threads)
+        self.statistics.update(other.statistics)
+        self.metadata.update(other.metadata)
+        self.call_path_limit = self.call_path_limit or other.call_path_limit
 
     def build(
         self, path: str, format: str, layout: str | None = None, findings: Sequence[Finding] = ()
     ) -> "model.Profile":
         from profrepair import model
 
-        width = len(self._metrics)
+        width, limit = len(self._metrics), self.call_path_limit
         return model.Profile(
             path=path,
             format=format,
             layout=layout,
             metadata=self.metadata,
-            metrics=[model.Metric(name=name, unit=unit) for name, unit in self._metrics.items()],
-            symbols=[model.Symbol(**fields) for fields in self._symbols],
+            metrics=[
+                model.Metric(name=name, unit="us" if role.is_time else "count", role=role)
+                for name, role in self._metrics.items()
+            ],
+            symbols=list(map(_built_symbol, self._symbols)),
             # Each thread's batches are let go as soon as its columns exist.
-            threads=[_built(place, self._threads.pop(place), width) for place in sorted(self._threads)],
+            threads=[_built(place, self.threads.pop(place), width) for place in sorted(self.threads)],
             statistics=[
                 model.Statistic(name=name, timers=tables.timers(width), events=tables.events())
                 for name, tables in self.statistics.items()
             ],
             findings=list(findings),
-            **self.extras,
+            companion=self.companion,
+            call_path_limit=limit and model.CallPathLimit(setting=limit[0], depth=limit[1]),
         )
 
 
-def _built(place: tuple[int, int, int], thread: ThreadBuilder, width: int) -> "model.Thread":
+def _built_symbol(symbol: _SymbolFields) -> "model.Symbol":
+    from profrepair.model import Symbol
+
+    fields, meaning = symbol._asdict(), symbol.meaning
+    if meaning.category is None and symbol.kind is Kind.ROUTINE and not meaning.role.repeats:
+        meaning = meaning._replace(category=library_call(symbol.name))
+    del fields["meaning"]
+    return Symbol(**fields, **meaning._asdict())
+
+
+def _built(place: Place, thread: ThreadBuilder, width: int) -> "model.Thread":
     from profrepair import model
 
     return model.Thread(
@@ -198,6 +252,7 @@ def _built(place: tuple[int, int, int], thread: ThreadBuilder, width: int) -> "m
         timers=thread.tables.timers(width),
         events=thread.tables.events(),
         launches=thread.launches,
+        lost_rows=thread.lost_rows,
         states=[
             model.State(name=name, timestamp=timestamp, timers=tables.timers(width), events=tables.events())
             for name, timestamp, tables in thread.states

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from profrepair.core.findings import Rule, Safety, Severity
+from profrepair.core.findings import Rule, Safety, Severity, Symptom
 from profrepair.core.repairs import Mark, MarkKind
 from profrepair.formats.api.collector import Collector
 
@@ -14,6 +14,7 @@ DATA_LOST = Rule(
     "reports it at every later check, so that CI stays red until someone accepts the loss.",
     effect="The file opens, and its totals are too low.",
     remedy="Profile again, or accept the loss with --ignore data-lost.",
+    symptom=Symptom("cut", "has lost records", "have lost records"),
 )
 ESTIMATED_VALUES = Rule(
     name="estimated-values",
@@ -34,6 +35,7 @@ NOT_A_PROFILE = Rule(
     "are passed over in a walk.",
     effect="No viewer opens it.",
     remedy="Get the real file from where this one came from.",
+    means_lost_data=True,
 )
 CUT_SHORT = Rule(
     name="cut-short",
@@ -46,6 +48,8 @@ CUT_SHORT = Rule(
     effect="Viewers drop the rest of the file, refuse it or hang.",
     remedy="Check the job's time limit and disk quota. Only a new run brings back what is gone.",
     fixes=(Safety.SAFE, Safety.UNSAFE),
+    symptom=Symptom("cut", "is cut short", "are cut short"),
+    means_lost_data=True,
 )
 MAYBE_CUT = Rule(
     name="maybe-cut",
@@ -55,6 +59,7 @@ MAYBE_CUT = Rule(
     "was cut and its last number lacks digits. The bytes do not tell which, so nothing is repaired.",
     effect="A viewer takes the last number as it stands.",
     remedy="Compare with the original. If the last row is whole, add the line end.",
+    symptom=Symptom("cut", "may be cut short", "may be cut short"),
 )
 EMPTY_FILE = Rule(
     name="empty-file",
@@ -66,6 +71,8 @@ EMPTY_FILE = Rule(
     effect="Viewers fail on it, or count it as a thread that did nothing.",
     remedy="Check the disk quota, and profile again.",
     fixes=(Safety.UNSAFE,),
+    symptom=Symptom("cut", "is empty", "are empty"),
+    means_lost_data=True,
 )
 WRONG_COUNT = Rule(
     name="wrong-count",
@@ -109,6 +116,7 @@ UNREADABLE_ROW = Rule(
     effect="Viewers stop at this row, refuse the file, or show another row's values.",
     remedy="Compare with the original, if there is one.",
     fixes=(Safety.SAFE, Safety.UNSAFE),
+    means_lost_data=True,
 )
 NUL_BYTES = Rule(
     name="nul-bytes",
@@ -120,6 +128,7 @@ NUL_BYTES = Rule(
     effect="Viewers stop at the NULs, or refuse the file.",
     remedy="Look for a node or file system failure at the time of the run.",
     fixes=(Safety.SAFE,),
+    symptom=Symptom("cut", "has holes", "have holes"),
 )
 BYTE_ORDER_MARK = Rule(
     name="byte-order-mark",
@@ -149,6 +158,8 @@ IMPOSSIBLE_VALUE = Rule(
     effect="Totals and means that include it are wrong.",
     remedy="Distrust this row, and the totals that include it.",
     fixes=(Safety.UNSAFE,),
+    symptom=Symptom("values", "has impossible values", "have impossible values"),
+    means_lost_data=False,
 )
 DOUBTFUL_VALUE = Rule(
     name="doubtful-value",

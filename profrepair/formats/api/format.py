@@ -3,25 +3,28 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, NamedTuple, Protocol
+from typing import ClassVar, NamedTuple, Protocol
 
-from profrepair.core.repairs import Mark
+from profrepair.core.repairs import Mark, MarkKind
+from profrepair.formats.api.blocks import Block
+from profrepair.formats.api.builder import ProfileBuilder
+from profrepair.formats.api.causes import Cause
 from profrepair.formats.api.collector import Collector, Diagnosis
 from profrepair.formats.api.common_rules import flag_marks
-from profrepair.formats.api.reading import PlaceMarks, Reading, Source, SourceFinder
-from profrepair.formats.textio.lines import Block
+from profrepair.formats.api.reading import PlaceMarks, Reading, Source, SourceFinder, WithSummary
+from profrepair.formats.api.viewer import ViewerProgram
 
 
 @dataclass(slots=True)
-class FileResult:
-    """What is kept of a `Reading`."""
+class FileResult(WithSummary):
+    """What is kept of a `Reading`: small, and fit to send between processes."""
 
     path: str
     name: str
     format: "Format"
     layout: str | None
     diagnoses: list[Diagnosis]
-    summary: Any
+    summary: object
     marks: list[Mark]
     """Those in the file, and for the rules about a run also those under `.profrepair/`."""
     place_marks: PlaceMarks | None
@@ -31,6 +34,10 @@ class FileResult:
     """It stands in other text, or shares its file with a profile of another format."""
     digest: str | None = None
     """The file's SHA-256, for a format that keeps its marks aside."""
+
+    @property
+    def has_lost_records(self) -> bool:
+        return any(each.is_loss for each in self.diagnoses) or any(mark.kind is MarkKind.LOST for mark in self.marks)
 
 
 @dataclass
@@ -107,6 +114,18 @@ class Format(ABC):
     """A gzipped file of this format is a profile, and is repaired in place. Any other is an archive."""
     keeps_marks_aside: ClassVar[bool] = False
     """Its marks go under `.profrepair/`."""
+    is_tar: ClassVar[bool] = False
+    """Its files are tar files. One that it `recognises` is given to it whole, and not unpacked as an archive."""
+    needs_path: ClassVar[bool] = False
+    """Its reader is given `Source.path`, a real file on disk. What is packed or piped is copied there first."""
+    added_in: ClassVar[tuple[int, int]] = (1, 0)
+    """The release that first read it. Where one profile must be picked from a folder, an older format wins."""
+    may_understate_kernels: ClassVar[bool] = False
+    """Its kernel times come from a host's clock, so the other profiles of a job can prove them wrong."""
+    viewers: ClassVar[Sequence[ViewerProgram]] = ()
+    """The best first."""
+    interim_layouts: ClassVar[Sequence[str]] = ()
+    """Layouts that hold a run's state before its end. A viewer is given the final profile beside them."""
 
     @abstractmethod
     def recognises(self, name: str, head: bytes) -> bool:
@@ -123,6 +142,14 @@ class Format(ABC):
         """The MPI rank that wrote a file, where its name says so."""
         return None
 
+    def is_part_of_a_run(self, folder_name: str) -> bool:
+        """Does a folder of this name hold a part of the run above it, which a viewer can show on its own?"""
+        return False
+
+    def loads_in_parallel(self, name: str) -> bool:
+        """Does a file of this name hold only threads that no other such file in its folder has?"""
+        return False
+
     def check_run(self, run: Run, findings: Collector) -> None:
         """Apply the rules that need more than one file, or the marks under `.profrepair/`."""
         for file in run.files:
@@ -133,6 +160,23 @@ class Format(ABC):
 
     def overview(self, run: Run) -> Overview:
         return Overview()
+
+    def finish_model(self, run: Run, builder: ProfileBuilder) -> None:
+        """Add what is known only when all files are read. By default, a loss in any file concerns every thread."""
+        if any(file.has_lost_records for file in run.files):
+            for thread in builder.threads.values():
+                thread.lost_rows = True
+
+    def causes(self, file: FileResult) -> Sequence[Cause]:
+        """For a log: what it says went wrong. There is one cause for each of the file's findings, in their order."""
+        return ()
+
+    def tells_of_a_job(self, file: FileResult) -> bool:
+        """False where a folder with only such files has nothing worth a report."""
+        return True
+
+    def advise_on_kernel_fault(self, runs: Sequence[Run], place: str, findings: Collector) -> None:  # noqa: B027
+        """The job's log tells of a kernel fault at `place`. What is flagged replaces the findings of these runs."""
 
 
 class FileFormat(Format):

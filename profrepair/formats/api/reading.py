@@ -3,7 +3,7 @@
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any, BinaryIO, Literal, NamedTuple, Protocol
+from typing import BinaryIO, Literal, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -16,6 +16,7 @@ from profrepair.formats.api.collector import Collector
 HEAD_BYTES = 64 * 1024
 
 PlaceMarks = Callable[[Sequence[Mark]], Sequence[Edit]]
+_Summary = TypeVar("_Summary")
 
 
 @dataclass
@@ -39,6 +40,8 @@ class Source:
     packing: Packing = field(default_factory=Packing)
     named: bool = False
     """The user named it; a walk did not just come across it."""
+    path: str | None = None
+    """A file on disk with the same bytes, for a format that `needs_path`. It must not be written to."""
 
 
 class SourceCode(NamedTuple):
@@ -56,7 +59,18 @@ class _NoSources:
         return iter(())
 
 
-class Reading(Collector):
+class WithSummary:
+    """Gives a format its own summary back, with its type."""
+
+    __slots__ = ()
+    summary: object
+
+    def summary_as(self, kind: type[_Summary]) -> _Summary:
+        assert isinstance(self.summary, kind), f"the reader left no {kind.__name__}"
+        return self.summary
+
+
+class Reading(Collector, WithSummary):
     """All that one format makes of one file. A reader flags defects here, and fills in the rest."""
 
     def __init__(
@@ -72,14 +86,14 @@ class Reading(Collector):
         """Set when the profile is being loaded: the reader then adds every whole record to it."""
         self.sources = sources or _NoSources()
         self.layout: str | None = None
-        self.summary: Any = None
-        """What the rules about a run or a job need. Small, and fit for pickling."""
+        self.summary: object = None
+        """What the rules about a run or a job need. Small, and fit for pickling. See `summary_as`."""
         self.marks: list[Mark] = []
         """The marks that earlier repairs left in the file."""
         self.place_marks: PlaceMarks | None = None
         """Gives the edits that add marks; fit for pickling. Without it they go under `.profrepair/`."""
         self.spans: list[tuple[int, int]] | None = None
-        """For a `LogFormat` with repairs, when `repairing`: the start and end of each stretch of its own lines.
+        """For a `LogFormat` with repairs, when `repairing`: the start and end of each range of its own lines.
 
         A file that is not this profile from its start is never edited: `--output` takes these bytes out of it.
         """

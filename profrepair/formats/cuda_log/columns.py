@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from typing import Literal
 
-from profrepair.core.kinds import Kind
+from profrepair.core.meaning import Kind
 
 Layout = Literal["key-value", "csv"]
 

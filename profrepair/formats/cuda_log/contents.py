@@ -8,6 +8,7 @@ from functools import partial
 
 from profrepair.core.repairs import Edit, Mark, MarkKind
 from profrepair.core.text import listed, shorten
+from profrepair.formats.api.blocks import Line
 from profrepair.formats.api.format import KernelTime
 from profrepair.formats.api.reading import Reading
 from profrepair.formats.cuda_log import faults, header, nvvp, rules, values
@@ -18,7 +19,6 @@ from profrepair.formats.cuda_log.grammar import Grammar
 from profrepair.formats.cuda_log.header import HeaderLine
 from profrepair.formats.cuda_log.log import Log
 from profrepair.formats.cuda_log.rows import Rows
-from profrepair.formats.textio.lines import Line
 
 MINIMAL_COLUMNS = f"{METHOD},{GPUTIME},{CPUTIME}".encode()
 

@@ -12,12 +12,15 @@ from profrepair.formats.api.collector import Collector
 from profrepair.formats.api.format import FileResult, LogFormat, LogReader, Overview, Run
 from profrepair.formats.api.reading import Reading, Source
 from profrepair.formats.cuda_log import recognition, rules
+from profrepair.formats.cuda_log.contents import Summary
+from profrepair.formats.cuda_log.viewer import NVVP
 
 
 class CudaLog(LogFormat):
     """The logs that `COMPUTE_PROFILE=1` makes the driver write."""
 
     name = "cuda-log"
+    viewers = (NVVP,)
     keys = (b"_PROFILE_LOG_VERSION", b"gputime=[", b"method,gputime", b"NV_Warning:")
 
     def recognises(self, name: str, head: bytes) -> bool:
@@ -34,8 +37,8 @@ class CudaLog(LogFormat):
     def check_run(self, run: Run, findings: Collector) -> None:
         super().check_run(run, findings)
         for file in run.files:
-            has_other_logs = file.summary.row_count or _has_siblings(run, file.path)
-            for line in file.summary.empty_logs:
+            has_other_logs = file.summary_as(Summary).row_count or _has_siblings(run, file.path)
+            for line in file.summary_as(Summary).empty_logs:
                 findings.flag(
                     rules.EMPTY_LOG,
                     "the log has a header and no rows",
@@ -47,13 +50,13 @@ class CudaLog(LogFormat):
 
     def overview(self, run: Run) -> Overview:
         return Overview(
-            kernels=[kernel for file in run.files for kernel in file.summary.kernels],
-            has_gpu_data=any(file.summary.row_count for file in run.files),
+            kernels=[kernel for file in run.files for kernel in file.summary_as(Summary).kernels],
+            has_gpu_data=any(file.summary_as(Summary).row_count for file in run.files),
         )
 
 
 def _check_for_nvvp(file: FileResult, findings: Collector) -> None:
-    summary = file.summary
+    summary = file.summary_as(Summary)
     obstacles = [*summary.nvvp_obstacles, *(["other text around it"] if file.is_embedded else [])]
     if not obstacles or ((file.is_embedded or not summary.row_count) and findings.viewer is not Viewer.NVVP):
         return

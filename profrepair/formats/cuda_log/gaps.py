@@ -11,6 +11,7 @@ from typing import Literal, NamedTuple
 
 from profrepair.core.findings import Safety
 from profrepair.core.repairs import Edit
+from profrepair.formats.api.blocks import Line
 from profrepair.formats.cuda_log import faults
 from profrepair.formats.cuda_log.columns import CLOCKS, LEADING, METHOD, columns_of_kind, kind_of
 from profrepair.formats.cuda_log.contents import Contents
@@ -19,7 +20,6 @@ from profrepair.formats.cuda_log.fault_collector import FaultCollector
 from profrepair.formats.cuda_log.faults import Fault
 from profrepair.formats.cuda_log.grammar import Grammar, Row
 from profrepair.formats.cuda_log.neighbours import Neighbours
-from profrepair.formats.textio.lines import Line
 
 _PROMPT = rb"(?:\(\S++\) )?(?:\[[^\]]*+\] ?|[\w.-]++@[^$#%>]*+|\w*sh-[\d.]++|PS [^>]*+)?[$#%>](?: .*)?"
 _MAX_LINES = 1000

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
+from profrepair.formats.api.blocks import Line
 from profrepair.formats.cuda_log import header
 from profrepair.formats.cuda_log.columns import CLOCKS, DECIMALS, LEADING, METHOD, columns_of_kind, kind_of
 from profrepair.formats.cuda_log.contents import Contents
@@ -16,7 +17,6 @@ from profrepair.formats.cuda_log.endings import Ending, without_line_end
 from profrepair.formats.cuda_log.grammar import Grammar, Row
 from profrepair.formats.cuda_log.header import HeaderLine
 from profrepair.formats.cuda_log.neighbours import Neighbours
-from profrepair.formats.textio.lines import Line
 
 _MAX_PIECES = 32
 MIN_WRAP_WIDTH = 60

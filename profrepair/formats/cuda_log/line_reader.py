@@ -9,6 +9,7 @@ from itertools import pairwise
 from typing import Literal
 
 from profrepair.core.repairs import Edit
+from profrepair.formats.api.blocks import Line
 from profrepair.formats.cuda_log import faults, header
 from profrepair.formats.cuda_log.columns import METHOD
 from profrepair.formats.cuda_log.contents import Contents
@@ -27,7 +28,7 @@ from profrepair.formats.cuda_log.grammar import Row, guessed_columns
 from profrepair.formats.cuda_log.joining import MIN_WRAP_WIDTH, Joined, Joiner
 from profrepair.formats.cuda_log.neighbours import Neighbours
 from profrepair.formats.cuda_log.rows import Names, Rows
-from profrepair.formats.textio.lines import BYTE_ORDER_MARK, Line
+from profrepair.formats.textio.lines import BYTE_ORDER_MARK
 
 _NEXT_LOG = rb"(?:# )?NV_Warning: |# (?:CUDA|OPENCL)_PROFILE_LOG_VERSION "
 _MIN_ROW_BYTES = len(b"k,1.000,1.000\n")

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
+from profrepair.core.meaning import MetricRole
 from profrepair.core.repairs import Mark
 from profrepair.core.text import decode
 from profrepair.formats.api.builder import ProfileBuilder
@@ -105,7 +106,7 @@ class Log:
             WARNINGS: "\n".join(self.warnings),
         }
         thread.metadata = {key: value for key, value in metadata.items() if value}
-        metrics = [builder.metric(GPUTIME, "us"), builder.metric(CPUTIME, "us")]
+        metrics = [builder.metric(GPUTIME, MetricRole.DEVICE_TIME), builder.metric(CPUTIME, MetricRole.LAUNCH_TIME)]
         rows = Rows.merged(self.batches, until_line=1 << 62)
         self.batches = []
 
@@ -132,6 +133,7 @@ class Log:
             duration=rows.column(GPUTIME),
             start=start,
             origin_ns=int(origin),
+            stream_column=STREAM if STREAM in columns else None,
             start_is_made_up=header.MADE_UP_STARTS in self.marks,
             columns=dict(sorted(columns.items(), key=lambda item: order.get(item[0], len(order)))),
         )

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from profrepair.core.kinds import Kind
+from profrepair.core.meaning import Kind
 from profrepair.formats.cuda_log.columns import CLOCKS, GPU_START, METHOD, TIMESTAMP, kind_of
 from profrepair.formats.cuda_log.contents import Contents
 from profrepair.formats.cuda_log.endings import Ending

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from profrepair.core.errors import ProfrepairError
 from profrepair.core.findings import Severity
 from profrepair.core.repairs import Edit
+from profrepair.formats.api.blocks import Block
 from profrepair.formats.api.common_rules import CUT_SHORT, UNREADABLE_ROW
 from profrepair.formats.api.format import Hit
 from profrepair.formats.api.reading import Reading, Source
@@ -19,7 +20,7 @@ from profrepair.formats.cuda_log.recognition import has_lost_its_zeros
 from profrepair.formats.cuda_log.scanning import Text
 from profrepair.formats.cuda_log.templates import USUAL_DELIMITERS
 from profrepair.formats.cuda_log.values import CHECKED_COLUMNS
-from profrepair.formats.textio.lines import Block, line_end_of
+from profrepair.formats.textio.lines import line_end_of
 
 SMALL_BLOCK_BYTES = 4096
 LINES_BEFORE_BULK = 16

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from profrepair.core.kinds import Kind
+from profrepair.core.meaning import Kind
 from profrepair.formats.cuda_log.columns import CLOCKS, METHOD, is_surely_a_kernel, kind_of
 from profrepair.formats.cuda_log.grammar import Row
 

@@ -1,6 +1,6 @@
 """The rules of CUDA and OpenCL logs."""
 
-from profrepair.core.findings import Rule, Safety, Severity, Viewer
+from profrepair.core.findings import Rule, Safety, Severity, Symptom, Viewer
 
 FUSED_ROWS = Rule(
     name="fused-rows",
@@ -13,6 +13,7 @@ FUSED_ROWS = Rule(
     effect="nvvp refuses the whole file and names no line. A script that sums a column takes a wrong number.",
     remedy="Give each process its own log: put its rank or host name in COMPUTE_PROFILE_LOG.",
     fixes=(Safety.UNSAFE,),
+    means_lost_data=True,
 )
 PASTED_LOG = Rule(
     name="pasted-log",
@@ -90,6 +91,7 @@ EMPTY_LOG = Rule(
     "beside it under a name that differs in its numbers.",
     effect="nvvp shows a blank timeline.",
     remedy="If the context did work, call cudaDeviceSynchronize and cudaDeviceReset before the program ends.",
+    symptom=Symptom("gpu", "has no rows", "have no rows"),
 )
 NO_KERNEL_ROWS = Rule(
     name="no-kernel-rows",

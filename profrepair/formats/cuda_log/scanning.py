@@ -9,8 +9,8 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
+from profrepair.formats.api.blocks import Block, Line
 from profrepair.formats.cuda_log.rows import Integers
-from profrepair.formats.textio.lines import Block, Line
 
 Words = NDArray[np.uint64]
 Mask = NDArray[np.bool_]

@@ -33,7 +33,7 @@ class DdtReportFormat(FileFormat):
         if reading.builder:
             from profrepair.formats.ddt.loading import report_of
 
-            reading.builder.extras["companion"] = report_of(logbook)
+            reading.builder.companion = report_of(logbook)
 
 
 class DdtJobOutputFormat(LogFormat):

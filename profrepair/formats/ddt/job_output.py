@@ -4,11 +4,12 @@ import re
 from collections.abc import Sequence
 
 from profrepair.core.text import decode
+from profrepair.formats.api.blocks import Block
 from profrepair.formats.api.format import Hit
 from profrepair.formats.api.reading import Reading, Source
 from profrepair.formats.ddt.rules import TIMED_UNDER_DEBUGGER
 from profrepair.formats.textio import quoting
-from profrepair.formats.textio.lines import BYTE_ORDER_MARK, Block
+from profrepair.formats.textio.lines import BYTE_ORDER_MARK
 
 KEYS = (b" DDT", b"Offline log written to: ")
 _LINE = (
@@ -43,5 +44,5 @@ class JobOutputReader:
         if self._facts and self._reading.builder:
             from profrepair.model import DdtReport
 
-            self._reading.builder.extras["companion"] = DdtReport.model_validate(self._facts)
+            self._reading.builder.companion = DdtReport.model_validate(self._facts)
         return bool(self._facts)

@@ -11,6 +11,7 @@ TIMED_UNDER_DEBUGGER = Rule(
     "took 91 s under DDT, where a larger case took 1.3 s in all under nvprof.",
     effect="Times that the program or a profiler took in this run can be many times too long.",
     remedy="Take times from a run of an optimised build, without the debugger.",
+    concerns_whole_job=True,
 )
 DEBUGGER_FOUND_ERROR = Rule(
     name="debugger-found-error",

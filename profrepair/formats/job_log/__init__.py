@@ -1,13 +1,15 @@
 """A job's own output, in which schedulers, launchers, runtimes and profilers say what went wrong.
 
-Only the messages of catalogue.toml are read. `engine/explaining.py` sets them against the profiles beside the log.
+Only the messages of catalogue.toml are read. `engine/check/causes.py` connects them with the profiles beside the log.
 """
 
 from collections.abc import Sequence
 
-from profrepair.formats.api.format import LogFormat, LogReader
+from profrepair.formats.api.causes import Cause, Impact
+from profrepair.formats.api.format import FileResult, LogFormat, LogReader
 from profrepair.formats.api.reading import Reading, Source
 from profrepair.formats.job_log import catalogue
+from profrepair.formats.job_log.occurrences import LogSummary
 from profrepair.formats.job_log.reader import FLOOD, JobLogReader
 
 
@@ -21,6 +23,12 @@ class JobLogFormat(LogFormat):
 
     def reader(self, source: Source, reading: Reading) -> LogReader:
         return JobLogReader(source, reading)
+
+    def causes(self, file: FileResult) -> Sequence[Cause]:
+        return [occurrence.as_cause() for occurrence in file.summary_as(LogSummary).causes]
+
+    def tells_of_a_job(self, file: FileResult) -> bool:
+        return any(cause.impact is not Impact.HARMLESS for cause in self.causes(file))
 
 
 FORMATS = (JobLogFormat(),)

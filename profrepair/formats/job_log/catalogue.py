@@ -5,13 +5,9 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
-from typing import Literal
 
-from profrepair.core.findings import Rule
+from profrepair.core.findings import Damage, Rule
 from profrepair.formats.job_log import rules
-
-Damage = Literal["cut", "missing", "gpu", "timing", "fault", "values", "mixed"]
-"""The kinds of damage that a message can explain. `engine/explaining.py` gives the rules of each."""
 
 _RULES = {rule.name: rule for rule in vars(rules).values() if isinstance(rule, Rule)}
 _USUALLY_EXPLAINS: dict[Rule, Sequence[Damage]] = {

@@ -1,7 +1,7 @@
 """A log's messages in the model. Imported only for `load`."""
 
 from profrepair.core.text import decode
-from profrepair.formats.job_log.reader import Occurrence
+from profrepair.formats.job_log.occurrences import Occurrence
 from profrepair.model import JobLog, LogMessage
 
 

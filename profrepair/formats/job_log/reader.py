@@ -2,17 +2,18 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
 from itertools import islice
 
 from profrepair.core.text import decode, shorten
+from profrepair.formats.api.blocks import Block
 from profrepair.formats.api.format import Hit
 from profrepair.formats.api.reading import Reading, Source
 from profrepair.formats.job_log import catalogue
-from profrepair.formats.job_log.catalogue import Damage, Entry
+from profrepair.formats.job_log.catalogue import Entry
+from profrepair.formats.job_log.occurrences import LogSummary, Occurrence
 from profrepair.formats.textio import quoting
-from profrepair.formats.textio.lines import BYTE_ORDER_MARK, Block
+from profrepair.formats.textio.lines import BYTE_ORDER_MARK
 
 FLOOD = 200
 """From this many hits of one key in a block, the block is searched as a whole."""
@@ -22,40 +23,8 @@ _MOST_WORDINGS = 4
 _LINES_AFTER = 4
 
 
-@dataclass
-class Occurrence:
-    """All the places where one message stands in a log."""
-
-    name: str
-    """Of its entry in the catalogue."""
-    line: int
-    text: bytes
-    causes: list[str]
-    """The entry's cause, in each wording that the message's values give it."""
-    context: list[str]
-    """What the lines after the first place add."""
-    count: int = 0
-    ranks: set[int] = field(default_factory=set)
-    symptoms: list["Occurrence"] = field(default_factory=list)
-
-    @property
-    def entry(self) -> Entry:
-        return catalogue.entries()[self.name]
-
-    @property
-    def explains(self) -> set[Damage]:
-        return {damage for occurrence in (self, *self.symptoms) for damage in occurrence.entry.explains}
-
-    def details(self) -> Iterator[str]:
-        yield from self.context
-        yield from (f"also: {cause}" for cause in self.causes[1:])
-        for symptom in self.symptoms:
-            times = f" ({symptom.count:,} times)" if symptom.count > 1 else ""
-            yield f"as a result, line {symptom.line}: {symptom.causes[0]}{times}"
-
-
 class JobLogReader:
-    """Its summary is the list of occurrences that are causes, one for each finding and in their order."""
+    """Collects the occurrences of the catalogue's messages in one log."""
 
     def __init__(self, source: Source, reading: Reading) -> None:
         self._named = source.named
@@ -90,11 +59,11 @@ class JobLogReader:
                 details=list(cause.details()),
                 remedy=cause.entry.remedy,
             )
-        self._reading.summary = causes
+        self._reading.summary = LogSummary(causes)
         if causes and self._reading.builder:
             from profrepair.formats.job_log.loading import job_log_of
 
-            self._reading.builder.extras["companion"] = job_log_of(causes)
+            self._reading.builder.companion = job_log_of(causes)
         return bool(causes)
 
     def _read_flood(self, block: Block, key: bytes, entries: list[Entry]) -> None:

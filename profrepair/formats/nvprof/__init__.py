@@ -28,8 +28,7 @@ class Nvprof(LogFormat):
         return Reader(source, reading)
 
     def overview(self, run: Run) -> Overview:
-        summary: Overview = run.files[0].summary
-        return summary
+        return run.files[0].summary_as(Overview)
 
 
 FORMATS = (Nvprof(),)

@@ -4,13 +4,14 @@ import re
 from collections.abc import Callable
 
 from profrepair.core.limits import REPORT_ENTRIES
+from profrepair.formats.api.blocks import Line
 from profrepair.formats.api.common_rules import CUT_SHORT, MAYBE_CUT
 from profrepair.formats.nvprof import counters, summary
 from profrepair.formats.nvprof.cpu import CpuProfile
-from profrepair.formats.nvprof.process import CPU, Process, Remark
+from profrepair.formats.nvprof.process import Process, Remark
+from profrepair.formats.nvprof.rows import CPU
 from profrepair.formats.nvprof.table import Header, Table, header_of
 from profrepair.formats.nvprof.trace import Trace
-from profrepair.formats.textio.lines import Line
 
 # The program's own output can stand before the prefix, or overwrite it. A spreadsheet quotes and pads the line.
 _OWN_LINE = re.compile(r"(?:==(\d{1,10})==|(?<!=)========|(?=is profiling process \d)) *+(.*)", re.ASCII)
@@ -33,6 +34,8 @@ _PATIENCE = 200
 
 
 class Console:
+    """Follows nvprof's output line by line, and hands each table to its reader."""
+
     def __init__(self, new_process: Callable[[int], Process], on_process: Callable[[Process], None]) -> None:
         self._new_process, self._on_process = new_process, on_process
         self._processes: dict[str | None, Process] = {}

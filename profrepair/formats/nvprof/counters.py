@@ -2,15 +2,15 @@
 
 import re
 from itertools import groupby
-from typing import NamedTuple
 
 from profrepair.core.text import shorten
+from profrepair.formats.api.blocks import Line
 from profrepair.formats.api.common_rules import WRONG_ARITHMETIC
 from profrepair.formats.nvprof import cells, rules
 from profrepair.formats.nvprof.cells import NUMBER, Quantity
-from profrepair.formats.nvprof.process import COUNTERS, UNIFIED_MEMORY, Process
+from profrepair.formats.nvprof.process import Process
+from profrepair.formats.nvprof.rows import COUNTERS, UNIFIED_MEMORY, CounterRow
 from profrepair.formats.nvprof.table import Header, Table
-from profrepair.formats.textio.lines import Line
 
 LAUNCH_COLUMNS = ["Device", "Context", "Stream", "Kernel"]
 MEMORY_COLUMNS = ["Count", "Avg Size", "Min Size", "Max Size", "Total Size", "Total Time"]
@@ -28,17 +28,9 @@ _MEMORY_TOTAL = re.compile(r'[\s>"]*(Total [A-Za-z ]{1,40}): (\d+)[",;]*', re.AS
 _DEVICE_CELL = re.compile(r'\s*"?[^",;]{1,80} \(\d+\)"?[,;\t]')
 
 
-class CounterRow(NamedTuple):
-    kernel: str
-    name: str
-    launches: int
-    values: dict[str, Quantity]
-    """By column: `Min`, `Max`, `Avg` and `Total`, as far as they are given."""
-    instances: str
-    """The cells of a counter that was not summed over the hardware's units."""
-
-
 class Counters(Table):
+    """A table of hardware events or metrics for each kernel."""
+
     def __init__(self, header: Header, process: Process, at: int) -> None:
         super().__init__(header, process, at)
         self._kernel: str | None = None
@@ -133,6 +125,8 @@ class LaunchCounters(Table):
 
 
 class UnifiedMemory(Table):
+    """The table of page faults and migrations."""
+
     may_be_empty = True
 
     def take(self, text: str, line: Line) -> bool:

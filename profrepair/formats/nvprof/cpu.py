@@ -4,11 +4,12 @@ import re
 from dataclasses import dataclass
 
 from profrepair.core.limits import TAG_DEPTH
+from profrepair.formats.api.blocks import Line
 from profrepair.formats.api.common_rules import SUMS_DISAGREE
 from profrepair.formats.nvprof import cells
-from profrepair.formats.nvprof.process import CPU, Process
+from profrepair.formats.nvprof.process import Process
+from profrepair.formats.nvprof.rows import CPU
 from profrepair.formats.nvprof.table import Header, Table, is_unclosed
-from profrepair.formats.textio.lines import Line
 
 # Before CUDA 8 there is no Time column, and the tree's bars stand before the percentage.
 _ROW = re.compile(rf"([ |]*+)(\d{{1,3}}[.,]\d\d)%(?:\s+({cells.TIME}))?(\s[\s|]*+)(\S.*)", re.ASCII)
@@ -26,6 +27,8 @@ class Frame:
 
 
 class CpuProfile(Table):
+    """The tree or list of sampled host routines."""
+
     may_be_empty = True
 
     def __init__(self, process: Process, at: int, is_top_down: bool) -> None:

@@ -8,12 +8,19 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from profrepair.core.kinds import Kind
+from profrepair.core.meaning import Kind, Meaning, MetricRole, Role
 from profrepair.formats.api.builder import Floats, ProfileBuilder, Tables, ThreadBuilder
 from profrepair.formats.nvprof.cells import Quantity, device_and_number
-from profrepair.formats.nvprof.counters import CounterRow
-from profrepair.formats.nvprof.process import API, COUNTERS, CPU, GPU, UNIFIED_MEMORY, kind_of_activity
-from profrepair.formats.nvprof.summary import SummaryRow
+from profrepair.formats.nvprof.rows import (
+    API,
+    COUNTERS,
+    CPU,
+    GPU,
+    UNIFIED_MEMORY,
+    CounterRow,
+    SummaryRow,
+    kind_of_activity,
+)
 
 _SOURCE_PLACE = re.compile(r"\w+@([^:]+):(\d{1,9})(?: .*)?")
 _UNNAMED_DEVICE = "GPU"
@@ -120,12 +127,17 @@ class ProcessLoader:
         """`value` was sampled in just this stack, whose last routine gets `exclusive` as its own."""
         builder, tables = self._builder, self._thread(None).tables
         # A metric of their own, because the samples also cover the time of the API calls.
-        metric = [builder.metric("sampled_time", "us") if is_time else builder.metric("sampled_percent", "count")]
+        metric = [
+            builder.metric("sampled_time", MetricRole.WALL_TIME)
+            if is_time
+            else builder.metric("sampled_percent", MetricRole.COUNT)
+        ]
         for name in dict.fromkeys(stack) if value else stack[-1:]:
             own = exclusive if name == stack[-1] else 0
             tables.add_timers([builder.symbol(name, Kind.ROUTINE, group=CPU)], metric, [nan, nan, own, value])
         if value and len(stack) > 1:
-            path = builder.symbol(" => ".join(stack), Kind.CALLPATH, group=CPU, repeats=True)
+            meaning = Meaning(Role.REPEAT, routine=stack[-1], callers=tuple(stack[:-1]))
+            path = builder.symbol(" => ".join(stack), Kind.CALLPATH, group=CPU, meaning=meaning)
             tables.add_timers([path], metric, [nan, nan, value, value])
 
     def finish(self) -> None:
@@ -146,7 +158,7 @@ class ProcessLoader:
             thread.metadata.update(self.metadata)
 
     def _time(self) -> int:
-        return self._builder.metric("time", "us")
+        return self._builder.metric("time", MetricRole.WALL_TIME)
 
     def _thread(self, device: str | None) -> ThreadBuilder:
         if self._node is None:
@@ -168,9 +180,13 @@ class ProcessLoader:
             name: np.concatenate([part.columns.get(name, np.full(len(part.symbols), nan)) for part in parts])
             for name in dict.fromkeys(name for part in parts for name in part.columns)
         }
+        columns = {
+            name: each for name, each in columns.items() if name in ("start", "duration") or not np.isnan(each).all()
+        }
         thread.launches = Launches(
             symbol=np.concatenate([part.symbols for part in parts]),
             duration=columns.pop("duration"),
             start=columns.pop("start"),
-            columns={name: column for name, column in columns.items() if not np.isnan(column).all()},
+            columns=columns,
+            stream_column=next((name for name in columns if name.lower() == "stream"), None),
         )

@@ -4,16 +4,12 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
-from profrepair.core.kinds import Kind
 from profrepair.core.limits import REPORT_ENTRIES
 from profrepair.formats.api.format import KernelTime
 from profrepair.formats.api.reading import Reading
 
 if TYPE_CHECKING:
     from profrepair.formats.nvprof.loading import ProcessLoader
-
-GPU, API, UNIFIED_MEMORY = "GPU activities", "API calls", "Unified Memory"
-CPU, COUNTERS = "CPU samples", "Events and metrics"
 
 KernelTotals = dict[tuple[str, str | None], KernelTime]
 """By name and device, as nvprof prints them."""
@@ -62,10 +58,3 @@ def add_kernel(totals: KernelTotals, kernel: KernelTime) -> None:
         totals[key] = first._replace(launches=first.launches + kernel.launches, device_time=time)
     elif len(totals) < REPORT_ENTRIES:
         totals[key] = kernel
-
-
-def kind_of_activity(name: str) -> Kind:
-    """nvprof puts brackets around the name of whatever is no kernel."""
-    if name.startswith(("[CUDA mem", "[Unified Memory Memcpy")):
-        return Kind.COPY
-    return Kind.EVENT if name.startswith("[") else Kind.KERNEL

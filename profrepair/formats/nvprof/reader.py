@@ -5,20 +5,23 @@ from functools import partial
 
 from profrepair.core.findings import Severity
 from profrepair.core.limits import REPORT_ENTRIES
+from profrepair.formats.api.blocks import Block, Line
 from profrepair.formats.api.format import Overview
 from profrepair.formats.api.reading import Reading, Source
 from profrepair.formats.nvprof import rules
 from profrepair.formats.nvprof.cells import device_and_number
 from profrepair.formats.nvprof.console import Console
 from profrepair.formats.nvprof.loading import ProcessLoader
-from profrepair.formats.nvprof.process import API, COUNTERS, GPU, UNIFIED_MEMORY, KernelTotals, Process, add_kernel
+from profrepair.formats.nvprof.process import KernelTotals, Process, add_kernel
+from profrepair.formats.nvprof.rows import API, COUNTERS, GPU, UNIFIED_MEMORY
 from profrepair.formats.nvprof.trace import Trace
 from profrepair.formats.textio.embedded import EmbeddedReportReader, unwrap
-from profrepair.formats.textio.lines import Block, Line
 from profrepair.formats.textio.quoting import is_quoted_report
 
 
 class Reader(EmbeddedReportReader):
+    """Finds nvprof's output in a log, and checks each process in it."""
+
     def __init__(self, source: Source, reading: Reading) -> None:
         super().__init__()
         self._source, self._reading = source, reading

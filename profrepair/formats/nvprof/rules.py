@@ -1,6 +1,6 @@
 """Rules about nvprof's output."""
 
-from profrepair.core.findings import Rule, Severity
+from profrepair.core.findings import Rule, Severity, Symptom
 
 EMPTY_TABLE = Rule(
     name="empty-table",
@@ -12,6 +12,7 @@ EMPTY_TABLE = Rule(
     effect="There are no kernel measurements to look at.",
     remedy="Look for an earlier fault. End the program with cudaDeviceReset(), and if a child process does the "
     "work, add --profile-child-processes.",
+    symptom=Symptom("gpu", "has no kernels", "have no kernels", quotes_the_cause=True),
 )
 INCOMPLETE_TABLE = Rule(
     name="incomplete-table",
@@ -22,6 +23,7 @@ INCOMPLETE_TABLE = Rule(
     "A counter that overflowed is reported here too.",
     effect="Kernels are missing or have too few calls, and the other percentages are too high.",
     remedy="Remove the cause that nvprof names, and profile again.",
+    symptom=Symptom("gpu", "has incomplete tables", "have incomplete tables", quotes_the_cause=True),
 )
 TABLE_NOT_READ = Rule(
     name="table-not-read",

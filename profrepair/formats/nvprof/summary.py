@@ -1,18 +1,18 @@
 """The summary: a row for each kernel, copy, API call, OpenACC construct or NVTX range."""
 
 import re
-from typing import NamedTuple
 
-from profrepair.core.kinds import Kind
 from profrepair.core.limits import REPORT_ENTRIES
+from profrepair.core.meaning import Kind
 from profrepair.core.text import duration, shorten
+from profrepair.formats.api.blocks import Line
 from profrepair.formats.api.common_rules import IMPOSSIBLE_VALUE, SUMS_DISAGREE, WRONG_ARITHMETIC
 from profrepair.formats.api.format import KernelTime
 from profrepair.formats.nvprof import cells
-from profrepair.formats.nvprof.cells import NUMBER, TIME, Quantity
-from profrepair.formats.nvprof.process import API, GPU, Process, add_kernel, kind_of_activity
+from profrepair.formats.nvprof.cells import NUMBER, TIME
+from profrepair.formats.nvprof.process import Process, add_kernel
+from profrepair.formats.nvprof.rows import API, GPU, SummaryRow, kind_of_activity
 from profrepair.formats.nvprof.table import Header, Table, is_unclosed
-from profrepair.formats.textio.lines import Line
 
 COLUMNS = ["Time(%)", "Time", "Calls", "Avg", "Min", "Max", "Name"]
 
@@ -28,16 +28,9 @@ _OPENACC_LAUNCH = re.compile(r"acc_enqueue_launch@([^:]+):\d+ \((.+)\)")
 _CLOCK_STEP = 1e-3
 
 
-class SummaryRow(NamedTuple):
-    name: str
-    calls: int
-    time: Quantity
-    average: Quantity
-    minimum: Quantity
-    maximum: Quantity
-
-
 class Summary(Table):
+    """A table with the total time of each kernel, copy or API call."""
+
     def __init__(self, header: Header, process: Process, at: int, group: str | None) -> None:
         """Older versions have no Type column, and name the `group` above the table."""
         super().__init__(header, process, at)

@@ -4,10 +4,10 @@ import re
 from abc import ABC, abstractmethod
 from typing import NamedTuple
 
+from profrepair.formats.api.blocks import Line
 from profrepair.formats.api.common_rules import CUT_SHORT, UNREADABLE_ROW
 from profrepair.formats.nvprof import cells
 from profrepair.formats.nvprof.process import Process, Remark
-from profrepair.formats.textio.lines import Line
 
 _MOST_COLUMNS = 1000
 _FIRST_COLUMN = re.compile(
@@ -41,6 +41,8 @@ def header_of(text: str) -> Header | None:
 
 
 class Table(ABC):
+    """What the readers of all kinds of table share."""
+
     may_be_empty = False
 
     def __init__(self, header: Header, process: Process, at: int) -> None:

@@ -11,15 +11,16 @@ from operator import attrgetter, getitem
 
 import numpy as np
 
-from profrepair.core.kinds import Kind
+from profrepair.core.meaning import Kind
 from profrepair.core.text import decode, shorten
+from profrepair.formats.api.blocks import Line
 from profrepair.formats.api.builder import Floats
 from profrepair.formats.api.common_rules import IMPOSSIBLE_VALUE
 from profrepair.formats.api.format import KernelTime
 from profrepair.formats.nvprof import cells
-from profrepair.formats.nvprof.process import API, GPU, Process, add_kernel, kind_of_activity
+from profrepair.formats.nvprof.process import Process, add_kernel
+from profrepair.formats.nvprof.rows import API, GPU, kind_of_activity
 from profrepair.formats.nvprof.table import Header, Table, is_unclosed
-from profrepair.formats.textio.lines import Line
 
 _ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
 _MOST_SHAPES_BYTES = 8 << 20
@@ -83,6 +84,8 @@ class _Shapes(dict[bytes, Shape | None]):
 
 
 class Trace(Table):
+    """A table with a row for each single launch, copy or API call."""
+
     def __init__(self, header: Header, process: Process, at: int) -> None:
         super().__init__(header, process, at)
         self._pattern = _pattern_for(header)

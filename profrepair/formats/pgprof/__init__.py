@@ -1,13 +1,16 @@
 """PGI's pgprof.out, in its text layout and its tagged one. docs/formats/pgprof.md says what is known of each."""
 
+from profrepair.core.findings import Viewer
 from profrepair.formats.api.collector import Collector
 from profrepair.formats.api.format import FileFormat, Overview, Run
 from profrepair.formats.api.reading import Reading, Source
+from profrepair.formats.api.viewer import ViewerProgram
 from profrepair.formats.pgprof.recognition import USUAL_NAMES, is_pgprof
 
 
 class Pgprof(FileFormat):
     name = "pgprof"
+    viewers = (ViewerProgram(Viewer.PGPROF),)
     keeps_marks_aside = True
 
     def recognises(self, name: str, head: bytes) -> bool:
@@ -29,8 +32,9 @@ class Pgprof(FileFormat):
             check_marks(file, run.sources, findings)
 
     def overview(self, run: Run) -> Overview:
-        overview: Overview = run.files[0].summary.overview
-        return overview
+        from profrepair.formats.pgprof.checking import Summary
+
+        return run.files[0].summary_as(Summary).overview
 
 
 FORMATS = (Pgprof(),)

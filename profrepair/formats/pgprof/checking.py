@@ -5,7 +5,7 @@ from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from profrepair.core.kinds import Kind
+from profrepair.core.meaning import Kind
 from profrepair.core.repairs import MarkKind
 from profrepair.formats.api import common_rules
 from profrepair.formats.api.collector import Collector
@@ -81,7 +81,7 @@ def _restore(document: Document, contents: Contents, reading: Reading, steps_lef
             continue
         trial = Reading(reading.path, reading.viewer, reading.repairing, sources=reading.sources)
         restored_contents = _check(restored, trial)
-        has_wrong_sums = trial.summary.shortfalls or trial.has_flagged(common_rules.SUMS_DISAGREE)
+        has_wrong_sums = trial.summary_as(Summary).shortfalls or trial.has_flagged(common_rules.SUMS_DISAGREE)
         if _amount_of_damage(trial) >= damage or (guess.rule is rules.SPLIT_RECORD and has_wrong_sums):
             continue
         if not steps_left:
@@ -96,7 +96,7 @@ def _restore(document: Document, contents: Contents, reading: Reading, steps_lef
 
 def _amount_of_damage(reading: Reading) -> int:
     """How many places show a fault that is neither one of PGI's own defects nor harmless to the records."""
-    summary: Summary = reading.summary
+    summary = reading.summary_as(Summary)
     places = sum(each.count for each in reading.diagnoses if each.is_loss or each.finding.rule in _SIGNS_OF_DAMAGE)
     return places + len(summary.shortfalls) + len(summary.incomplete_records)
 
@@ -105,12 +105,12 @@ def _take_over(trial: Reading, reading: Reading) -> None:
     """The offsets of `trial` are those of the restored bytes, so its repairs wait until `fix` has written these."""
     reading.diagnoses += [replace(diagnosis, repairs=[]) for diagnosis in trial.diagnoses]
     reading.checksum, reading.summary = trial.checksum, trial.summary
-    for line_counts in trial.summary.line_counts.values():
+    for line_counts in trial.summary_as(Summary).line_counts.values():
         line_counts.count_spans.clear()
 
 
 def check_marks(file: FileResult, sources: SourceFinder, findings: Collector) -> None:
-    summary: Summary = file.summary
+    summary = file.summary_as(Summary)
     others = linecounts.flag_estimates(file.marks, summary.line_counts, Extents(sources, file.path), findings)
     common_rules.flag_marks(file.path, others, findings)
     if not any(mark.kind is MarkKind.LOST for mark in file.marks):

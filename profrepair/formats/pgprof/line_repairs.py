@@ -7,12 +7,12 @@ from profrepair.core.findings import Safety, Severity
 from profrepair.core.repairs import Edit, Repair, safe, unsafe
 from profrepair.core.text import plural
 from profrepair.formats.api import common_rules
+from profrepair.formats.api.blocks import Line
 from profrepair.formats.api.reading import Reading
 from profrepair.formats.pgprof import rules
 from profrepair.formats.pgprof.recognition import stays_recognisable
 from profrepair.formats.pgprof.scanning import Damage, Scan
 from profrepair.formats.pgprof.text_syntax import RECORD_TYPES, is_whole_record, may_be_piece_of_record
-from profrepair.formats.textio.lines import Line
 
 _DECIMAL_COMMA = re.compile(rb"(?<=\s)(\d++),(?=\d++(?:[eE][-+]?\d++)?(?!\S))")
 _HOLDS_RECORD = re.compile(rb"(?:l|r \S{1,4096}+)(?: [-+.,\de]++){5} \d++ \d++(?![.,])")

@@ -3,14 +3,14 @@
 import math
 from collections import Counter
 
-from profrepair.core.kinds import Kind
+from profrepair.core.meaning import Kind, MetricRole
 from profrepair.formats.api.builder import ProfileBuilder
 from profrepair.formats.pgprof.records import Contents, Part, Routine
 
 
 def load_contents(contents: Contents, builder: ProfileBuilder) -> None:
     builder.metadata |= contents.metadata
-    metric = builder.metric("time", "us")
+    metric = builder.metric("time", MetricRole.WALL_TIME)
     for key, fields in contents.threads.items():
         builder.thread(*key).raw_fields += [(None, name, value) for name, value in fields]
     for routine in contents.routines:

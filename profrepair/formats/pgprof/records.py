@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from profrepair.core.kinds import Kind
+from profrepair.core.meaning import Kind
 from profrepair.core.repairs import Edit
 
 ThreadKey = tuple[int, int, int]

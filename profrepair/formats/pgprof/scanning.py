@@ -8,12 +8,12 @@ from functools import cached_property
 from profrepair.core import limits
 from profrepair.core.errors import LimitError, ProfrepairError
 from profrepair.core.text import decode
+from profrepair.formats.api.blocks import Line
 from profrepair.formats.pgprof import invariants, tags, vocabulary
 from profrepair.formats.pgprof.document import Document
 from profrepair.formats.pgprof.records import Contents
 from profrepair.formats.pgprof.text_records import NoRecordError, TextRecords, UnreadableError, first_number_of
 from profrepair.formats.pgprof.text_syntax import NUMBER, RECORD_TYPES, is_whole_record
-from profrepair.formats.textio.lines import Line
 
 _HEADER = re.compile(rb"PROF [A-Z]++ \d++ \S++ \d++ \d++\s*+\Z")
 _INTEGER_PART = re.compile(rb"[-+]?\d++")

@@ -7,9 +7,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import chain
 
-from profrepair.core.kinds import Kind
+from profrepair.core.meaning import Kind
 from profrepair.core.repairs import Edit, safe
 from profrepair.core.text import decode, listed, shorten
+from profrepair.formats.api.blocks import Line
 from profrepair.formats.api.common_rules import NUL_BYTES
 from profrepair.formats.api.reading import Reading
 from profrepair.formats.pgprof import rules, vocabulary
@@ -28,7 +29,6 @@ from profrepair.formats.pgprof.records import Contents, LineCountSpan, Part, Raw
 from profrepair.formats.pgprof.structure import Structure, find_structure
 from profrepair.formats.pgprof.tag_damage import TagDamage, is_own_root, second_write
 from profrepair.formats.pgprof.tags import Block, Node
-from profrepair.formats.textio.lines import Line
 
 _CLOSING_TAG = re.compile(rb"</[A-Za-z_][\w.:-]*+\s*+>")
 _ONLY_THREADID = "only the number of the one thread changes"

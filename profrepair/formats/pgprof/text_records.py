@@ -10,12 +10,12 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from profrepair.core.kinds import Kind
+from profrepair.core.meaning import Kind
 from profrepair.core.text import decode
+from profrepair.formats.api.blocks import Line
 from profrepair.formats.pgprof import vocabulary
 from profrepair.formats.pgprof.records import Contents, LineCountSpan, Part, RawFields, Routine, RoutineKey, ThreadKey
 from profrepair.formats.pgprof.text_syntax import COLUMN, NUMBER, RECORD_TYPES
-from profrepair.formats.textio.lines import Line
 
 _UNKNOWN_RECORD = re.compile(rb"[A-Za-z](?:\Z|[ \t]++\S++\Z|[ \t].*\d)|[A-Za-z]{2,4}(?>(?:[ \t]++[-+.\deE]++)+)\Z|#")
 _HEADER_FIELDS = {

@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from profrepair.core.kinds import Kind
+from profrepair.core.meaning import Kind
 from profrepair.formats.pgprof import vocabulary
 
 if TYPE_CHECKING:

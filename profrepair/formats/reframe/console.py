@@ -7,6 +7,7 @@ import re
 from collections.abc import Callable, Sequence
 
 from profrepair.core.text import decode, plural
+from profrepair.formats.api.blocks import Block
 from profrepair.formats.api.common_rules import CUT_SHORT, MAYBE_CUT
 from profrepair.formats.api.format import Hit
 from profrepair.formats.api.reading import Reading, Source
@@ -15,7 +16,7 @@ from profrepair.formats.reframe.session import RESULTS, Case, Metric, Session, n
 from profrepair.formats.reframe.table import Table
 from profrepair.formats.textio import quoting
 from profrepair.formats.textio.embedded import unwrap_text
-from profrepair.formats.textio.lines import BYTE_ORDER_MARK, Block
+from profrepair.formats.textio.lines import BYTE_ORDER_MARK
 
 KEYS = (b"PERFORMANCE REPORT", b"[ReFrame Setup]", b"FAILURE INFO for ", b" test case(s) from ", b" check(s)")
 

@@ -70,9 +70,7 @@ class Session:
             from profrepair.model import ReframeReport
 
             tests = [_fields_of(case) for case in self.cases]
-            reading.builder.extras["companion"] = ReframeReport.model_validate(
-                {"version": self.version, "tests": tests}
-            )
+            reading.builder.companion = ReframeReport.model_validate({"version": self.version, "tests": tests})
 
 
 def number_of(value: object) -> float | None:

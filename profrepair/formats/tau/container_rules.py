@@ -32,6 +32,7 @@ UNDECLARED_THREAD = Rule(
     effect="ParaProf loads nothing from the file.",
     remedy="Keep the `<thread>` elements when editing the file.",
     fixes=(Safety.SAFE, Safety.UNSAFE),
+    means_lost_data=True,
 )
 UNDEFINED_ID = Rule(
     name="undefined-id",

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from profrepair.core.repairs import Edit
 from profrepair.formats.api.builder import Floats, ProfileBuilder
-from profrepair.formats.tau import names
+from profrepair.formats.tau import meaning, names
 from profrepair.formats.tau.names import Name
 
 Ids = NDArray[np.intp]
@@ -44,7 +44,7 @@ class Definitions:
         return self._traits[ids]
 
     def timer_symbols(self, ids: Ids, builder: ProfileBuilder, is_gpu: bool) -> list[int]:
-        return self._looked_up(ids, is_gpu, lambda name: names.timer_symbol(builder, name, is_gpu))
+        return self._looked_up(ids, is_gpu, lambda name: meaning.timer_symbol(builder, name, is_gpu))
 
     def event_symbols(self, ids: Ids, builder: ProfileBuilder) -> list[int]:
         return self._looked_up(ids, False, lambda name: names.event_symbol(builder, name.text))

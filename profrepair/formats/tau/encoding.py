@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from profrepair.core.findings import Severity
 from profrepair.core.repairs import Edit, safe
 from profrepair.core.text import decode
+from profrepair.formats.api.blocks import Block, Line
 from profrepair.formats.api.collector import Collector
 from profrepair.formats.tau import rules
 from profrepair.formats.tau.metadata import CONTROL_BYTES, has_control_bytes, without_control_bytes
-from profrepair.formats.textio.lines import Block, Line
 
 _NOT_UTF8 = re.compile("[\udc80-\udcff]+")
 _ESCAPES_KEEP_ALL = "each escape names the byte that it replaces"

@@ -81,7 +81,7 @@ class FileFacts:
 
 
 def threads_of(run: Run) -> Iterator[tuple[FileResult, ThreadFacts]]:
-    return ((file, thread) for file in run.files for thread in file.summary.threads)
+    return ((file, thread) for file in run.files for thread in file.summary_as(FileFacts).threads)
 
 
 def _integer(text: str | None) -> int | None:

@@ -126,9 +126,13 @@ def attributes_xml(attributes: Iterable[tuple[str, str]]) -> bytes:
     return b"".join(template % (escaped(name), escaped(value)) for name, value in attributes)
 
 
+class _InternedStrings(dict[str, str]):
+    """The one copy of each string, for one run."""
+
+
 def shared_strings(attributes: Mapping[str, str], builder: ProfileBuilder) -> dict[str, str]:
     """The ranks of a large run repeat the same hundred names and values, which need be kept only once."""
-    shared = builder.known_names.setdefault("strings", {}).setdefault
+    shared = builder.cache(_InternedStrings).setdefault
     return {shared(name, name): shared(value, value) for name, value in attributes.items()}
 
 

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from profrepair.core.kinds import Kind
+from profrepair.core.meaning import Kind
 from profrepair.core.text import decode
 from profrepair.formats.api.builder import ProfileBuilder
 
@@ -22,7 +22,6 @@ OVERLAPS = 2
 """A sample or a parameter's row: its time is in another timer's too."""
 MAY_BE_GPU = 4
 
-_LOCATION = re.compile(r"\[\{([^{}]+)\} \{(\d{1,9})(?:,\d+)?\}(?:-\{(\d{1,9})(?:,\d+)?\})?\]")
 _DEVICE_COPY = re.compile(r"(?:GPU: )?(?:Memory copy|Memcpy|Copy(?:Host|Device)|(?:Read|Write|Copy)(?:Buffer|Image))")
 _DEVICE_WAIT = re.compile(r"(?:GPU: )?(?:Context|Stream|Event) (?:Synchronize|Wait)")
 _GPU_WORK_CALL = re.compile(
@@ -81,21 +80,6 @@ def is_size(event: str) -> bool:
     return _SIZE_EVENT.match(event) is not None
 
 
-def timer_symbol(builder: ProfileBuilder, name: Name, on_gpu_thread: bool) -> int:
-    location = _LOCATION.search(name.text.rpartition(PATH_ARROW)[2])
-    first = int(location[2]) if location else 0
-    last = int(location[3] or 0) if location else 0
-    return builder.symbol(
-        name.text,
-        kind_of(name, on_gpu_thread),
-        group=name.group,
-        file=location[1] if location else None,
-        line=first or None,
-        line_count=last - first + 1 if 0 < first <= last else None,
-        repeats=bool(traits_of(name) & (IS_PATH | OVERLAPS)),
-    )
-
-
 def event_symbol(builder: ProfileBuilder, name: str) -> int:
     return builder.symbol(name, Kind.EVENT)
 
@@ -108,10 +92,6 @@ def is_time(metric: str) -> bool:
 def rank_as_clock(metric: str) -> tuple[bool, bool]:
     """Highest for the metric that a user most likely wants to see: wall-clock time."""
     return metric.removeprefix("MULTI__") == "TIME", is_time(metric)
-
-
-def metric_index(builder: ProfileBuilder, metric: str) -> int:
-    return builder.metric(metric, "us" if is_time(metric) else "count")
 
 
 def metric_folder(metric: str) -> str:

@@ -1,6 +1,6 @@
 """The defects that are particular to TAU."""
 
-from profrepair.core.findings import Rule, Safety, Severity, Viewer
+from profrepair.core.findings import Rule, Safety, Severity, Symptom, Viewer
 
 BROKEN_METADATA = Rule(
     name="broken-metadata",
@@ -91,6 +91,7 @@ GARBAGE_EVENT = Rule(
     effect="Viewers show the garbage as an event, and it swamps their scales.",
     remedy="Use a later TAU.",
     fixes=(Safety.UNSAFE,),
+    means_lost_data=False,
 )
 UNCLOSED_TIMER = Rule(
     name="unclosed-timer",
@@ -157,6 +158,7 @@ STALE_FILE = Rule(
     effect="ParaProf and pprof blend the two runs without a word.",
     remedy="Give each run a fresh PROFILEDIR.",
     fixes=(Safety.UNSAFE,),
+    symptom=Symptom("mixed", "is from an earlier run", "are from an earlier run"),
 )
 MISSING_RANK = Rule(
     name="missing-rank",
@@ -169,6 +171,8 @@ MISSING_RANK = Rule(
     remedy="Look in the job's log for what ended that rank, and for files on a node's own disk.",
     fixes=(Safety.UNSAFE,),
     breaks=(Viewer.PPROF,),
+    symptom=Symptom("missing", "lacks ranks", "lack ranks"),
+    means_lost_data=True,
 )
 MISSING_THREAD = Rule(
     name="missing-thread",
@@ -180,6 +184,8 @@ MISSING_THREAD = Rule(
     remedy="Look for the missing file where the run was made.",
     fixes=(Safety.UNSAFE,),
     breaks=(Viewer.PPROF,),
+    symptom=Symptom("missing", "lacks threads", "lack threads"),
+    means_lost_data=True,
 )
 UNSET_NODE = Rule(
     name="unset-node",
@@ -221,6 +227,8 @@ METRICS_DISAGREE = Rule(
     effect="ParaProf shows 0 for what one metric lacks, and takes the calls from whichever folder it lists first.",
     remedy="Look for the missing files, or move the odd metric's folder out of the run.",
     fixes=(Safety.UNSAFE,),
+    symptom=Symptom("missing", "has metric folders that disagree", "have metric folders that disagree"),
+    means_lost_data=True,
 )
 SHADOWED_METRICS = Rule(
     name="shadowed-metrics",
@@ -241,6 +249,7 @@ EMPTY_METRIC_FOLDER = Rule(
     effect="If ParaProf lists it first, a metric shows 0 and all user events vanish, without a word.",
     remedy="Move the folder out of the run, and look in the job's log for the counter's error.",
     fixes=(Safety.SAFE,),
+    symptom=Symptom("missing", "is empty", "are empty"),
 )
 ONLY_DUMPS = Rule(
     name="only-dumps",
@@ -252,6 +261,7 @@ ONLY_DUMPS = Rule(
     remedy="Let the program end normally.",
     fixes=(Safety.SAFE,),
     breaks=(Viewer.PPROF, Viewer.HATCHET),
+    symptom=Symptom("missing", "has dumps but no final profile", "have dumps but no final profile"),
 )
 ONLY_TRACES = Rule(
     name="only-traces",
@@ -270,6 +280,7 @@ NO_GPU_DATA = Rule(
     effect="Viewers show the host's side alone.",
     remedy="Call cudaDeviceReset() or cudaThreadExit() at the program's end, and give tau_exec its GPU option: "
     "-cupti, or -opencl.",
+    symptom=Symptom("gpu", "has no GPU data", "have no GPU data"),
 )
 TOO_LONG_FOR_PPROF = Rule(
     name="too-long-for-pprof",

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from profrepair.core.findings import Rule
-from profrepair.core.kinds import Kind
+from profrepair.core.meaning import Kind
 from profrepair.core.repairs import Edit, Operation, Repair, unsafe
 from profrepair.core.text import shorten
 from profrepair.formats.api import common_rules

@@ -1,12 +1,12 @@
-"""For reports that stand in other output: finding their stretch of a log, and taking off what wraps their lines."""
+"""For reports that stand in other output: finding their part of a log, and taking off what wraps their lines."""
 
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
 from profrepair.core.text import decode
+from profrepair.formats.api.blocks import Block, Line
 from profrepair.formats.api.format import Hit
-from profrepair.formats.textio.lines import Block, Line
 
 LINES_BEFORE = 8
 """How far before a key string a report may begin."""
@@ -54,7 +54,7 @@ class EmbeddedReportReader(ABC):
         return position
 
     def leave(self) -> None:  # noqa: B027
-        """Hear that lines are skipped from here on, because so many were no report's."""
+        """Called when the report has ended."""
 
     def is_at_end(self) -> bool:
         """Is `last_line` the last that was fed?"""

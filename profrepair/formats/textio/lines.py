@@ -2,45 +2,17 @@
 
 from collections.abc import Iterator
 from functools import cache
-from typing import BinaryIO, NamedTuple
+from typing import BinaryIO
 
 import numpy as np
 
 from profrepair.core import limits
 from profrepair.core.errors import LimitError
+from profrepair.formats.api.blocks import Block
 
 BLOCK_BYTES = limits.MIB
 _REDRAW_BYTES = 4096
 BYTE_ORDER_MARK = b"\xef\xbb\xbf"
-
-
-class Line(NamedTuple):
-    text: bytes
-    """With its line end, unless the file ends without one."""
-    offset: int
-    number: int
-
-    @property
-    def end(self) -> int:
-        return self.offset + len(self.text)
-
-
-class Block(NamedTuple):
-    """Whole lines. Only a file's last block can end without a line end, unless lines are `redrawn`."""
-
-    data: bytes
-    offset: int
-    first_line: int
-
-    def lines(self, start: int = 0, number: int | None = None) -> Iterator[Line]:
-        """The lines from position `start`, which begins line `number`."""
-        data = self.data
-        if number is None:
-            number = self.first_line + data.count(b"\n", 0, start)
-        while start < len(data):
-            end = data.find(b"\n", start) + 1 or len(data)
-            yield Line(data[start:end], self.offset + start, number)
-            start, number = end, number + 1
 
 
 def blocks(stream: BinaryIO, redrawn: bool = False) -> Iterator[Block]:

@@ -12,12 +12,13 @@ from profrepair.analysis.details import NESTED, Details, Related
 from profrepair.analysis.events import event_sums
 from profrepair.analysis.hot_spots import HEADINGS, Highlight, ProfileAnalysis
 from profrepair.analysis.imbalance import most_uneven, peers_of, spreads
+from profrepair.analysis.places import location_of
 from profrepair.analysis.selection import label_of
 from profrepair.core.findings import Finding, Severity
 from profrepair.core.text import printable, shorten
 from profrepair.model import Kind
 from profrepair.model.totals import Floats, Side, Sum, or_zero, weight
-from profrepair.names.display import fitted, location_of, title_of
+from profrepair.names.display import fitted
 from profrepair.reports.folding import fold, place_of
 from profrepair.show.page.graphs import flames, timeline
 
@@ -34,7 +35,7 @@ _LONGEST_NAME = 600
 def profile_content(analysis: ProfileAnalysis, details: Details, room: float) -> Json:
     """`room` is this profile's share of the page."""
     profile = analysis.profile
-    views = [ProfileAnalysis(analysis.totals, metric) for metric in range(len(profile.metrics))]
+    views = [ProfileAnalysis(profile, metric, analysis.totals) for metric in range(len(profile.metrics))]
     views = [view for view in views if view.metrics]
     if all(view.metrics != analysis.metrics for view in views):
         views.insert(0, analysis)
@@ -94,7 +95,7 @@ def _view(analysis: ProfileAnalysis) -> Json:
             {
                 **each._asdict(),
                 "figures": printable(each.figures),
-                "name": fitted(title_of(analysis.profile.symbols[each.symbol]), 90),
+                "name": fitted(analysis.profile.symbols[each.symbol].short_name, 90),
             }
             for each in (*analysis.highlights(), *_most_uneven(analysis))
         ],
@@ -162,12 +163,12 @@ def _values(row: Sum) -> Json:
 
 def _row(analysis: ProfileAnalysis, details: Details, row: Sum) -> Json:
     symbol = analysis.profile.symbols[row.symbol]
-    excerpt, name = details.excerpt(row.symbol), title_of(symbol)
+    excerpt, name = details.excerpt(row.symbol), symbol.short_name
     extras = {
         "short": (short := fitted(name, 50)) != name and short,
         "place": location_of(symbol),
         "group": printable(symbol.group),
-        "idle": analysis.is_idle(symbol),
+        "idle": analysis.is_waiting(symbol),
         "fields": _texts(details.fields(row.symbol)),
         "around": {title: _related(details, title, rows) for title, rows in details.around(row.symbol).items()},
         "source": excerpt and {"first": excerpt.first_line, "lines": [printable(line[:200]) for line in excerpt.lines]},

@@ -25,7 +25,7 @@ class Page(NamedTuple):
 
 
 def document(showing: ShowContent, order: str = "self") -> Page:
-    details = [Details(analysis.totals, showing.sources) for analysis in showing.analyses]
+    details = [Details(analysis, showing.sources) for analysis in showing.analyses]
     profiles = [profile_content(*each, 1 / len(details)) for each in zip(showing.analyses, details, strict=True)]
     for profile in profiles:
         profile["name"] = profile["path"].removeprefix(printable(showing.path).rstrip("/") + "/")

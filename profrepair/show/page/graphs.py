@@ -5,9 +5,8 @@ from typing import Any
 import numpy as np
 
 from profrepair.analysis.selection import label_of
-from profrepair.analysis.stacks import Stacks, ThreadStacks
+from profrepair.analysis.stacks import Stacks, ThreadStacks, describe_gap
 from profrepair.analysis.timeline import has_real_starts, lanes_of
-from profrepair.convert.conversion import describe_gap
 from profrepair.core.text import printable
 from profrepair.model import Kind, Profile
 from profrepair.names.display import fitted, readable

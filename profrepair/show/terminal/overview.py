@@ -9,11 +9,12 @@ from profrepair.analysis.details import INSIDE, Details
 from profrepair.analysis.events import event_sums
 from profrepair.analysis.hot_spots import HEADINGS, ProfileAnalysis
 from profrepair.analysis.imbalance import Spread, most_uneven
+from profrepair.analysis.places import location_of
 from profrepair.core.findings import Finding, Severity
 from profrepair.core.text import listed, plural, printable
 from profrepair.model import Profile
 from profrepair.model.totals import Side, Sum, weight
-from profrepair.names.display import clipped, fitted, location_of, title_of
+from profrepair.names.display import clipped, fitted
 from profrepair.reports.folding import fold, place_of
 from profrepair.reports.styled import Line, Span
 from profrepair.show.terminal import layout
@@ -28,7 +29,7 @@ def overview(analysis: ProfileAnalysis, view: View) -> Iterator[Line]:
     yield from heading(profile, view)
     for highlight in analysis.highlights():
         symbol = profile.symbols[highlight.symbol]
-        name = fitted(title_of(symbol), view.width - LABEL_WIDTH)
+        name = fitted(symbol.short_name, view.width - LABEL_WIDTH)
         yield labelled(highlight.label, name, view, f"bold {layout.COLOURS[highlight.side]}")
         yield from (labelled("", text, view) for text in (highlight.figures, highlight.remark) if text)
     if not analysis.totals.sides:
@@ -69,7 +70,7 @@ def listing(analyses: Sequence[ProfileAnalysis], view: View) -> Iterator[Line]:
         yield Line((path, "bold"), (f"  {profile.format}", "dim"), (verdict, _STYLES[trust.severity]), wraps=False)
         for hottest in analysis.highlights()[:1]:
             size = f"  {hottest.figures.partition(', ')[0]}"
-            name = fitted(title_of(profile.symbols[hottest.symbol]), max(view.width - len(size) - 2, 12))
+            name = fitted(profile.symbols[hottest.symbol].short_name, max(view.width - len(size) - 2, 12))
             yield Line((name, layout.COLOURS[hottest.side]), size, indent=2, wraps=False)
 
 
@@ -99,7 +100,7 @@ def measure_of(analysis: ProfileAnalysis, side: Side) -> Measure:
 
 def named(analysis: ProfileAnalysis, row: Sum) -> Named:
     symbol = analysis.profile.symbols[row.symbol]
-    return Named(title_of(symbol), row, location_of(symbol, is_brief=True), is_dim=analysis.is_idle(symbol))
+    return Named(symbol.short_name, row, location_of(symbol, is_brief=True), is_dim=analysis.is_waiting(symbol))
 
 
 def _side_table(analysis: ProfileAnalysis, side: Side, view: View) -> Iterator[Line]:
@@ -177,7 +178,7 @@ def spread_table(
 
 def _raw_fields(analysis: ProfileAnalysis, view: View) -> Iterator[Line]:
     """Each routine with its parts. Where a file's values have no known meaning, they are all that there is to see."""
-    profile, details = analysis.profile, Details(analysis.totals)
+    profile, details = analysis.profile, Details(analysis)
     yield Line()
     yield Line(("Raw fields", "bold"), ("  under the file's own names; their meaning is not known", "dim"))
     yield from field_lines(details.fields(None), view, indent=0)
@@ -185,7 +186,7 @@ def _raw_fields(analysis: ProfileAnalysis, view: View) -> Iterator[Line]:
     for row in routines[: view.top or None]:
         parts = details.around(row.symbol).get(INSIDE, [])
         shown = [(part.name, part.values, part.depth + 1) for part in parts[: view.top or None]]
-        for name, values, depth in [(title_of(profile.symbols[row.symbol]), row, 0), *shown]:
+        for name, values, depth in [(profile.symbols[row.symbol].short_name, row, 0), *shown]:
             symbol, indent = profile.symbols[values.symbol], 2 * min(depth, 4)
             place = f"  {symbol.kind} {clipped(location_of(symbol, is_brief=True), 24)}".rstrip()
             yield Line(fitted(name, view.width - indent - len(place)), (place, "dim"), indent=indent, wraps=False)

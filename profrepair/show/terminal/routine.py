@@ -7,10 +7,11 @@ from profrepair.analysis import figures
 from profrepair.analysis.details import INSIDE, NESTED, PART_OF, SAMPLED_LINES, Details, Related
 from profrepair.analysis.hot_spots import ProfileAnalysis
 from profrepair.analysis.imbalance import peers_of, spreads
+from profrepair.analysis.places import location_of
 from profrepair.core.text import printable
-from profrepair.model import Kind
+from profrepair.model import Kind, Role
 from profrepair.model.totals import Side, Sum, or_zero
-from profrepair.names.display import THROTTLED, bare, clipped, fitted, location_of, title_of
+from profrepair.names.display import bare, clipped, fitted, readable
 from profrepair.reports.styled import Line
 from profrepair.show.terminal import layout
 from profrepair.show.terminal.layout import Measure, Named, View, aside
@@ -28,11 +29,13 @@ def matches(analysis: ProfileAnalysis, details: Details, wanted: str) -> list[Ma
     rows += [
         (next(iter(analysis.metrics), Side.HOST), row)
         for index, row in details.sums.items()
-        if index not in shown and symbols[index].kind in (Kind.ROUTINE, Kind.REGION)
+        if index not in shown
+        and symbols[index].kind in (Kind.ROUTINE, Kind.REGION)
+        and symbols[index].role is not Role.IDLE
     ]
     wanted = wanted.strip()
-    names = [(symbols[row.symbol].name.strip(), title_of(symbols[row.symbol])) for _, row in rows]
-    owns = [bare(title.removesuffix(THROTTLED).strip()) for _, title in names]
+    names = [(symbols[row.symbol].name.strip(), symbols[row.symbol].short_name) for _, row in rows]
+    owns = [bare(readable(each.label or each.call_path[-1])) for each in (symbols[row.symbol] for _, row in rows)]
     for flags in (
         (wanted in (*both, own) for both, own in zip(names, owns, strict=True)),
         (own.lower().rpartition("::")[2] == wanted.lower() for own in owns),
@@ -46,7 +49,7 @@ def matches(analysis: ProfileAnalysis, details: Details, wanted: str) -> list[Ma
 def routine(analysis: ProfileAnalysis, details: Details, match: Match, view: View) -> Iterator[Line]:
     side, row = match
     symbol, measure = analysis.profile.symbols[row.symbol], measure_of(analysis, side)
-    yield from (Line(), *layout.wrapped(title_of(symbol), view, f"bold {layout.COLOURS[side]}"))
+    yield from (Line(), *layout.wrapped(symbol.short_name, view, f"bold {layout.COLOURS[side]}"))
     span = f", {symbol.line_count:,} lines" if symbol.line_count else ""
     yield aside("  ".join(filter(None, [symbol.kind, location_of(symbol) + span, symbol.group])), view)
     yield from field_lines(details.fields(row.symbol), view, indent=0)
@@ -121,4 +124,4 @@ def choices(analysis: ProfileAnalysis, found: list[Match], view: View) -> Iterat
     """For a name that means too many."""
     yield from (Line(), Line((f"{len(found):,} names match; give more of one:", "bold")))
     for _, row in found[: view.top or None]:
-        yield Line(fitted(title_of(analysis.profile.symbols[row.symbol]), view.width - 2), indent=2, wraps=False)
+        yield Line(fitted(analysis.profile.symbols[row.symbol].short_name, view.width - 2), indent=2, wraps=False)

@@ -7,7 +7,7 @@ from profrepair.analysis.details import Details
 from profrepair.core.errors import ProfrepairError
 from profrepair.core.findings import Finding, Severity
 from profrepair.core.text import listed, plural
-from profrepair.names.display import bare, title_of
+from profrepair.names.display import bare
 from profrepair.reports.styled import Line
 from profrepair.show.content import ShowContent
 from profrepair.show.terminal import overview, routine
@@ -31,35 +31,35 @@ def summary(showing: ShowContent, view: View) -> Iterator[Line]:
         yield from [Line()] if analyses else []
         names = listed(f"{profile.path} ({profile.format})" for profile in bare_profiles)
         yield from wrapped(f"No measurements in {names}.", view)
-    beside = [*(finding for profile in bare_profiles for finding in profile.findings), *_grave(showing.findings)]
+    beside = [*(finding for profile in bare_profiles for finding in profile.findings), *_serious(showing.findings)]
     if beside:
         yield Line()
         yield from overview.findings_in_brief(beside, view)
-    has_findings = bool(beside) or any(_grave(analysis.profile.findings) for analysis in analyses)
+    has_findings = bool(beside) or any(_serious(analysis.profile.findings) for analysis in analyses)
     yield from overview.next_steps(showing.path, has_findings, any(analysis.metrics for analysis in analyses))
 
 
 def inside(showing: ShowContent, wanted: str, view: View) -> Iterator[Line]:
     is_first = True
     for analysis in showing.analyses:
-        details = Details(analysis.totals, showing.sources)
+        details = Details(analysis, showing.sources)
         if not (found := routine.matches(analysis, details, wanted)):
             continue
         yield from [] if is_first else [Line(), Line()]
         is_first = False
         yield from overview.heading(analysis.profile, view)
         # More of the name would not tell equal names apart.
-        if len({title_of(analysis.profile.symbols[row.symbol]) for _, row in found}) > _MOST_IN_FULL:
+        if len({analysis.profile.symbols[row.symbol].short_name for _, row in found}) > _MOST_IN_FULL:
             yield from routine.choices(analysis, found, view)
         else:
             for match in found[: view.top or None]:
                 yield from routine.routine(analysis, details, match, view)
     if is_first:
-        names = {bare(title_of(symbol)) for analysis in showing.analyses for symbol in analysis.profile.symbols}
+        names = {bare(symbol.short_name) for analysis in showing.analyses for symbol in analysis.profile.symbols}
         close = difflib.get_close_matches(wanted, sorted(names))
         hint = f"; the closest: {listed(close)}" if close else ""
         raise ProfrepairError(f"{showing.path}: it has no routine or kernel named {wanted}{hint}")
 
 
-def _grave(findings: Sequence[Finding]) -> list[Finding]:
+def _serious(findings: Sequence[Finding]) -> list[Finding]:
     return [finding for finding in findings if finding.severity is not Severity.NOTE]

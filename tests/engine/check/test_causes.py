@@ -1,10 +1,11 @@
 import os
 import shutil
+import typing
 
 import pytest
 
 import profrepair
-from profrepair.engine.check.causes import EXPLAINABLE
+from profrepair.core.findings import Damage
 from profrepair.engine.config.rulebook import RULES, RULES_BY_TOPIC
 from tests.support import CORPUS, FIXTURES, needs_corpus, rules_of, writable_copy
 
@@ -29,8 +30,8 @@ def finding_of(report, rule):
     return finding
 
 
-def test_the_rules_that_can_be_explained_exist():
-    assert set(EXPLAINABLE) <= set(RULES)
+def test_each_kind_of_damage_has_a_rule_that_can_be_explained():
+    assert {rule.symptom.damage for rule in RULES.values() if rule.symptom} == set(typing.get_args(Damage))
 
 
 @pytest.mark.parametrize("run", [".", "tau"])

@@ -177,7 +177,7 @@ def test_the_examples_in_the_manual_are_valid_for_pydantic_and_for_the_schema(pr
 def test_pydantic_is_imported_only_for_a_settings_file(project):
     # Not through the command, since some releases of typer import pydantic themselves.
     script = (
-        "import sys, profrepair; from profrepair.engine.settings import find_settings;"
+        "import sys, profrepair; from profrepair.engine.config.settings import find_settings;"
         "profrepair.check('new/flat', settings=find_settings()); print('pydantic' in sys.modules)"
     )
 

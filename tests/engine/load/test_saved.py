@@ -45,7 +45,7 @@ def test_a_file_that_an_editor_or_jq_rewrote_loads(tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda text: '{"schema_version": 2, "other": []}', "schema version 2.*use a later profrepair"),
+        (lambda text: '{"schema_version": 3, "other": []}', "schema version 3.*use a later profrepair"),
         (lambda text: text[: len(text) // 2], "cut or damaged"),
         (lambda text: text.replace('"symbol":[0,', '"symbol":[99,'), "not a valid saved profile.*symbol"),
         (lambda text: text.replace('"unit":"us"', '"unit":"s"'), "metrics.0.unit"),

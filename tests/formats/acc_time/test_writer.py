@@ -7,7 +7,7 @@ import profrepair
 from profrepair.formats.acc_time.records import Operation, Region, Routine, Timing
 from profrepair.formats.acc_time.writer import render, write
 from profrepair.formats.api.builder import ProfileBuilder
-from profrepair.model import Kind, Launches
+from profrepair.model import Kind, Launches, MetricRole
 from tests.support import CORPUS, FIXTURES, load, needs_corpus
 
 
@@ -91,7 +91,7 @@ def profile_of_launches(durations, parent=True):
     kernel = builder.symbol("sub_19_gpu", Kind.KERNEL, line=19, parent=region if parent else None)
     thread = builder.thread(0, 0, 0)
     rows = [[3, np.nan, np.nan, np.nan], [3, np.nan, 31.5, 31.5]]
-    thread.tables.add_timers([region, kernel], [builder.metric("device_time", "us")], rows)
+    thread.tables.add_timers([region, kernel], [builder.metric("device_time", MetricRole.DEVICE_TIME)], rows)
     thread.launches = Launches(symbol=[kernel] * len(durations), duration=durations)
     return builder.build("made", "acc-time")
 

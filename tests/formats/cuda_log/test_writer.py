@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import profrepair
-from profrepair.core.kinds import Kind
+from profrepair.core.meaning import Kind
 from profrepair.formats.api.builder import ProfileBuilder
 from profrepair.formats.cuda_log.writer import write_log
 from profrepair.model import Launches

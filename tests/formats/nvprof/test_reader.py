@@ -290,7 +290,7 @@ def test_a_changed_number_is_found(read, right, wrong, rule):
         (TRACE.splitlines(True)[4] + b"\nRegs: Number of registers used per CUDA thread.\n", "error"),
     ],
 )
-def test_an_empty_table_is_as_grave_as_what_is_missing(read, after_head, severity):
+def test_an_empty_table_is_as_severe_as_what_is_missing(read, after_head, severity):
     assert [finding.severity for finding in read(HEAD + after_head).findings] == [severity]
 
 

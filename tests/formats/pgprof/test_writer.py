@@ -9,10 +9,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import profrepair
-from profrepair.core.kinds import Kind
+from profrepair.core.meaning import Kind
 from profrepair.engine.repair.undoing import undo
 from profrepair.formats.api.builder import ProfileBuilder
 from profrepair.formats.pgprof.writer import tagged_bytes, text_bytes
+from profrepair.model import MetricRole
 from tests.support import load, measured_values
 
 NAMES = st.from_regex(r"[a-z_][a-z_]{2,6}(<int>|::run|&)?", fullmatch=True)
@@ -26,7 +27,7 @@ ROUTINES = st.dictionaries(
 def profile_of(routines, ranks):
     builder = ProfileBuilder()
     builder.metadata["label"] = 'generated -- by "profrepair"'
-    metric = builder.metric("time", "us")
+    metric = builder.metric("time", MetricRole.WALL_TIME)
     for rank in range(ranks):
 
         def add(name, kind, line, calls, time, tables=builder.thread(rank, 0, 0).tables, **place):  # noqa: B008

@@ -13,7 +13,7 @@ from lxml import etree
 import profrepair
 from profrepair.formats.api.builder import ProfileBuilder
 from profrepair.formats.tau import names
-from profrepair.formats.tau.writer import text_run
+from profrepair.formats.tau.text.writer import text_run
 from profrepair.formats.textio import lines
 from tests.support import CORPUS, FIXTURES, ROOT, load, measured_values, needs_corpus, rules_of, writable_copy
 

@@ -9,15 +9,15 @@ from dataclasses import dataclass, field
 from typing import BinaryIO, cast
 
 from profrepair.core import limits, paths
-from profrepair.core.errors import ProfrepairError
+from profrepair.core.errors import LOOP_CAUSE, ProfrepairError
 from profrepair.core.findings import Severity
-from profrepair.core.repairs import MARKS_FOLDER
+from profrepair.core.repairs import MARKS_FOLDER, TEMPORARY_SUFFIX
 from profrepair.core.results import Problem
 from profrepair.engine.config.patterns import Exclusions
 from profrepair.engine.config.rules import DAMAGED_ARCHIVE, LINK_NOT_FOLLOWED
 from profrepair.engine.input.archives.members import Damage, Directory, File, Link, Member, Unreadable
 from profrepair.engine.input.archives.tree import DeadEnd, Tree, inner_path, within_limits
-from profrepair.engine.input.discovery import LOOP_CAUSE, PASSED_OVER_FOLDERS, TEMPORARY_SUFFIX, has_usual_name
+from profrepair.engine.input.discovery import PASSED_OVER_FOLDERS, has_usual_name
 from profrepair.engine.input.read_results import ReadResults
 from profrepair.engine.input.sources import Sources
 from profrepair.engine.input.stored_marks import decode_marks, marks_path
@@ -30,6 +30,8 @@ Members = Iterable[Member | Damage]
 
 @dataclass
 class Contents:
+    """Reads the members of one archive, and resolves its links and replaced members."""
+
     path: str
     is_named: bool
     read_member: Callable[[str, BinaryIO], ReadResults]

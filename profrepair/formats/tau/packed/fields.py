@@ -11,7 +11,7 @@ from profrepair.core import limits
 from profrepair.core.repairs import Edit, Mark
 from profrepair.core.text import decode
 from profrepair.formats.tau import metadata
-from profrepair.formats.tau.packed.format import MAGIC
+from profrepair.formats.tau.packed import MAGIC
 
 VERSION = 2
 _VERSION_OFFSET, _HEADER_LENGTH_OFFSET, HEADER_OFFSET = 6, 14, 18

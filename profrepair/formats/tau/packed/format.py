@@ -8,8 +8,7 @@ from profrepair.formats.api.format import Run
 from profrepair.formats.api.reading import Reading, Source
 from profrepair.formats.tau import container_rules
 from profrepair.formats.tau.containers import TauContainer
-
-MAGIC = b"\0P\0P\0K"
+from profrepair.formats.tau.packed import MAGIC
 
 
 class TauPacked(TauContainer):

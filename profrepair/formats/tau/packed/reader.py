@@ -21,14 +21,13 @@ from profrepair.core.repairs import END_OF_FILE, Edit, MarkKind, safe, unsafe
 from profrepair.core.text import plural
 from profrepair.formats.api import common_rules
 from profrepair.formats.api.reading import Reading, Source
-from profrepair.formats.tau import metadata, names, rules
+from profrepair.formats.tau import meaning, metadata, names, rules
 from profrepair.formats.tau.compression import check_compression
 from profrepair.formats.tau.definitions import Definitions, NumberedRows
 from profrepair.formats.tau.facts import FileFacts, Place, ThreadFacts
 from profrepair.formats.tau.names import Name
-from profrepair.formats.tau.packed import fields
+from profrepair.formats.tau.packed import MAGIC, fields
 from profrepair.formats.tau.packed.fields import Count, EndOfDataError, Fields
-from profrepair.formats.tau.packed.format import MAGIC
 from profrepair.formats.tau.values import ThreadAudit, flag_garbage
 
 # The minimum comes before the maximum, the reverse of the other layouts.
@@ -213,7 +212,7 @@ class _Reader:
             thread.device, thread.metadata = audit.facts.device, attributes
             symbols = self._timers.timer_symbols(rows.ids, builder, thread.device is not None)
             thread.tables.add_timers(
-                symbols, [names.metric_index(builder, metric) for metric in self._metrics], rows.values
+                symbols, [meaning.metric_index(builder, metric) for metric in self._metrics], rows.values
             )
 
     def _take_events(self, rows: _PackedRows, audit: ThreadAudit, count: Count) -> None:

@@ -8,12 +8,12 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 
+from profrepair.formats.api.blocks import Line
 from profrepair.formats.tau.numbers import parse_number
 from profrepair.formats.tau.text.bulk import MOST_LINES_IN_A_NAME
 from profrepair.formats.tau.text.cursor import is_hole
 from profrepair.formats.tau.text.grammar import END_OF_A_ROW, NUMBERS_ALONE, STRUCTURE
 from profrepair.formats.tau.text.rows import Row, parse_row
-from profrepair.formats.textio.lines import Line
 
 _MOST_WRAPPED_LINES = 2000
 _MOST_LINES_AFTER_A_NAME = 8

@@ -6,8 +6,9 @@ from collections.abc import Callable, Iterator
 from typing import BinaryIO
 
 from profrepair.core import limits
+from profrepair.formats.api.blocks import Block, Line
 from profrepair.formats.tau.text.grammar import SECOND_FIRST_LINE
-from profrepair.formats.textio.lines import Block, Line, blocks
+from profrepair.formats.textio.lines import blocks
 
 KEPT_BYTES = 8 * limits.MIB
 """A file up to this size stays in memory while it is read, so that it can be searched for repeats."""

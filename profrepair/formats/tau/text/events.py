@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from profrepair.core.repairs import Edit, safe
 from profrepair.core.text import plural
 from profrepair.formats.api import common_rules
+from profrepair.formats.api.blocks import Line
 from profrepair.formats.tau import rules
 from profrepair.formats.tau.text import pprof_limits
 from profrepair.formats.tau.text.cursor import is_ended, is_hole
@@ -25,7 +26,6 @@ from profrepair.formats.tau.text.section import Section, lowered
 from profrepair.formats.tau.text.table import Table
 from profrepair.formats.tau.text.tail import check_tail
 from profrepair.formats.tau.values import flag_garbage
-from profrepair.formats.textio.lines import Line
 
 _START_OF_EVENTS_COUNT = re.compile(rb"\d{1,12}( u?s?e?r?e?v?e?n?t?s?)?\r?")
 _BROKEN_EVENTS_COUNT = re.compile(rb"\d{1,12} us")

@@ -4,24 +4,24 @@ import re
 
 from profrepair.core.text import listed
 from profrepair.formats.api.collector import Collector
-from profrepair.formats.api.format import FileFormat, Folder, Overview, Run, RunKey
+from profrepair.formats.api.format import Folder, Run, RunKey
 from profrepair.formats.api.reading import Reading, Source
-from profrepair.formats.tau import container_rules, processes, rules
+from profrepair.formats.tau import container_rules, rules
+from profrepair.formats.tau.base import TauFormat
 from profrepair.formats.tau.facts import Place
 from profrepair.formats.tau.file_names import FINAL_PREFIX, run_folder, split_name
 from profrepair.formats.tau.text.grammar import FIRST_LINE, HEADING, MOST_LINES_ABOVE
 from profrepair.formats.textio.lines import BYTE_ORDER_MARK
 
 _USUAL_PREFIX = re.compile(r"profile|(?:sel_)?dump(?:__.*__)?")
+_RANK_FILE = re.compile(r"profile(?:\.(?:0|[1-9]\d{0,8})){3}", re.ASCII)
 _TAG = b"templated_functions"
 _START_OF_FIRST_LINE = re.compile(rb"\d{1,12}(?: ([^\n\0]*))?")
 _TIMER_ROW = re.compile(rb'^"[^\n]*" [\d. E+]+ GROUP="', re.MULTILINE)
 _TRACE_FILE = re.compile(r"tautrace\.-?\d+\.\d+\.\d+\.trc|events\.-?\d+\.edf|tau\.(?:trc|edf|slog2)|traces\.otf2")
 
 
-class TauText(FileFormat):
-    name = "tau"
-
+class TauText(TauFormat):
     def recognises(self, name: str, head: bytes) -> bool:
         head = head.removeprefix(BYTE_ORDER_MARK)
         if FIRST_LINE.match(head):
@@ -55,6 +55,9 @@ class TauText(FileFormat):
         numbered = split_name(name)
         return numbered[1].node if numbered else None
 
+    def loads_in_parallel(self, name: str) -> bool:
+        return _RANK_FILE.fullmatch(name) is not None
+
     def read(self, source: Source, reading: Reading) -> None:
         from profrepair.formats.tau.text.reader import read_text
 
@@ -76,9 +79,6 @@ class TauText(FileFormat):
     def explain_absence(self, path: str, folder: Folder, findings: Collector) -> None:
         if traces := sorted(filter(_TRACE_FILE.fullmatch, folder.files)):
             findings.flag(rules.ONLY_TRACES, f"it holds a TAU trace and no profile: {listed(traces, 3)}", path=path)
-
-    def overview(self, run: Run) -> Overview:
-        return processes.overview_of(run)
 
 
 def _is_paste(above: list[bytes], below: bytes) -> bool:

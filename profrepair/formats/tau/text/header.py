@@ -9,6 +9,7 @@ from profrepair.core import limits
 from profrepair.core.repairs import Edit, safe
 from profrepair.core.text import decode
 from profrepair.formats.api import common_rules
+from profrepair.formats.api.blocks import Line
 from profrepair.formats.api.reading import Reading
 from profrepair.formats.tau import encoding, metadata, rules
 from profrepair.formats.tau.text import pprof_limits
@@ -16,7 +17,7 @@ from profrepair.formats.tau.text.cursor import Cursor, is_ended, is_hole
 from profrepair.formats.tau.text.grammar import FIRST_LINE, HEADING, MOST_LINES_ABOVE, SECOND_FIRST_LINE
 from profrepair.formats.tau.text.lint import NO_DATA, flag_stray, may_be_a_piece, skip_hole
 from profrepair.formats.tau.text.rows import parse_row
-from profrepair.formats.textio.lines import BYTE_ORDER_MARK, Line, line_end_of
+from profrepair.formats.textio.lines import BYTE_ORDER_MARK, line_end_of
 
 _HEADING = re.compile(rb"([ \t]*)# Name Calls Subrs Excl Incl( SumExclSqr)?( ProfileCalls)?")
 _NO_ROW = "the second line holds no row, and the count shows any that went with it"

@@ -6,10 +6,10 @@ from profrepair.core.findings import Viewer
 from profrepair.core.repairs import Edit, Repair, safe
 from profrepair.core.text import plural
 from profrepair.formats.api import common_rules
+from profrepair.formats.api.blocks import Line
 from profrepair.formats.api.reading import Reading
 from profrepair.formats.tau.text.cursor import Cursor, is_ended, is_hole
 from profrepair.formats.tau.text.grammar import NUMBERS_ALONE
-from profrepair.formats.textio.lines import Line
 
 DROPS_THE_REST = "ParaProf drops the rest of the file, and still counts the thread in its means."
 NO_DATA = "ParaProf shows this thread with no data, and still counts it in its means."

@@ -1,13 +1,22 @@
 """Puts the rows of one text file into the model."""
 
+from collections import defaultdict
 from collections.abc import Callable
+from typing import Literal
 
 from profrepair.formats.api.builder import ProfileBuilder
-from profrepair.formats.tau import names
-from profrepair.formats.tau.facts import ThreadFacts
+from profrepair.formats.tau import meaning, names
+from profrepair.formats.tau.facts import Place, ThreadFacts
 from profrepair.formats.tau.metadata import shared_strings
 from profrepair.formats.tau.text.cursor import KEPT_BYTES
 from profrepair.formats.tau.text.rows import TextRows
+
+
+class _LoadedSoFar:
+    def __init__(self) -> None:
+        self.files: set[tuple[Place, str | None]] = set()
+        self.symbols: dict[bool | Literal["events"], dict[bytes, int]] = defaultdict(dict)
+        """By raw name: for the timers of host threads, for those of GPU threads, and for the events."""
 
 
 class ThreadLoader:
@@ -36,9 +45,11 @@ class ThreadLoader:
         if not self._is_wanted:
             return
         builder, thread = self._builder, self._builder.thread(*self._facts.place)
-        metric, is_gpu = names.metric_index(builder, self._facts.metric or ""), thread.device is not None
+        metric, is_gpu = meaning.metric_index(builder, self._facts.metric or ""), thread.device is not None
         for rows in timers:
-            symbols = self._symbols(rows, is_gpu, lambda rows, row: names.timer_symbol(builder, rows.name(row), is_gpu))
+            symbols = self._symbols(
+                rows, is_gpu, lambda rows, row: meaning.timer_symbol(builder, rows.name(row), is_gpu)
+            )
             thread.tables.add_timers(symbols, [metric], rows.values.copy())
         for rows in events:
             symbols = self._symbols(rows, "events", lambda rows, row: names.event_symbol(builder, rows.name(row).text))
@@ -47,7 +58,7 @@ class ThreadLoader:
     def _start(self) -> bool:
         """False for a second copy of a file, such as one beside its MULTI__ folder, which must not count twice."""
         facts = self._facts
-        loaded: set[object] = self._builder.known_names.setdefault("files", set())
+        loaded = self._builder.cache(_LoadedSoFar).files
         if (facts.place, facts.metric) in loaded:
             return False
         loaded.add((facts.place, facts.metric))
@@ -56,8 +67,10 @@ class ThreadLoader:
         thread.metadata = shared_strings(self._metadata, self._builder) | thread.metadata
         return True
 
-    def _symbols(self, rows: TextRows, table: object, new_symbol: Callable[[TextRows, int], int]) -> list[int]:
-        known: dict[bytes, int] = self._builder.known_names.setdefault(table, {})
+    def _symbols(
+        self, rows: TextRows, table: bool | Literal["events"], new_symbol: Callable[[TextRows, int], int]
+    ) -> list[int]:
+        known = self._builder.cache(_LoadedSoFar).symbols[table]
         raw_names = rows.raw_names()
         try:
             return list(map(known.__getitem__, raw_names))

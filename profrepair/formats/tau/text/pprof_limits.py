@@ -7,10 +7,10 @@ import numpy as np
 
 from profrepair.core.repairs import Edit, for_viewer, safe
 from profrepair.core.text import decode, shorten
+from profrepair.formats.api.blocks import Line
 from profrepair.formats.api.reading import Reading
 from profrepair.formats.tau import metadata, rules
 from profrepair.formats.tau.text.rows import Positions, TextRows
-from profrepair.formats.textio.lines import Line
 
 _LINE_BUFFER = 64 * 1024
 _TAG_BUFFER = 64

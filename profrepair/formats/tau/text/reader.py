@@ -63,14 +63,14 @@ def read_text(source: Source, reading: Reading, place: Place, is_final: bool) ->
 
 def _read(stream: BinaryIO, reading: Reading, place: Place, is_final: bool) -> tuple[Cursor, ThreadLoader | None]:
     facts = ThreadFacts(place)
-    reading.summary = FileFacts([facts])
+    reading.summary = file_facts = FileFacts([facts])
     # Every whole row adds to this.
     reading.holds_no_records()
     cursor = Cursor(stream, partial(encoding.check_utf8, findings=reading))
     header = read_header(cursor, reading)
     if header is None:
         facts.is_partial = True
-        _note_stub(cursor, reading)
+        _note_stub(cursor, reading, file_facts)
         return cursor, None
     facts.metric = header.metric
     facts.note_metadata(header.metadata)
@@ -97,13 +97,14 @@ def _read(stream: BinaryIO, reading: Reading, place: Place, is_final: bool) -> t
 def _read_without_rewrites(data: bytes, reading: Reading, place: Place, is_final: bool) -> ThreadLoader | None:
     """Where bytes that were written twice explain the surplus, report them, and take the rows of the rest."""
     explained = []
-    for proposal in rewrites.proposals(data, has_rows=bool(reading.summary.threads[0].timers)):
+    for proposal in rewrites.proposals(data, has_rows=bool(reading.summary_as(FileFacts).threads[0].timers)):
         trial = Reading(reading.path, reading.viewer, reading.repairing, reading.builder)
         _, loader = _read(io.BytesIO(proposal.applied_to(data)), trial, place, is_final)
-        if not trial.summary.stub and not trial.has_flagged(*_FAULTS_OF_STRUCTURE):
+        has_records = not trial.summary_as(FileFacts).stub
+        if has_records and not trial.has_flagged(*_FAULTS_OF_STRUCTURE):
             explained = [(proposal, trial, loader)]
             break
-        if proposal.is_repeat and _has_surplus(reading) and not _has_surplus(trial) and not trial.summary.stub:
+        if proposal.is_repeat and _has_surplus(reading) and not _has_surplus(trial) and has_records:
             explained.append((proposal, trial, loader))
     if not explained:
         return None
@@ -152,7 +153,7 @@ def _flag_rewrite(data: bytes, proposal: rewrites.Proposal, reading: Reading) ->
         )
 
 
-def _note_stub(cursor: Cursor, reading: Reading) -> None:
+def _note_stub(cursor: Cursor, reading: Reading, file_facts: FileFacts) -> None:
     """The rules about the run flag a file that holds no record, since only they can tell its metric."""
     has_text = has_rows = False
     has_odd_line_ends = (first := cursor.peek()) is not None and _FIRST_LINE_WITH_RETURN.match(first.text)
@@ -170,4 +171,4 @@ def _note_stub(cursor: Cursor, reading: Reading) -> None:
         remedy = "Copy the first two lines from another rank, and run fix."
         reading.flag(rules.MISSING_HEADING, message, line=1, effect="No viewer reads the file.", remedy=remedy)
     else:
-        reading.summary.stub = ("cut" if has_text else "blank" if cursor.offset else "empty", cursor.offset)
+        file_facts.stub = ("cut" if has_text else "blank" if cursor.offset else "empty", cursor.offset)

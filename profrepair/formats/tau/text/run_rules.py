@@ -23,11 +23,11 @@ from profrepair.formats.api import common_rules
 from profrepair.formats.api.collector import Collector
 from profrepair.formats.api.format import FileResult, Run
 from profrepair.formats.tau import container_rules, names, processes, rules
-from profrepair.formats.tau.facts import Place, ThreadFacts, threads_of
+from profrepair.formats.tau.facts import FileFacts, Place, ThreadFacts, threads_of
 from profrepair.formats.tau.file_names import FINAL_PREFIX, METRIC_FOLDER_PREFIX, split_name
 from profrepair.formats.tau.numbering import check_numbering
 from profrepair.formats.tau.stale import check_stale, ran_together, set_aside
-from profrepair.formats.tau.writer import empty_profile
+from profrepair.formats.tau.text.writer import empty_profile
 
 Members = dict[Place, tuple[FileResult, ThreadFacts]]
 
@@ -95,7 +95,7 @@ class TextRun:
         """Release 1.0.0 marked each dump only after it had renamed it. A dump records no end."""
         finals = self._run.beside
         both = replace(self._run, files=[*self._run.files, *finals])
-        if not finals or any(thread.ended for file in finals for thread in file.summary.threads):
+        if not finals or any(thread.ended for file in finals for thread in file.summary_as(FileFacts).threads):
             return False
         return len({thread.executable for _, thread in threads_of(both)} - {None}) <= 1 and ran_together(both)
 
@@ -108,10 +108,9 @@ class TextRun:
         return {place for folder in self._folders for place in self._places_in(folder)} - read
 
     def _check_stubs(self, folder: str, members: Members) -> None:
-        stubs = [file for file, _ in members.values() if file.summary.stub]
+        stubs = [(file, stub) for file, _ in members.values() if (stub := file.summary_as(FileFacts).stub)]
         content = empty_profile(self._metric_of(folder)) if stubs else b""
-        for file in stubs:
-            fault, size = file.summary.stub
+        for file, (fault, size) in stubs:
             lost = "the file held no whole record: all of this thread's data is gone"
             repair = unsafe(
                 "made a profile with no timers of a file with no whole row", Edit(0, size, content), lost=lost

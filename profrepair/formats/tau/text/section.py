@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from profrepair.core.repairs import Edit, MarkKind, Operation, Recount, Repair, safe, unsafe
 from profrepair.core.text import plural
 from profrepair.formats.api import common_rules
+from profrepair.formats.api.blocks import Line
 from profrepair.formats.api.reading import Reading
 from profrepair.formats.tau.facts import ThreadFacts
 from profrepair.formats.tau.text.cursor import Cursor
@@ -16,7 +17,6 @@ from profrepair.formats.tau.text.loader import ThreadLoader
 from profrepair.formats.tau.text.rewrites import has_repeated_names
 from profrepair.formats.tau.text.table import Table
 from profrepair.formats.tau.values import ThreadAudit
-from profrepair.formats.textio.lines import Line
 
 CUT_EFFECT = "ParaProf shows the rows before the cut as if they were all; pprof stops at this file."
 

@@ -11,6 +11,7 @@ from profrepair.core.findings import Rule, Safety, Viewer
 from profrepair.core.repairs import Edit, Mark, MarkKind, Repair, for_viewer, safe, unsafe
 from profrepair.core.text import plural
 from profrepair.formats.api import common_rules
+from profrepair.formats.api.blocks import Line
 from profrepair.formats.api.reading import Reading
 from profrepair.formats.tau import rules
 from profrepair.formats.tau.numbers import PLAIN, Spelling
@@ -21,7 +22,6 @@ from profrepair.formats.tau.text.grammar import END_OF_A_ROW, LIKE_A_ROW, STRUCT
 from profrepair.formats.tau.text.header import Header, flag_indent
 from profrepair.formats.tau.text.lint import DROPS_THE_REST, flag_stray, may_be_a_piece, skip_hole
 from profrepair.formats.tau.text.rows import JoinedRow, Positions, Row, TextRows, parse_row
-from profrepair.formats.textio.lines import Line
 
 _TIMER_THEN_MORE = re.compile(rb'"(?: +[^\s"]+){4,6} GROUP="[^"\n]*"[ \t]*(?=\S)')
 _CALL_LINE = re.compile(rb"[ \t]*" + PLAIN + rb"[ \t]+" + PLAIN + rb"\s*")

@@ -7,6 +7,7 @@ from profrepair.core.findings import Severity, Viewer
 from profrepair.core.repairs import END_OF_FILE, SET_ASIDE_FOLDER, Create, Edit, Repair, for_viewer, safe, unsafe
 from profrepair.core.text import plural
 from profrepair.formats.api import common_rules
+from profrepair.formats.api.blocks import Line
 from profrepair.formats.api.reading import Reading
 from profrepair.formats.tau import rules
 from profrepair.formats.tau.file_names import run_folder
@@ -14,7 +15,6 @@ from profrepair.formats.tau.text.cursor import Cursor, is_ended
 from profrepair.formats.tau.text.grammar import AGGREGATES_LINE, EVENTS_HEADING_LINE, LIKE_A_ROW, STRUCTURE
 from profrepair.formats.tau.text.lint import may_be_a_piece, skip_hole, stray_message, stray_removal
 from profrepair.formats.tau.text.rows import parse_row
-from profrepair.formats.textio.lines import Line
 
 _MOST_KEPT_FOR_CHECK = 100
 _PROMPT = re.compile(rb"(?:\(\S+\) )?(?:\[[^\]]*\]|\S*)(?: ~\S*)? ?[$%#>](?: |\s*$)|```")

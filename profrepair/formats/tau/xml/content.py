@@ -11,7 +11,7 @@ from profrepair.core.repairs import Edit, safe, unsafe
 from profrepair.core.text import decode, listed, shorten
 from profrepair.formats.api.builder import Floats, Tables
 from profrepair.formats.api.reading import Reading
-from profrepair.formats.tau import container_rules, metadata, names
+from profrepair.formats.tau import container_rules, meaning, metadata
 from profrepair.formats.tau.definitions import Definitions
 from profrepair.formats.tau.facts import Place, ThreadFacts
 from profrepair.formats.tau.names import Name
@@ -62,6 +62,9 @@ class Content:
         self._summary: list[Floats] = []
         self._shared: dict[str, Definitions] | None = None
         self._threads: dict[bytes, _Thread] = {}
+        self._early_metadata: dict[Place, dict[str, str]] = {}
+        """When loading: the metadata of threads that have had no profile yet."""
+        self.first_metadata: dict[str, str] = {}
 
     @property
     def shares_definitions(self) -> bool:
@@ -170,7 +173,7 @@ class Content:
         if builder := self._reading.builder:
             loaded = builder.thread(*facts.place)
             loaded.device, loaded.tables = facts.device, self._tables(timers, events, metrics, facts.device is not None)
-            loaded.metadata = loaded.metadata or builder.known_names.pop(facts.place, {})
+            loaded.metadata = loaded.metadata or self._early_metadata.pop(facts.place, {})
             if self._is_snapshot:
                 loaded.states.append((parts.name, parts.timestamp, loaded.tables))
 
@@ -221,9 +224,9 @@ class Content:
         if thread.latest:
             builder.thread(*thread.declared.place).metadata.update(attributes)
         else:
-            builder.known_names.setdefault(thread.declared.place, {}).update(attributes)
+            self._early_metadata.setdefault(thread.declared.place, {}).update(attributes)
         if len(self._threads) == 1 and not self._is_snapshot:
-            builder.known_names["first metadata"] = attributes
+            self.first_metadata = attributes
 
     def _thread_of(self, piece: Piece) -> _Thread | None:
         identity = piece.attribute(b"thread")
@@ -299,7 +302,7 @@ class Content:
     def _tables(self, timers: XmlRows | None, events: XmlRows | None, metrics: list[str], is_gpu: bool) -> Tables:
         builder, tables = self._reading.builder, Tables()
         assert builder is not None
-        columns = [names.metric_index(builder, metric) for metric in metrics]
+        columns = [meaning.metric_index(builder, metric) for metric in metrics]
         if timers:
             tables.add_timers(timers.definitions.timer_symbols(timers.ids, builder, is_gpu), columns, timers.values)
         if events:

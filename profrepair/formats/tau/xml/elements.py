@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
 from profrepair.core.repairs import Edit
+from profrepair.formats.api.blocks import Block
 from profrepair.formats.tau import metadata, names
 from profrepair.formats.tau.definitions import HIGHEST_ID
 from profrepair.formats.tau.names import Name
 from profrepair.formats.tau.xml.scanner import Piece
-from profrepair.formats.textio.lines import Block
 
 if TYPE_CHECKING:
     from lxml.etree import _Element

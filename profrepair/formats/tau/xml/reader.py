@@ -122,7 +122,7 @@ class _Reader:
             site = Edit(self._derived_spans[0].start, self._derived_spans[0].start, _THREAD_FOR_MARKS)
             self._reading.place_marks = partial(metadata.insert_marks, site, b"</metadata></thread>" + _CLOSE_BLOCK, 0)
         if (builder := self._reading.builder) and not content.measured:
-            builder.metadata.update(builder.known_names.get("first metadata", {}))
+            builder.metadata.update(content.first_metadata)
         check_compression(self._source.packing, self._reading, must_be_gzipped=False, is_content_cut=is_cut)
 
     @property

@@ -13,12 +13,12 @@ from profrepair.core.findings import Rule
 from profrepair.core.repairs import Edit, Repair, safe, unsafe
 from profrepair.core.text import plural
 from profrepair.formats.api import common_rules
+from profrepair.formats.api.blocks import Block, Line
 from profrepair.formats.api.builder import Floats
 from profrepair.formats.api.collector import Collector
 from profrepair.formats.tau import container_rules, numbers, rules
 from profrepair.formats.tau.definitions import HIGHEST_ID, Definitions, NumberedRows
 from profrepair.formats.tau.numbers import Spelling
-from profrepair.formats.textio.lines import Block, Line
 
 LOADS_NOTHING = "ParaProf loads nothing from the file."
 

@@ -7,7 +7,8 @@ from typing import BinaryIO, NamedTuple
 
 from profrepair.core import limits
 from profrepair.core.errors import LimitError
-from profrepair.formats.textio.lines import Block, blocks
+from profrepair.formats.api.blocks import Block
+from profrepair.formats.textio.lines import blocks
 
 BLOCK_START, BLOCK_END, JUNK = b"profile_xml", b"/profile_xml", b""
 

@@ -18,8 +18,8 @@ const VIEWS = {
 function drawFindings() {
   const findings = [...data.profiles.flatMap((profile) => profile.findings), ...data.findings];
   findings.sort((a, b) => SEVERITIES.indexOf(a.severity) - SEVERITIES.indexOf(b.severity));
-  const gravest = findings[0]?.severity;
-  const tone = gravest && gravest !== "note" ? gravest : "sound";
+  const highest = findings[0]?.severity;
+  const tone = highest && highest !== "note" ? highest : "sound";
   const counts = SEVERITIES.map((severity) => [sum(findings.map((each) => (each.severity === severity ? each.number : 0))), severity]);
   const summary = counts.filter(([number]) => number).map(([number, severity]) => plural(number, severity)).join(", ");
   const entries = findings.map((finding, at) => findingEntry(finding, at < OPEN_FINDINGS && finding.severity !== "note"));

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from profrepair.core.kinds import Kind
+from profrepair.core.meaning import Kind
 from profrepair.core.repairs import Mark
 from profrepair.formats.tau import metadata, names
 from profrepair.formats.tau.facts import Place

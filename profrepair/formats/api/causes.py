@@ -1,0 +1,34 @@
+"""What a log says went wrong, in the terms that the engine needs to connect it with the profiles beside it."""
+
+from collections.abc import Set
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from profrepair.core.findings import Damage
+
+
+class Impact(Enum):
+    """What a message means for the profile. It decides the severity where no profile shows damage."""
+
+    FAILURE = auto()
+    MEASUREMENTS_DROPPED = auto()
+    NOTHING_PROFILED = auto()
+    HARMLESS = auto()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cause:
+    """One message in a log, with the later messages that result from it."""
+
+    text: str
+    impact: Impact
+    explains: Set[Damage]
+    lines: Set[int]
+    """Those of the message and of its results."""
+    ranks: Set[int]
+    """The ranks that these messages name."""
+    reported_by: Set[str]
+    """Rules of other formats that report the same message where it stands in their own file."""
+    without_profile: str | None
+    """What to say where the job left no profile."""
+    is_kernel_fault: bool
