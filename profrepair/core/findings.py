@@ -37,6 +37,8 @@ class Viewer(StrEnum):
     HATCHET = "hatchet"
     NVVP = "nvvp"
     PGPROF = "pgprof"
+    PERFETTO = "perfetto"
+    HTA = "hta"
 
 
 Damage = Literal["cut", "missing", "gpu", "timing", "fault", "values", "mixed"]

@@ -20,9 +20,14 @@ class CheckedRun:
 def gather(
     results: Iterable[FileResult], folders: Mapping[str, Folder], walked: Set[str], reader: InputReader
 ) -> list[Run]:
-    members: dict[tuple[RunKey, type[Format]], list[FileResult]] = defaultdict(list)
+    by_format: dict[type[Format], list[FileResult]] = defaultdict(list)
     for result in sorted(results, key=lambda result: paths.natural_order(result.path)):
-        members[result.format.run_of(result.path, result.name), type(result.format)].append(result)
+        by_format[type(result.format)].append(result)
+    members = {
+        (key, kind): files
+        for kind, found in by_format.items()
+        for key, files in found[0].format.runs_among(found).items()
+    }
     runs = [
         Run(key, files[0].format, files, folders, _is_whole(key, files, folders, walked), reader.sources)
         for (key, _), files in members.items()

@@ -69,7 +69,10 @@ class LoadedInputs:
             for each in self.report.problems
             if paths.parent(each.path) in own_folders and run.format.has_usual_name(paths.base_name(each.path))
         ]
-        builder = self._builders.pop((type(run.format), run.key))
+        keys = dict.fromkeys(run.format.run_of(file.path, file.name) for file in run.files)
+        builder, *others = (self._builders.pop((type(run.format), key)) for key in keys)
+        for other in others:
+            builder.merge(other)
         run.format.finish_model(run, builder)
         return builder.build(run.key.path, run.format.name, run.files[0].layout, findings)
 

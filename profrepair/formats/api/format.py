@@ -138,6 +138,16 @@ class Format(ABC):
     def run_of(self, path: str, name: str) -> RunKey:
         return RunKey(path)
 
+    def runs_among(self, files: Sequence[FileResult]) -> Mapping[RunKey, list[FileResult]]:
+        """Sort files into runs, keeping their order. By default `run_of` decides; here the content can.
+
+        Files that `run_of` keeps apart are loaded apart, so those that are joined here must share no thread.
+        """
+        runs: dict[RunKey, list[FileResult]] = {}
+        for file in files:
+            runs.setdefault(self.run_of(file.path, file.name), []).append(file)
+        return runs
+
     def rank_of(self, name: str) -> int | None:
         """The MPI rank that wrote a file, where its name says so."""
         return None
