@@ -88,7 +88,7 @@ class ProfileAnalysis:
     def balance(self) -> list[Share]:
         """Empty where all the time is of one sort, or where host and device are not measured alike.
 
-        Threads that only wait are left out: their time is no work.
+        Threads that only wait are left out: their time is no work. Waiting in an MPI or GPU call is part of those.
         """
         units = {metric.unit for side in (Side.HOST, Side.DEVICE) if (metric := self.metric(side))}
         shares = [share for share in (*self._host_shares(), *self._device_shares()) if share.value > 0]
@@ -138,7 +138,7 @@ class ProfileAnalysis:
         sums = dict.fromkeys(["own work", "GPU calls", "MPI calls"], 0.0)
         for row in self._measured(Side.HOST):
             symbol = self.profile.symbols[row.symbol]
-            if self.is_waiting(symbol):
+            if self.is_waiting(symbol) and symbol.category not in _ACTIVITIES:
                 continue
             sums[_ACTIVITIES.get(symbol.category, "own work")] += weight(row, self.metrics[Side.HOST])
         yield from (Share(Side.HOST, activity, value) for activity, value in sums.items())

@@ -39,6 +39,7 @@ class Viewer(StrEnum):
     PGPROF = "pgprof"
     PERFETTO = "perfetto"
     HTA = "hta"
+    CUBE = "cube"
 
 
 Damage = Literal["cut", "missing", "gpu", "timing", "fault", "values", "mixed"]

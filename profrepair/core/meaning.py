@@ -62,10 +62,26 @@ class MetricRole(StrEnum):
     BYTES = "bytes"
     RATIO = "ratio"
     """It does not add up over rows or threads."""
+    DERIVED_TIME = "derived-time"
+    """A time that an analysis worked out from the wall time, such as the part of it that was spent in barriers."""
+    MINIMUM_TIME = "minimum-time"
+    """The shortest call. Minima and maxima do not add up, and have only inclusive values."""
+    MAXIMUM_TIME = "maximum-time"
+    MINIMUM = "minimum"
+    """The least value of something that is no time."""
+    MAXIMUM = "maximum"
 
     @property
     def is_time(self) -> bool:
-        return self not in (MetricRole.COUNT, MetricRole.BYTES, MetricRole.RATIO)
+        return self.endswith("-time")
+
+    @property
+    def is_minimum(self) -> bool:
+        return self in (MetricRole.MINIMUM, MetricRole.MINIMUM_TIME)
+
+    @property
+    def is_extreme(self) -> bool:
+        return self.is_minimum or self in (MetricRole.MAXIMUM, MetricRole.MAXIMUM_TIME)
 
 
 class Meaning(NamedTuple):

@@ -4,13 +4,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cached_property
+from itertools import zip_longest
 from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from profrepair.core.errors import ProfrepairError
-from profrepair.core.meaning import Kind, Role
+from profrepair.core.meaning import Kind, MetricRole, Role
 from profrepair.core.text import listed
 from profrepair.model.columns import Record
 from profrepair.model.parts import Measurements, Symbol
@@ -67,6 +68,8 @@ class Cells:
     calls: Floats
     exclusive: Floats
     inclusive: Floats
+    roles: Sequence[MetricRole] = ()
+    """Of the metrics. A minimum or a maximum is not added up."""
 
     def __len__(self) -> int:
         return len(self.symbol)
@@ -74,7 +77,8 @@ class Cells:
     def where(self, mask: Mask) -> "Cells":
         if mask.all():
             return self
-        return Cells(self.thread[mask], self.symbol[mask], self.calls[mask], self.exclusive[mask], self.inclusive[mask])
+        values = self.calls[mask], self.exclusive[mask], self.inclusive[mask]
+        return Cells(self.thread[mask], self.symbol[mask], *values, self.roles)
 
     @cached_property
     def sums(self) -> list[Sum]:
@@ -83,7 +87,7 @@ class Cells:
         present = np.flatnonzero(np.bincount(places))
 
         def summed(columns: Iterable[Floats]) -> list[list[float]]:
-            by_column = [add_up(places, column)[present] for column in columns]
+            by_column = [_combine(places, *pair)[present] for pair in zip_longest(columns, self.roles)]
             return np.array(by_column).reshape(len(by_column), len(present)).T.tolist()
 
         calls = add_up(places, self.calls)[present].tolist()
@@ -127,6 +131,14 @@ def add_up(places: NDArray[np.integer], values: Floats, size: int = 0) -> Floats
     return sums
 
 
+def _combine(places: NDArray[np.intp], values: Floats, role: MetricRole | None) -> Floats:
+    if role is None or not role.is_extreme:
+        return add_up(places, values)
+    extremes = np.full(int(places.max(initial=-1)) + 1, np.nan)
+    (np.fmin if role.is_minimum else np.fmax).at(extremes, places, values)
+    return extremes
+
+
 def is_sample(symbol: Symbol) -> bool:
     """The call paths that end in a sample repeat it."""
     return symbol.role is Role.SAMPLE and symbol.kind is not Kind.CALLPATH
@@ -146,6 +158,7 @@ class Totals:
             np.concatenate([np.empty(0), *(table.calls for table in tables)]),
             np.concatenate([no_values, *(table.exclusive for table in tables)]),
             np.concatenate([no_values, *(table.inclusive for table in tables)]),
+            [metric.role for metric in profile.metrics],
         )
 
     def marked(self, flags: Iterable[bool]) -> Mask:
@@ -178,6 +191,8 @@ class Totals:
         }
 
     def ranked(self, side: Side, metric: int | None) -> list[Sum]:
+        if metric is not None and self.profile.metrics[metric].role.is_extreme:
+            return sorted(self.sides[side].sums, key=lambda row: -or_zero(row.inclusive[metric]))
         return sorted(self.sides[side].sums, key=lambda row: -weight(row, metric))
 
     def total(self, side: Side, metric: int | None) -> float:

@@ -94,7 +94,14 @@ class _Explanation:
     def connect_causes(self) -> None:
         if not self._causes:
             return
-        places = [_Place(checked, index) for checked in self._profiles for index in range(len(checked.diagnoses))]
+        # A file that is no profile may tell of one that is missing.
+        others = [checked for checked in self._job.runs if not checked.run.format.causes(checked.run.files[0])]
+        places = [
+            place
+            for checked in others
+            for place in (_Place(checked, index) for index in range(len(checked.diagnoses)))
+            if checked.run.format.is_profile or place.symptom
+        ]
         in_file: dict[str, list[_Place]] = defaultdict(list)
         damage: dict[str | None, list[_Place]] = defaultdict(list)
         for place in places:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from profrepair.core import paths
 from profrepair.core.text import listed, plural
-from profrepair.engine.check.runs import CheckedRun, folder_of
+from profrepair.engine.check.runs import CheckedRun, folder_of, job_folders
 from profrepair.engine.config.options import Options
 from profrepair.engine.config.rules import NO_EXPECTED_FORMAT, NO_EXPECTED_GPU, WRONG_RANK_COUNT
 from profrepair.engine.input.discovery import Inventory
@@ -49,7 +49,7 @@ def unmet(checked_runs: list[CheckedRun], inventory: Inventory, options: Options
 
 def _check_profiles(profiles: list[_Profile], options: Options, findings: Collector) -> None:
     with_gpu = [run for run, overview in profiles if overview.has_gpu_data]
-    folders_with_gpu = {folder for run in with_gpu for folder in (folder_of(run), paths.parent(run.key.path))}
+    folders_with_gpu = {folder for run in with_gpu for folder in job_folders(run)}
     folders_of_gpu_runs = set(map(folder_of, with_gpu))
     for run, overview in profiles:
         expected = _expected_at(run.key.path, options)

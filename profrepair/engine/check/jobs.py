@@ -3,8 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
-from profrepair.core import paths
-from profrepair.engine.check.runs import CheckedRun, folder_of
+from profrepair.engine.check.runs import CheckedRun, job_folders
 
 
 @dataclass
@@ -15,9 +14,8 @@ class Job:
 
 
 def jobs_of(checked_runs: list[CheckedRun]) -> list[Job]:
-    """A run that is a folder belongs to two jobs: its own folder's, and that of the folder above."""
     members: dict[str, list[CheckedRun]] = defaultdict(list)
     for checked in checked_runs:
-        for folder in dict.fromkeys([folder_of(checked.run), paths.parent(checked.run.key.path)]):
+        for folder in job_folders(checked.run):
             members[folder].append(checked)
     return [Job(folder, runs) for folder, runs in members.items()]

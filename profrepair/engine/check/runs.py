@@ -49,6 +49,13 @@ def folder_of(run: Run) -> str:
     return paths.parent(run.key.path) if run.key.path == run.files[0].path else run.key.path
 
 
+def job_folders(run: Run) -> list[str]:
+    """A run that is a folder, or has one to itself, belongs to the job of that folder and of the folder above."""
+    folder = folder_of(run)
+    above = paths.parent(folder if run.format.has_its_own_folder(run) else run.key.path)
+    return list(dict.fromkeys([folder, above]))
+
+
 def _is_whole(key: RunKey, files: list[FileResult], folders: Mapping[str, Folder], walked: Set[str]) -> bool:
     """A run is whole if it was walked, or if a shell's `profile.*` named every file of it."""
     unwalked = {paths.parent(file.path) for file in files} - walked

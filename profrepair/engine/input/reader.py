@@ -148,6 +148,8 @@ def _copied_to_disk(source: Source) -> Iterator[str]:
         copy.seek(0)
         source.stream = cast(BinaryIO, copy)
         yield copy.name
+    # The original was read to its end, and the copy is gone.
+    source.stream = io.BytesIO()
 
 
 def holds_data(path: str) -> bool:

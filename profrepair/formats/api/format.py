@@ -156,6 +156,10 @@ class Format(ABC):
         """Does a folder of this name hold a part of the run above it, which a viewer can show on its own?"""
         return False
 
+    def has_its_own_folder(self, run: Run) -> bool:
+        """Did the profiler make the folder of this file? The job's log and other profiles then lie one folder up."""
+        return False
+
     def loads_in_parallel(self, name: str) -> bool:
         """Does a file of this name hold only threads that no other such file in its folder has?"""
         return False

@@ -127,7 +127,9 @@ class Measure:
         return math.nan if self.index is None else row.inclusive[self.index]
 
     def mean(self, row: Sum) -> float:
-        """With callees, as TAU's pprof gives it."""
+        """With callees, as TAU's pprof gives it. A minimum or a maximum has none."""
+        if self.metric and self.metric.role.is_extreme:
+            return math.nan
         whole = self.inclusive(row)
         return figures.ratio(self.own(row) if math.isnan(whole) else whole, row.calls)
 
