@@ -32,8 +32,8 @@ def generate(
         Timing | None, typer.Option(help="Where GPU times come from. Without it: CUPTI if it works, else events.")
     ] = None,
     defects: Annotated[
-        list[Defect] | None,
-        typer.Option("--defect", metavar="NAME", help=f"Spoil the set. Repeat it for more.\n\n{_DEFECTS}"),
+        list[str] | None,
+        typer.Option("--defect", metavar="NAME", help=f"Spoil the set. Repeat it, or use commas.\n\n{_DEFECTS}"),
     ] = None,
 ) -> None:
     """Run a reference workload, and write what it measured in every format."""
@@ -46,13 +46,20 @@ def generate(
         steps=steps,
         launch=launch,
         timing=timing,
-        defects=frozenset(defects or ()),
+        defects=_defects_in(defects or []),
     )
     with console.progress("Running", "steps") as progress:
         manifest, why_not_cupti = generating.generate(folder, request, progress)
     if why_not_cupti:
         console.complain([Line(("profrepair: note: ", "bold"), f"{why_not_cupti}, so CUDA events gave the times.")])
     console.say(_summary(folder, manifest))
+
+
+def _defects_in(lists: list[str]) -> frozenset[Defect]:
+    names = [name.strip() for text in lists for name in text.split(",")]
+    if unknown := [name for name in names if name not in list(Defect)]:
+        raise typer.BadParameter(f"{unknown[0]!r} is not one of {', '.join(Defect)}", param_hint="--defect")
+    return frozenset(map(Defect, names))
 
 
 def _summary(folder: str, manifest: "Manifest") -> Iterator[Line]:

@@ -12,7 +12,7 @@ import numpy as np
 
 from profrepair.workload.device import Device, Prepared
 from profrepair.workload.expressions import MAXVAL, SUM, Array, Expression, Reducer, arrays_in, expression_of
-from profrepair.workload.recording import Construct, Operation, Recording, Region, Routine, Site
+from profrepair.workload.recording import Call, Construct, Operation, Recording, Region, Routine, Site
 
 _ROUTINE = re.compile(r"^ *(program|subroutine) (\w+).*?^ *end \1 \2$", re.MULTILINE | re.DOTALL)
 
@@ -30,6 +30,7 @@ class Accelerator:
         self._on_step = on_step
         self._callers: list[Routine] = []
         self._operations: list[Operation] = []
+        self._calls: list[Call] = []
         self._started = time.time_ns()
         self._start = self._end = time.perf_counter_ns()
 
@@ -47,6 +48,7 @@ class Accelerator:
         yield
         self._end = time.perf_counter_ns()
         self._callers.pop()
+        self._calls.append(Call(name, start - self._start, self._end - start))
         routine.calls += 1
         routine.inclusive += self._end - start
         if self._callers:
@@ -99,7 +101,7 @@ class Accelerator:
         for operation, interval in zip(self._operations, self._device.take_intervals(), strict=True):
             operation.device = interval
         called = [routine for routine in self._routines.values() if routine.calls]
-        return Recording(self._file, called, self._operations, self._started, self._end - self._start)
+        return Recording(self._file, called, self._operations, self._calls, self._started, self._end - self._start)
 
     @contextlib.contextmanager
     def _region(self, construct: Construct, line: int) -> Iterator[Region]:
@@ -109,7 +111,7 @@ class Accelerator:
         region.times.append(time.perf_counter_ns() - start)
 
     def _run(self, region: Region, line: int, prepared: Prepared) -> None:
-        operation = Operation(prepared.task, self._device.run(prepared))
+        operation = Operation(prepared.task, time.perf_counter_ns() - self._start, self._device.run(prepared))
         self._operations.append(operation)
         region.sites.setdefault((line, prepared.task.work), Site(line)).operations.append(operation)
 

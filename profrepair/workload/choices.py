@@ -45,6 +45,12 @@ class Defect(StrEnum):
     STALE_RANKS = "stale-ranks"
     NAN_EVENTS = "nan-events"
     NO_GPU_DATA = "no-gpu-data"
+    MISSING_KERNELS = "missing-kernels"
+    BARE_QUOTE = "bare-quote"
+    BARE_BACKSLASH = "bare-backslash"
+    UNESCAPED_BYTES = "unescaped-bytes"
+    BARE_VALUE = "bare-value"
+    DECIMAL_COMMA = "decimal-comma"
 
 
 DEFECT_SUMMARIES = {
@@ -55,6 +61,12 @@ DEFECT_SUMMARIES = {
     Defect.STALE_RANKS: "the TAU run holds a rank left from a day before",
     Defect.NAN_EVENTS: "a TAU user event has the mean NAN",
     Defect.NO_GPU_DATA: "the TAU run has no GPU thread, as when CUPTI's records never arrive",
+    Defect.MISSING_KERNELS: "the trace has launches and no kernels, as when CUPTI fails",
+    Defect.BARE_QUOTE: "a label in the trace has quotes that are not escaped, as from PyTorch 2.11",
+    Defect.BARE_BACKSLASH: "the trace holds a Windows path that is not escaped, as from PyTorch 1.13",
+    Defect.UNESCAPED_BYTES: "a label in the trace has a control byte and invalid UTF-8, as from PyTorch 2.2",
+    Defect.BARE_VALUE: "an argument in the trace is inf, with no quotes, as from PyTorch 2.13",
+    Defect.DECIMAL_COMMA: "the trace's times have decimal commas, as in a German locale",
 }
 
 

@@ -13,11 +13,12 @@ from profrepair.formats.pgprof.writer import tagged_bytes
 from profrepair.model import Profile, Thread
 from profrepair.workload import file_set
 from profrepair.workload.choices import Defect
-from profrepair.workload.file_set import CSV_LOG, JOB_OUTPUT, LOG, TAGGED, TAU_RUN, TEXT, Files
+from profrepair.workload.file_set import CSV_LOG, JOB_OUTPUT, LOG, TAGGED, TAU_RUN, TEXT, TRACE, Files
 from profrepair.workload.manifest import ExpectedFinding
 from profrepair.workload.measuring import Measurement
 from profrepair.workload.pgi_profiles import acc_time_profile, pgprof_profile
 from profrepair.workload.tau_profile import ENDED, PROCESS_ID, STARTED, tau_profile
+from profrepair.workload.trace_file import trace_file
 
 _TIMES_TOO_SMALL = 1000
 _LEAST_TELLING_TIME = 20
@@ -25,6 +26,15 @@ _LEAST_TELLING_TIME = 20
 _DAY = 86_400_000_000
 _REMARK = "Spoiled on purpose"
 _HOST_THREAD = f"{TAU_RUN}/profile.0.0.0"
+_IN_THE_LABEL = rb'(?<="user_annotation", "name": ")'
+_MISSPELLINGS = {
+    Defect.BARE_QUOTE: (_IN_THE_LABEL, b'"first" run of '),
+    Defect.UNESCAPED_BYTES: (_IN_THE_LABEL, b"\x1b\xe9 "),
+    Defect.BARE_BACKSLASH: (rb'(?<="origin": ")', rb"C:\\jobs\\new: "),
+    Defect.BARE_VALUE: (rb'(?="Ev Idx": 0)', b'"limit": inf, '),
+    Defect.DECIMAL_COMMA: (rb'("(?:ts|dur)": \d+)\.', rb"\1,"),
+}
+"""For each, a pattern in the trace and what replaces it. The rule that finds it has the defect's name."""
 
 
 def spoil(measurement: Measurement, clean: Files) -> tuple[Files, list[ExpectedFinding]]:
@@ -32,6 +42,7 @@ def spoil(measurement: Measurement, clean: Files) -> tuple[Files, list[ExpectedF
     spoiler.spoil_tagged_file()
     spoiler.spoil_report()
     spoiler.spoil_tau_run()
+    spoiler.spoil_trace()
     spoiler.cut_files()
     return spoiler.files, spoiler.expected
 
@@ -90,9 +101,19 @@ class _Spoiler:
         run[_HOST_THREAD] = run[_HOST_THREAD].replace(b" NaN NaN\n", b" NAN NAN\n")
         self.files = {path: content for path, content in self.files.items() if not path.startswith(f"{TAU_RUN}/")} | run
 
+    def spoil_trace(self) -> None:
+        if Defect.MISSING_KERNELS in self._defects:
+            self.files[TRACE] = trace_file(self._measurement, {_REMARK: "The kernels ran."}, has_kernels=False)
+            # In a trace that is cut short, missing kernels are only a note.
+            self._expect("missing-kernels", *[TRACE] * (Defect.CUT_SHORT not in self._defects))
+        for defect, (pattern, replacement) in _MISSPELLINGS.items():
+            if defect in self._defects:
+                self.files[TRACE] = re.sub(pattern, replacement, self.files[TRACE])
+                self._expect(defect, TRACE)
+
     def cut_files(self) -> None:
         if Defect.CUT_SHORT in self._defects:
-            for path in (TAGGED, TEXT, LOG, CSV_LOG, JOB_OUTPUT, _HOST_THREAD):
+            for path in (TAGGED, TEXT, LOG, CSV_LOG, JOB_OUTPUT, _HOST_THREAD, TRACE):
                 self.files[path] = _cut_in_its_last_row(self.files[path])
                 self._expect("cut-short", path)
 

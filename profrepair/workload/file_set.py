@@ -11,6 +11,7 @@ from profrepair.workload.measuring import Measurement
 from profrepair.workload.pgi_profiles import acc_time_profile, pgprof_profile
 from profrepair.workload.program import source_name
 from profrepair.workload.tau_profile import tau_profile
+from profrepair.workload.trace_file import trace_file
 
 Files = dict[str, bytes]
 
@@ -22,11 +23,12 @@ LOG = "cuda_profile_0.log"
 CSV_LOG = "csv/cuda_profile_0.log"
 JOB_OUTPUT = "job.out"
 TAU_RUN = "tau"
+TRACE = "trace.json"
 
 
 def top_names(request: Request) -> list[str]:
     """The files and folders that a set has at its top."""
-    names = (MANIFEST, source_name(request.workload), TAGGED, TEXT, LOG, CSV_LOG, JOB_OUTPUT, TAU_RUN)
+    names = (MANIFEST, source_name(request.workload), TAGGED, TEXT, LOG, CSV_LOG, JOB_OUTPUT, TAU_RUN, TRACE)
     return [name.partition("/")[0] for name in names]
 
 
@@ -42,6 +44,7 @@ def clean_files(measurement: Measurement) -> Files:
         CSV_LOG: write_log(log_profile(measurement, in_full=True), "csv", generated=label),
         JOB_OUTPUT: job_output(measurement, acc_time_profile(measurement)),
         **tau_files(tau_profile(measurement)),
+        TRACE: trace_file(measurement),
     }
 
 

@@ -59,6 +59,8 @@ class Operation:
     """One launch or copy."""
 
     task: Task
+    called: int
+    """When the host began it, in nanoseconds after the start of the run."""
     host: HostTimes
     device: Interval = Interval(0, 0)  # noqa: RUF009
     """Known only after the run."""
@@ -92,12 +94,21 @@ class Site:
         return np.array([operation.elapsed_time for operation in self.operations])
 
 
+class Call(NamedTuple):
+    """One call of a routine. Times are the host's, in nanoseconds after the start of the run."""
+
+    name: str
+    start: int
+    duration: int
+
+
 class Recording(NamedTuple):
     file: str
     routines: list[Routine]
     """In the order of the source."""
     operations: list[Operation]
     """In the order in which they ran."""
+    calls: list[Call]
     started: int
     """Nanoseconds since 1970."""
     duration: int

@@ -26,6 +26,12 @@ def test_it_writes_a_set_and_says_what_to_do_next(tmp_path):
     assert run_cli("check", folder).returncode == 1
 
 
+def test_defects_can_be_listed_with_commas(tmp_path):
+    done = run_cli("generate", tmp_path, *SMALL, "--defect", "bare-quote, cut-short", "--defect", "nan-events")
+    assert done.returncode == 0
+    assert manifest_in(tmp_path)["defects"] == ["cut-short", "nan-events", "bare-quote"]
+
+
 def test_help_lists_the_defects():
     text = run_cli("generate", "--help", env={"COLUMNS": "200"}).stdout
     assert all(f"{defect}: " in text for defect in Defect)
@@ -59,6 +65,7 @@ def test_with_no_gpu_it_does_not_fall_back(tmp_path, cupy, words):
         (["--launch", "tuned"], "for a GPU"),
         (["--timing", "cupti"], "for a GPU"),
         (["--defect", "rust"], "rust"),
+        (["--defect", "cut-short,rust"], "'rust'"),
     ],
     ids=lambda value: str(value)[:30],
 )

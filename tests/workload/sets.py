@@ -11,6 +11,7 @@ import profrepair
 from tests.support import ROOT
 
 PROFILES = ["pgprof.out", "text/pgprof.out", "cuda_profile_0.log", "csv/cuda_profile_0.log", "job.out", "tau"]
+"""Those of a set from release 1.0.0, which has no trace."""
 
 
 def manifest_in(folder):
@@ -41,16 +42,16 @@ def kernel_times(path):
     return sorted((row.calls, row.inclusive) for row in rows)
 
 
-def assert_is_a_clean_set(folder):
+def assert_is_a_clean_set(folder, profiles=(*PROFILES, "trace.json")):
     manifest = manifest_in(folder)
     assert digests_in(folder) == {file["path"]: file["sha256"] for file in manifest["files"]}
     assert manifest["expected_findings"] == []
     assert complaints_about(folder) == set()
-    assert {os.path.relpath(each.path, folder) for each in profrepair.check(folder).profiles} == set(PROFILES)
+    assert {os.path.relpath(each.path, folder) for each in profrepair.check(folder).profiles} == set(profiles)
     for file in manifest["files"]:
         assert manifest["label"] in (folder / file["path"]).read_text()
     true_times = sorted((kernel["launches"], kernel["total_us"]) for kernel in manifest["kernels"])
-    for name in PROFILES:
+    for name in profiles:
         # These two hold whole microseconds.
         tolerance = 0.501 if name in ("text/pgprof.out", "job.out") else 0.001
         assert kernel_times(folder / name) == [pytest.approx(each, abs=tolerance) for each in true_times], name

@@ -3,15 +3,21 @@
 import pytest
 
 from profrepair.workload.decay import Decay
+from profrepair.workload.manifest import Manifest
 from tests.support import FIXTURES
-from tests.workload.sets import assert_is_a_clean_set, kernel_named, manifest_in
+from tests.workload.sets import PROFILES, assert_is_a_clean_set, kernel_named, manifest_in
 
 GENERATED = FIXTURES / "generated"
 
 
 def test_it_is_clean_and_its_files_agree():
-    manifest = assert_is_a_clean_set(GENERATED)
+    manifest = assert_is_a_clean_set(GENERATED, PROFILES)
     assert (manifest["device"], manifest["result"]) == ("gpu", 0.7486508)
+
+
+def test_its_manifest_from_release_1_0_0_opens():
+    manifest = Manifest.model_validate_json((GENERATED / "manifest.json").read_text())
+    assert (manifest.schema_version, manifest.kernels[-1].launches) == (1, 1000)
 
 
 def test_its_time_agrees_with_the_independent_one():

@@ -22,13 +22,8 @@ from tests.workload.sets import assert_is_a_clean_set, complaints_about, digests
 
 TINY = Request(device=DeviceKind.CPU, size=10, steps=2)
 RULE_OF = {
-    "wrong-threadid": "wrong-threadid",
-    "missing-linecount": "missing-linecount",
-    "kernel-time-mismatch": "kernel-time-mismatch",
-    "cut-short": "cut-short",
     "stale-ranks": "stale-file",
     "nan-events": "misspelt-nan",
-    "no-gpu-data": "no-gpu-data",
 }
 
 
@@ -79,11 +74,15 @@ def test_the_csv_log_has_real_start_times_and_suits_nvvp(tmp_path):
 @pytest.mark.parametrize("defect", Defect)
 def test_each_defect_is_found_by_its_rule(tmp_path, defect, workload):
     expected = write_spoiled(tmp_path, [defect], workload)
-    assert RULE_OF[defect] in {rule for rule, _ in expected}
+    assert RULE_OF.get(defect, defect) in {rule for rule, _ in expected}
     assert complaints_about(tmp_path) == expected
 
 
-@pytest.mark.parametrize("defects", [*itertools.combinations(Defect, 2), tuple(Defect)], ids="+".join)
+OF_THE_TRACE = [Defect.CUT_SHORT, *list(Defect)[7:]]
+PAIRS = [*itertools.combinations(list(Defect)[:7], 2), *itertools.combinations(OF_THE_TRACE, 2)]
+
+
+@pytest.mark.parametrize("defects", [*PAIRS, tuple(Defect)], ids="+".join)
 def test_one_defect_does_not_hide_another(tmp_path, defects):
     expected = write_spoiled(tmp_path, defects)
     assert complaints_about(tmp_path) == expected
@@ -106,7 +105,15 @@ def test_fix_turns_the_pgi_defects_back_into_the_clean_file(tmp_path, defects, w
     assert digests_in(spoiled) == {file["path"]: file["clean_sha256"] for file in manifest_in(spoiled)["files"]}
 
 
-@pytest.mark.parametrize("defect", [Defect.KERNEL_TIME_MISMATCH, Defect.STALE_RANKS, Defect.NAN_EVENTS])
+def test_fix_turns_decimal_commas_back_into_the_clean_trace(tmp_path):
+    write_spoiled(tmp_path, [Defect.DECIMAL_COMMA])
+    assert profrepair.fix(tmp_path).exit_status == 0
+    assert digests_in(tmp_path) == {file["path"]: file["clean_sha256"] for file in manifest_in(tmp_path)["files"]}
+
+
+@pytest.mark.parametrize(
+    "defect", [Defect.KERNEL_TIME_MISMATCH, Defect.STALE_RANKS, Defect.NAN_EVENTS, Defect.MISSING_KERNELS]
+)
 def test_a_file_with_made_up_values_says_so(tmp_path, defect):
     write_spoiled(tmp_path, [defect])
     changed = [file["path"] for file in manifest_in(tmp_path)["files"] if file["sha256"] != file["clean_sha256"]]
