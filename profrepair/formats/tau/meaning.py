@@ -6,11 +6,23 @@ from profrepair.core.meaning import Category, Kind, Meaning, MetricRole, Role
 from profrepair.formats.api.builder import ProfileBuilder
 from profrepair.formats.tau import names
 from profrepair.formats.tau.names import Name
+from profrepair.names.libraries import only_waits
 
 _SAMPLE, _CONTEXT = "[SAMPLE]", "[CONTEXT]"
 _DEPTH_SETTING = "TAU_CALLPATH_DEPTH"
 _LOCATION = re.compile(r"\[\{([^{}]+)\} \{(\d{1,9})(?:,\d+)?\}(?:-\{(\d{1,9})(?:,\d+)?\})?\]")
-_WAITING = re.compile(r"pthread_join(?: \[\{|$)")
+_WAITS = (
+    # OMPT, in TauOMPT.cpp. A reduction is a sync region too, but it computes.
+    r"OpenMP_(?:Sync_Region_(?:Barrier|Task(?:wait|group))|Mutex_Waiting_)",
+    # The collector API, which the GOMP wrapper feeds, and drafts of OMPT, in TauOpenMPCollectorAPI.cpp.
+    r"OpenMP_(?:(?:IMPLICIT_|EXPLICIT_|WAIT_)?BARRIER|(?:WAIT_)?TASKWAIT|WAIT_TASKGROUP|[A-Z_]+_WAIT)\b",
+    # Opari, in pomp2_lib.cpp. The body of a critical or ordered section has a timer of its own, "begin/end".
+    r"(?:\w+ \()?(?:(?:barrier|critical|ordered) enter/exit|taskwait begin/end)\)? +\[OpenMP",
+    r"(?:barrier|taskwait) +\[OpenMP location",
+    # The barrier that TAU puts before a collective call, to measure the wait for the other ranks.
+    r"MPI Collective Sync",
+)
+_WAITING = re.compile("|".join(_WAITS))
 _CATEGORY = re.compile(
     r"(?P<UNKNOWN_CODE>\[SAMPLE\] UNRESOLVED (?:UNKNOWN|ADDR))|(?P<UNRESOLVED>\[SAMPLE\] UNRESOLVED)"
     r"|(?P<UNNAMED_THREAD>\[PTHREAD\] .{0,80}(?:UNKNOWN|UNRESOLVED|libcuda))"
@@ -62,7 +74,8 @@ def _meaning_of(name: Name, kind: Kind, on_gpu_thread: bool) -> Meaning:
         return meaning._replace(role=Role.IDLE)
     if category is None and kind is Kind.ROUTINE and "TAU_GPU" in name.group:
         meaning = meaning._replace(category=Category.GPU_CALL)
-    return meaning._replace(role=Role.WAITING) if _WAITING.match(name.text) else meaning
+    waits = kind is Kind.ROUTINE and (_WAITING.match(path[0]) or only_waits(path[0]))
+    return meaning._replace(role=Role.WAITING) if waits else meaning
 
 
 def _as_repeat(meaning: Meaning, path: list[str]) -> Meaning:
