@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from profrepair.core.findings import Finding
 from profrepair.core.meaning import Kind, Meaning, MetricRole, Role
-from profrepair.names.libraries import library_call
+from profrepair.names.libraries import library_call, only_waits
 
 if TYPE_CHECKING:
     from profrepair import model
@@ -165,8 +165,8 @@ class ProfileBuilder:
     ) -> int:
         """The index of this name at this place, which is added if it is new.
 
-        Without a `meaning` the row is work, or a repeat if it `repeats`. Calls of MPI and of GPU runtimes are known
-        by their names. One name can have several roles, each with a symbol of its own.
+        Without a `meaning` the row is work, or a repeat if it `repeats`. Calls of MPI and of GPU runtimes, and calls
+        that only wait, are known by their names. One name can have several roles, each with a symbol of its own.
         """
         index = self._symbol_indexes.setdefault(
             (name, kind, file, line, parent, meaning and meaning.role), len(self._symbols)
@@ -236,6 +236,8 @@ def _built_symbol(symbol: _SymbolFields) -> "model.Symbol":
     fields, meaning = symbol._asdict(), symbol.meaning
     if meaning.category is None and symbol.kind is Kind.ROUTINE and not meaning.role.repeats:
         meaning = meaning._replace(category=library_call(symbol.name))
+    if meaning.role is Role.WORK and symbol.kind is Kind.ROUTINE and only_waits(symbol.name):
+        meaning = meaning._replace(role=Role.WAITING)
     del fields["meaning"]
     return Symbol(**fields, **meaning._asdict())
 
