@@ -13,6 +13,7 @@ _PACKAGES: dict[str, str] = {
     "tau": "TAU",
     "pgprof": "pgprof.out",
     "cuda_log": "CUDA and OpenCL logs",
+    "trace": "Traces of PyTorch, JAX and rocprof",
     "acc_time": "ACC_TIME reports",
     "nvprof": "nvprof",
     "ddt": "DDT reports",
