@@ -54,9 +54,10 @@ CUT_SHORT = Rule(
 MAYBE_CUT = Rule(
     name="maybe-cut",
     severity=Severity.WARNING,
-    summary="The file ends in a number with no line end",
-    explanation="Profilers end every line. An editor or a paste may have dropped the last line end, or the file "
-    "was cut and its last number lacks digits. The bytes do not tell which, so nothing is repaired.",
+    summary="The file may be cut short, and its bytes cannot show it",
+    explanation="The file ends in a number with no line end. An editor or a paste may have dropped the line end, or "
+    "the file was cut and the number lacks digits. Or the file has no end marker, and the job's log says that the "
+    "program was killed. Nothing is repaired.",
     effect="A viewer takes the last number as it stands.",
     remedy="Compare with the original. If the last row is whole, add the line end.",
     symptom=Symptom("cut", "may be cut short", "may be cut short"),

@@ -122,6 +122,8 @@ class Format(ABC):
     """The release that first read it. Where one profile must be picked from a folder, an older format wins."""
     may_understate_kernels: ClassVar[bool] = False
     """Its kernel times come from a host's clock, so the other profiles of a job can prove them wrong."""
+    shows_its_end: ClassVar[bool] = True
+    """False for a file that grows while the program runs and has no end marker: it looks whole after a kill."""
     viewers: ClassVar[Sequence[ViewerProgram]] = ()
     """The best first."""
     interim_layouts: ClassVar[Sequence[str]] = ()

@@ -20,6 +20,7 @@ class CudaLog(LogFormat):
     """The logs that `COMPUTE_PROFILE=1` makes the driver write."""
 
     name = "cuda-log"
+    shows_its_end = False
     viewers = (NVVP,)
     keys = (b"_PROFILE_LOG_VERSION", b"gputime=[", b"method,gputime", b"NV_Warning:")
 
