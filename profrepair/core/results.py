@@ -1,4 +1,4 @@
-"""What `check`, `fix` and `undo` return. The JSON report is `Report` or `FixReport`, field for field."""
+"""What `check`, `fix`, `accept` and `undo` return. The JSON report is `Report` or `FixReport`, field for field."""
 
 from dataclasses import dataclass, field
 from typing import Literal
@@ -35,6 +35,10 @@ class Report:
     problems: tuple[Problem, ...]
     exit_status: Literal[0, 1, 2]
     """0: nothing reaches the failing level. 1: something does. 2: there are problems."""
+    ignored_errors: int = 0
+    """How many errors are not among the findings, because their rules were ignored or not selected."""
+    ignored_rules: tuple[str, ...] = ()
+    """The rules of those errors."""
 
     @property
     def ok(self) -> bool:
@@ -66,6 +70,16 @@ class FixReport(Report):
     """The changes as a unified diff, where they were only previewed."""
 
 
+@dataclass(frozen=True, kw_only=True)
+class AcceptReport(Report):
+    """What was accepted. `findings` holds what `check` reports from now on."""
+
+    accepted: tuple[Finding, ...]
+    """The errors that this call accepted, as they were before."""
+    written: tuple[str, ...]
+    """The records of the acceptance, one for each run."""
+
+
 @dataclass
 class UndoReport:
     """What `undo` did."""
@@ -77,6 +91,8 @@ class UndoReport:
     earlier_fixes: int = 0
     """How many more there are to take back."""
     problems: list[Problem] = field(default_factory=list)
+    withdrawn: list[str] = field(default_factory=list)
+    """The records of `accept` that were removed."""
 
     @property
     def ok(self) -> bool:

@@ -58,6 +58,12 @@ class ReadResults:
     archives: set[str] = field(default_factory=set)
     sources: dict[str, bytes] = field(default_factory=dict)
     """The source files in archives that profiles there refer to."""
+    unread: dict[str, Foreign] = field(default_factory=dict)
+    """The files that a walk found to be profiles of formats that profrepair does not read."""
+    acceptance_records: dict[str, bytes] = field(default_factory=dict)
+    """The records of `accept` that are not on disk, such as those in archives, by path."""
+    digests: dict[str, str] = field(default_factory=dict)
+    """The SHA-256 of the files that those records name."""
 
     def __bool__(self) -> bool:
         return any(vars(self).values())
@@ -85,3 +91,6 @@ class ReadResults:
         self.folders.update(other.folders)
         self.archives |= other.archives
         self.sources.update(other.sources)
+        self.unread.update(other.unread)
+        self.acceptance_records.update(other.acceptance_records)
+        self.digests.update(other.digests)
