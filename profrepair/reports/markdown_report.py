@@ -29,13 +29,13 @@ def render(report: Report, context: Context) -> str:
         f"## profrepair {_VERDICTS[report.exit_status]}",
         " ".join(plain_text(count_lines(report)).splitlines()),
         _table(report.findings),
-        _list("Not done", (f"{_code(problem.path)}: {_code(problem.message)}" for problem in report.problems)),
+        _list("Not done", (f"{code_span(problem.path)}: {code_span(problem.message)}" for problem in report.problems)),
         _repairs(report) if isinstance(report, FixReport) else "",
     ]
     room = _MOST_BYTES - sum(len(part.encode()) for part in parts)
     profiles = sorted(fold(report.findings).items(), key=lambda item: _ORDER.index(item[1][0].first.severity))
     for index, (path, entries) in enumerate(profiles):
-        section = "\n".join([f"### {_code(path)}\n", *(line for entry in entries for line in _entry(entry))])
+        section = "\n".join([f"### {code_span(path)}\n", *(line for entry in entries for line in _entry(entry))])
         room -= len(section.encode()) + 2
         if room < 0:
             parts.append(f"Findings in {plural(len(profiles) - index, 'more profile')} are only counted above.")
@@ -46,7 +46,7 @@ def render(report: Report, context: Context) -> str:
 
 def _repairs(report: FixReport) -> str:
     made = dict.fromkeys((fixed.profile, fixed.rule, fixed.safety) for fixed in report.fixed)
-    lines = (f"`{rule}` in {_code(profile)} ({safety})" for profile, rule, safety in made)
+    lines = (f"`{rule}` in {code_span(profile)} ({safety})" for profile, rule, safety in made)
     return _list("Repaired" if report.diff is None else "Would be repaired", lines)
 
 
@@ -76,8 +76,8 @@ def _entry(entry: Entry) -> Iterator[str]:
     extent = f": {entry.places:,} places in {plural(len(entry.paths), 'file')}" if entry.places > len(shown) else ""
     yield f"- **{first.severity}** `{first.rule}`{extent}"
     for finding in shown:
-        yield f"  - {_code(place_of(finding))}: {_code(finding.message)}"
-    yield from (f"  - {_code(line)}" for line in (first.excerpt, *first.details[:_MOST_PLACES]) if line)
+        yield f"  - {code_span(place_of(finding))}: {code_span(finding.message)}"
+    yield from (f"  - {code_span(line)}" for line in (first.excerpt, *first.details[:_MOST_PLACES]) if line)
     if first.effect and first.severity is not Severity.NOTE:
         yield f"  - Effect: {_prose(first.effect)}"
     if first.fix or first.remedy:
@@ -85,7 +85,7 @@ def _entry(entry: Entry) -> Iterator[str]:
         yield f"  - Remedy: {repair}{_prose(first.remedy)}".rstrip()
 
 
-def _code(text: str) -> str:
+def code_span(text: str) -> str:
     text = shorten(printable(text), _LONGEST_SPAN)
     fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
     return f"{fence} {text} {fence}" if "`" in text else f"`{text}`"
@@ -94,4 +94,6 @@ def _code(text: str) -> str:
 def _prose(text: str) -> str:
     """A rule's own sentences. Their commands stand in backticks already, but a name may have been put in."""
     pieces = re.split("`([^`]+)`(?!`)", printable(text))
-    return "".join(_code(piece) if index % 2 else _MARKUP.sub(r"\\\g<0>", piece) for index, piece in enumerate(pieces))
+    return "".join(
+        code_span(piece) if index % 2 else _MARKUP.sub(r"\\\g<0>", piece) for index, piece in enumerate(pieces)
+    )
