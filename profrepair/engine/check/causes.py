@@ -3,6 +3,7 @@
 A cause is an error where it explains damage or where no profile was left, and less severe where the profiles are whole.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Set
 from dataclasses import dataclass, field, replace
@@ -17,10 +18,13 @@ from profrepair.engine.config.rulebook import RULES
 from profrepair.engine.input.read_results import Origin
 from profrepair.formats.api.causes import Cause, Impact
 from profrepair.formats.api.collector import Collector, Diagnosis
+from profrepair.formats.api.common_rules import MAYBE_CUT
 
 # Clocks of nodes differ, and a copy of a folder takes a while.
 _EARLIER_JOB_NS = 10 * 60 * 10**9
 _MOST_CAUSES_NAMED = 2
+# A sentence of a remedy that sends the user to look for the cause.
+_GUESS = r"(?:^|(?<=\. ))(?:(?!\. ).)*?(?:quota|time limit).*?(?:\. |\.$)"
 
 
 class _LoggedCause(NamedTuple):
@@ -94,6 +98,7 @@ class _Explanation:
     def connect_causes(self) -> None:
         if not self._causes:
             return
+        self._doubt_files_with_no_end()
         # A file that is no profile may tell of one that is missing.
         others = [checked for checked in self._job.runs if not checked.run.format.causes(checked.run.files[0])]
         places = [
@@ -116,10 +121,10 @@ class _Explanation:
                 finding = self._with_context(
                     logged, self._connect(logged, [*damage[None], *damage[_stem(logged.finding.path)]])
                 )
-                logged.log.diagnoses.append(Diagnosis(finding, logged.diagnosis.count))
+                logged.log.diagnoses.append(Diagnosis(self._with_advice(finding, logged.cause), logged.diagnosis.count))
         for place in (place for place in places if place.causes):
             causes = [f"likely cause: {each.cause.text} ({each.place})" for each in place.causes[:_MOST_CAUSES_NAMED]]
-            place.amend(details=(*place.finding.details, *causes))
+            place.amend(details=(*place.finding.details, *causes), remedy=self._remedy_once_explained(place))
         for place in (place for place in reversed(places) if place.is_folded):
             del place.checked.diagnoses[place.position]
 
@@ -147,6 +152,39 @@ class _Explanation:
                     _Place(checked, index).amend(details=(remark,))
                 seen.add(rule)
 
+    def _doubt_files_with_no_end(self) -> None:
+        """Only the job's log can show that such a file stops before the run did."""
+        if not any(each.cause.is_abrupt and not self._is_from_earlier_job(each.finding.path) for each in self._causes):
+            return
+        for checked in (checked for checked in self._profiles if not checked.run.format.shows_its_end):
+            symptoms = (RULES[each.finding.rule].symptom for each in checked.diagnoses)
+            if checked.run.files[0].is_embedded or any(each and each.damage == "cut" for each in symptoms):
+                continue
+            findings = Collector(checked.run.key.path)
+            findings.flag(
+                MAYBE_CUT,
+                "the program was killed, and this file has no end marker, so it may be cut short",
+                effect="The last records may be missing, and the totals too low.",
+                remedy="Profile again, in a job that runs to its end.",
+            )
+            checked.diagnoses = [*checked.diagnoses, *findings.diagnoses]
+
+    def _with_advice(self, finding: Finding, cause: Cause) -> Finding:
+        present = {checked.run.format.name for checked in self._profiles}
+        advice = [text for name, text in cause.advice.items() if name in present]
+        return replace(finding, remedy=" ".join([finding.remedy, *advice]))
+
+    def _remedy_once_explained(self, place: _Place) -> str:
+        """A rule's own remedy guesses at the cause. The guess misleads once the log has named another."""
+        remedy = place.finding.remedy
+        failure = next((each for each in place.causes if each.cause.impact is Impact.FAILURE), None)
+        if failure is None or self._is_from_earlier_job(failure.finding.path):
+            return remedy
+        if place.symptom and place.symptom.damage == "gpu":
+            return failure.finding.remedy
+        rest = re.sub(_GUESS, "", remedy).strip()
+        return remedy if rest == remedy else f"{failure.finding.remedy} {rest}".strip()
+
     def _connect(self, logged: _LoggedCause, damage: list[_Place]) -> list[_Place]:
         kinds, is_earlier = logged.cause.explains, self._is_from_earlier_job(logged.finding.path)
         tied = [place for place in damage if place.symptom and place.symptom.damage in kinds]
@@ -166,7 +204,8 @@ class _Explanation:
     def _with_context(self, logged: _LoggedCause, damage: list[_Place]) -> Finding:
         finding, cause = logged.finding, logged.cause
         if self._logs_with_profiles.isdisjoint([None, _stem(finding.path)]):
-            severity = finding.severity if cause.impact is Impact.HARMLESS else Severity.ERROR
+            is_survivable = cause.impact in (Impact.HARMLESS, Impact.POSSIBLE_FAILURE)
+            severity = finding.severity if is_survivable else Severity.ERROR
             if not self._is_whole or (cause.impact is Impact.HARMLESS and not cause.without_profile):
                 return replace(finding, severity=severity)
             absence = cause.without_profile or "this job left no profile in this folder"

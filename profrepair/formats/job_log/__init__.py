@@ -1,6 +1,6 @@
 """A job's own output, in which schedulers, launchers, runtimes and profilers say what went wrong.
 
-Only the messages of catalogue.toml are read. `engine/check/causes.py` connects them with the profiles beside the log.
+Only the messages of messages/*.toml are read. `engine/check/causes.py` connects them with the profiles beside the log.
 """
 
 from collections.abc import Sequence
@@ -28,7 +28,7 @@ class JobLogFormat(LogFormat):
         return [occurrence.as_cause() for occurrence in file.summary_as(LogSummary).causes]
 
     def tells_of_a_job(self, file: FileResult) -> bool:
-        return any(cause.impact is not Impact.HARMLESS for cause in self.causes(file))
+        return any(cause.impact not in (Impact.HARMLESS, Impact.POSSIBLE_FAILURE) for cause in self.causes(file))
 
 
 FORMATS = (JobLogFormat(),)

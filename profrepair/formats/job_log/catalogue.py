@@ -1,9 +1,9 @@
-"""The known messages, read from catalogue.toml when a text file is first searched."""
+"""The known messages, read from messages/*.toml when a text file is first searched."""
 
 import os
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cache, cached_property
 
 from profrepair.core.findings import Damage, Rule
@@ -14,6 +14,7 @@ _USUALLY_EXPLAINS: dict[Rule, Sequence[Damage]] = {
     rules.JOB_KILLED: ("cut", "missing", "gpu"),
     rules.PROGRAM_FAILED: ("cut", "missing", "gpu", "fault"),
     rules.GPU_CALL_FAILED: ("cut", "missing", "gpu", "fault"),
+    rules.MEMORY_LIMIT_REACHED: ("cut", "missing", "gpu"),
     rules.WRITE_FAILED: ("cut", "missing"),
     rules.PROFILER_FAILED: ("gpu",),
     rules.NOTHING_PROFILED: (),
@@ -36,6 +37,9 @@ class Entry:
     explains: Sequence[Damage]
     after: str | None = None
     then: str | None = None
+    fallback: bool = False
+    remedy_for: Mapping[str, str] = field(default_factory=dict)
+    stage: str = ""
     symptom_of: Sequence[str] = ()
     told_by: Sequence[str] = ()
     kernel_fault: bool = False
@@ -51,13 +55,16 @@ class Entry:
         return re.compile(re.sub(r"\(\?P<\w+>", "(?:", self.pattern).encode())
 
     def may_follow(self, other: "Entry") -> bool:
-        return other is not self and (other.name in self.symptom_of or other.rule.name in self.symptom_of)
+        return other is not self and any(name in self.symptom_of for name in (other.name, other.rule.name, other.stage))
+
+    def matches(self, line: bytes) -> bool:
+        return self.key.encode() in line and self.expression.search(line) is not None
 
 
 @cache
 def key_strings() -> list[bytes]:
     """Most files hold none of them, and parsing the whole catalogue would cost every check some milliseconds."""
-    return list(dict.fromkeys(re.findall(rb'\nkey = "([^"\\]+)"', _content())))
+    return list(dict.fromkeys(re.findall(rb'\nkey = "([^"\\]+)"', b"".join(_contents()))))
 
 
 @cache
@@ -65,9 +72,12 @@ def entries() -> dict[str, Entry]:
     import tomllib
 
     found = {}
-    for name, fields in tomllib.loads(_content().decode()).items():
-        rule = _RULES[fields.pop("rule")]
-        found[name] = Entry(name=name, rule=rule, **{"explains": _USUALLY_EXPLAINS[rule], **fields})
+    for content in _contents():
+        tables = tomllib.loads(content.decode())
+        defaults = tables.pop("defaults", {})
+        for name, fields in tables.items():
+            rule = _RULES[fields.pop("rule")]
+            found[name] = Entry(name=name, rule=rule, **{"explains": _USUALLY_EXPLAINS[rule], **defaults, **fields})
     return found
 
 
@@ -76,6 +86,18 @@ def entries_with(key: bytes) -> list[Entry]:
     return [entry for entry in entries().values() if entry.key.encode() == key]
 
 
-def _content() -> bytes:
-    with open(os.path.join(os.path.dirname(__file__), "catalogue.toml"), "rb") as file:
-        return file.read()
+@cache
+def preferred_to(fallback: Entry) -> list[Entry]:
+    """The entries that take a line from a fallback: all that are no fallback, and the fallbacks before it."""
+    all_entries = list(entries().values())
+    position = all_entries.index(fallback)
+    return [entry for index, entry in enumerate(all_entries) if not entry.fallback or index < position]
+
+
+def _contents() -> list[bytes]:
+    folder = os.path.join(os.path.dirname(__file__), "messages")
+    contents = []
+    for name in sorted(name for name in os.listdir(folder) if name.endswith(".toml")):
+        with open(os.path.join(folder, name), "rb") as file:
+            contents.append(file.read())
+    return contents

@@ -17,7 +17,7 @@ def _message(occurrence: Occurrence) -> LogMessage:
         count=occurrence.count,
         text=decode(occurrence.text),
         cause=occurrence.causes[0],
-        remedy=occurrence.entry.remedy,
+        remedy=occurrence.remedy,
         source=occurrence.entry.source,
         ranks=sorted(occurrence.ranks),
         symptoms=[_message(symptom) for symptom in occurrence.symptoms],

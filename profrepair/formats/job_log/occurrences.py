@@ -10,9 +10,12 @@ from profrepair.formats.job_log.catalogue import Entry
 
 _IMPACTS = {
     rules.MEASUREMENTS_DROPPED: Impact.MEASUREMENTS_DROPPED,
+    rules.MEMORY_LIMIT_REACHED: Impact.POSSIBLE_FAILURE,
     rules.NOTHING_PROFILED: Impact.NOTHING_PROFILED,
     rules.PROFILER_NOTICE: Impact.HARMLESS,
 }
+_ORDERLY_STAGES = ("", "error", "fatal", "exit")
+"""After these, a process still runs its exit handlers and flushes its files."""
 
 
 @dataclass
@@ -30,6 +33,8 @@ class Occurrence:
     count: int = 0
     ranks: set[int] = field(default_factory=set)
     symptoms: list["Occurrence"] = field(default_factory=list)
+    advised_for: set[str] = field(default_factory=set)
+    """The formats whose own advice belongs to the remedy."""
 
     @property
     def entry(self) -> Entry:
@@ -38,6 +43,16 @@ class Occurrence:
     @property
     def explains(self) -> set[Damage]:
         return {damage for occurrence in (self, *self.symptoms) for damage in occurrence.entry.explains}
+
+    @property
+    def impact(self) -> Impact:
+        impact = _IMPACTS.get(self.entry.rule, Impact.FAILURE)
+        # The results show that it was a failure.
+        return Impact.FAILURE if impact is Impact.POSSIBLE_FAILURE and self.symptoms else impact
+
+    @property
+    def remedy(self) -> str:
+        return " ".join([self.entry.remedy, *(self.entry.remedy_for[name] for name in sorted(self.advised_for))])
 
     def details(self) -> Iterator[str]:
         yield from self.context
@@ -50,13 +65,15 @@ class Occurrence:
         entry, related = self.entry, (self, *self.symptoms)
         return Cause(
             text=self.causes[0],
-            impact=_IMPACTS.get(entry.rule, Impact.FAILURE),
+            impact=self.impact,
             explains=self.explains,
             lines={each.line for each in related},
             ranks={rank for each in related for rank in each.ranks},
             reported_by=set(entry.told_by),
             without_profile=entry.without_profile,
             is_kernel_fault=entry.kernel_fault,
+            is_abrupt=self.impact is Impact.FAILURE and any(each.entry.stage not in _ORDERLY_STAGES for each in related),
+            advice={name: text for name, text in entry.remedy_for.items() if name not in self.advised_for},
         )
 
 

@@ -1,16 +1,19 @@
 """Finds the catalogue's messages in a log, and folds repeats and symptoms under their causes."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from itertools import islice
 
+from profrepair.core.findings import Severity
 from profrepair.core.text import decode, shorten
 from profrepair.formats.api.blocks import Block
+from profrepair.formats.api.causes import Impact
 from profrepair.formats.api.format import Hit
 from profrepair.formats.api.reading import Reading, Source
 from profrepair.formats.job_log import catalogue
 from profrepair.formats.job_log.catalogue import Entry
+from profrepair.formats.job_log.folding import folded
 from profrepair.formats.job_log.occurrences import LogSummary, Occurrence
 from profrepair.formats.textio import quoting
 from profrepair.formats.textio.lines import BYTE_ORDER_MARK
@@ -21,6 +24,8 @@ _JUDGED = 2000
 """In a flood, no more of a block's places are looked at closely. A message that passed so often is only counted."""
 _MOST_WORDINGS = 4
 _LINES_AFTER = 4
+_MOST_RANKS = 10**6
+"""So many ranks are taken from the lists of tasks in one log."""
 
 
 class JobLogReader:
@@ -31,6 +36,9 @@ class JobLogReader:
         self._is_log = not quoting.holds_quotations(source)
         self._reading = reading
         self._seen: dict[Entry, Occurrence] = {}
+        self._ranks_left = _MOST_RANKS
+        self._taken: Counter[Entry] = Counter()
+        """How many lines other entries took from each fallback. Asking them all is too slow for a flood."""
 
     def feed(self, block: Block, hits: Sequence[Hit] | None) -> bool:
         positions = defaultdict(list)
@@ -48,8 +56,11 @@ class JobLogReader:
         return False
 
     def finish(self) -> bool:
-        causes = _folded(sorted(self._seen.values(), key=lambda occurrence: occurrence.line))
+        causes = folded(list(self._seen.values()))
+        # A log shows by its messages which profiler ran, even if that one left no profile.
+        producers = {entry.name.partition("-")[0] for entry in self._seen}
         for cause in causes:
+            cause.advised_for = producers.intersection(cause.entry.remedy_for)
             self._reading.flag(
                 cause.entry.rule,
                 cause.causes[0],
@@ -57,7 +68,8 @@ class JobLogReader:
                 excerpt=cause.text,
                 count=cause.count,
                 details=list(cause.details()),
-                remedy=cause.entry.remedy,
+                remedy=cause.remedy,
+                severity=Severity.ERROR if cause.impact is Impact.FAILURE else None,
             )
         self._reading.summary = LogSummary(causes)
         if causes and self._reading.builder:
@@ -69,12 +81,14 @@ class JobLogReader:
     def _read_flood(self, block: Block, key: bytes, entries: list[Entry]) -> None:
         data = block.data
         unexplained = total = data.count(key)
-        for entry in sorted(entries, key=self._count_of, reverse=True):
+        for entry in sorted(entries, key=lambda entry: (entry.fallback, -self._count_of(entry))):
             count, done = self._count_of(entry), 0
             if count < _JUDGED:
                 for match in islice(entry.expression.finditer(data), _JUDGED):
                     self._read_place(block, entry, match.start())
                     done = match.end()
+                    if entry.fallback and self._taken[entry] > _JUDGED:
+                        break
             if self._count_of(entry) >= _JUDGED:
                 if not done and _all_end_alike(data, entry, key, total):
                     self._seen[entry].count += total
@@ -100,16 +114,24 @@ class JobLogReader:
             entry.after and not re.search(entry.after.encode(), _end(before))
         ):
             return
+        if entry.fallback and any(other.matches(line) for other in catalogue.preferred_to(entry)):
+            self._taken[entry] += 1
+            return
         if entry not in self._seen:
             number = block.first_line + block.data.count(b"\n", 0, start)
             self._seen[entry] = Occurrence(entry.name, number, line.strip(), [], _context(entry, block.data, end))
         occurrence = self._seen[entry]
         occurrence.count += 1
-        values = match.groupdict()
+        values = {name: decode(raw).strip() for name, raw in match.groupdict().items()}
         if "rank" in values:
             occurrence.ranks.add(int(values["rank"]))
+        if tasks := values.get("ranks"):
+            for ranks in (ranks for ranks in _ranks_in(tasks) if len(ranks) <= self._ranks_left):
+                occurrence.ranks.update(ranks)
+                self._ranks_left -= len(ranks)
+            values["ranks"] = f"{'rank' if tasks.isdigit() else 'ranks'} {tasks}"
         if len(occurrence.causes) < _MOST_WORDINGS:
-            cause = entry.cause.format_map({name: shorten(decode(raw).strip(), 80) for name, raw in values.items()})
+            cause = entry.cause.format_map({name: shorten(value, 100) for name, value in values.items()})
             if cause not in occurrence.causes:
                 occurrence.causes.append(cause)
 
@@ -136,15 +158,7 @@ def _context(entry: Entry, data: bytes, end: int) -> list[str]:
     return [f"the log goes on: {'; '.join(found)}"] if found else []
 
 
-def _folded(occurrences: list[Occurrence]) -> list[Occurrence]:
-    """Put each symptom under the cause that stands nearest to it, or under that one's own cause."""
-    causes = []
-    for occurrence in occurrences:
-        root = occurrence
-        while possible := [other for other in occurrences if root.entry.may_follow(other.entry)]:
-            root = min(possible, key=lambda other: abs(other.line - occurrence.line))
-        if root is occurrence:
-            causes.append(occurrence)
-        else:
-            root.symptoms.append(occurrence)
-    return causes
+def _ranks_in(text: str) -> list[range]:
+    """Slurm's list of tasks, such as `0-3,7`."""
+    bounds = re.findall(r"(\d{1,9})(?:-(\d{1,9}))?", text)
+    return [range(int(first), int(last or first) + 1) for first, last in bounds]

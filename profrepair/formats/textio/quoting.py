@@ -22,10 +22,11 @@ _COLOUR = rb"\x1b\[[0-9;]*[A-Za-z]"
 _EXCERPT = rb"(?:\S+: )?\++ |(?:[^\s|]+ )? {6}\| |::(?:error|warning|notice) "
 _ECHO = _EXCERPT + rb"|\| "
 _MARKUP = rb"\s*(?:#|//|/\*|\*+ |- |> |! |\d+\. |\||(?:echo|e?grep) )"
-# Slurm writes into the middle of a line that was still being buffered, and HDF5 puts the system's words in quotes.
-_PRINTED = rb"(?:(?<!\\)[\w.,%\]]slurmstepd[\w.-]*: error: |errno = \d+, error message = ')$"
+# Slurm writes into the middle of a line that was still being buffered. HDF5 and Score-P put an error in quotes.
+_PRINTED = rb"(?:(?<!\\)[\w.,%\]]slurmstepd[\w.-]*: error: |errno = \d+, error message = '|failed with message: ')$"
+# Two words before a message make a sentence, except in "failed with error".
 _PROSE = (
-    rb"\b[A-Za-z][a-z]* [a-z]+,? $|\b(?:[Yy]ou|[Ww]e|I) (?:\w+ )?(?:see|saw|get|got)\b"
+    rb"\b[A-Za-z][a-z]* (?!(?:error|status|code|with) $)[a-z]+,? $|\b(?:[Yy]ou|[Ww]e|I) (?:\w+ )?(?:see|saw|get|got)\b"
     rb"|\b(?:says|said|prints|printed|such as|looks like|[Ff]or example|e\.g\.|the message)[:,]? "
 )
 

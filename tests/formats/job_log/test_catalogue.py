@@ -7,6 +7,8 @@ import pytest
 import profrepair
 from profrepair.engine.config.rulebook import RULES
 from profrepair.formats.job_log.catalogue import entries, key_strings
+from profrepair.formats.job_log.folding import STAGES
+from profrepair.formats.registry import PROFILE_FORMAT_NAMES
 from tests.support import FIXTURES, load
 
 MESSAGES = FIXTURES / "job-log" / "messages"
@@ -42,14 +44,15 @@ def test_a_folder_with_only_this_log_never_passes(entry, tmp_path):
     (tmp_path / "job.out").write_text("\n".join(lines_of(entry)) + "\n")
     report = profrepair.check(tmp_path)
     assert entry.remedy in [finding.remedy for finding in report.findings]
-    assert report.exit_status == (2 if entry.rule.name == "profiler-notice" else 1)
+    assert report.exit_status == (2 if entry.rule.name in ("profiler-notice", "memory-limit-reached") else 1)
 
 
 @each_entry
-@pytest.mark.parametrize("prefix", ["  3: ", "[1,3]<stderr>:", "2024-05-06T07:08:09Z node07: ", "50%\r", "\x1b[31m"])
-def test_a_launcher_may_put_something_before_it(entry, prefix, tmp_path):
-    (tmp_path / "job.out").write_text(f"{prefix}{lines_of(entry)[0]}\r\n", newline="")
-    assert entry.remedy in [finding.remedy for finding in profrepair.check(tmp_path).findings]
+def test_a_launcher_may_put_something_before_it(entry, tmp_path):
+    prefixes = ["  3: ", "[1,3]<stderr>:", "2024-05-06T07:08:09Z node07: ", "50%\r", "\x1b[31m"]
+    for index, prefix in enumerate(prefixes):
+        (tmp_path / f"{index}.out").write_text(f"{prefix}{lines_of(entry)[0]}\r\n", newline="")
+    assert [finding.remedy for finding in profrepair.check(tmp_path).findings] == [entry.remedy] * len(prefixes)
 
 
 @each_entry
@@ -67,7 +70,9 @@ def test_near_misses_raise_nothing():
 
 @each_entry
 def test_the_names_that_an_entry_refers_to_exist(entry):
-    assert set(entry.symptom_of) <= {*ENTRIES, *RULES}
+    assert set(entry.symptom_of) <= {*ENTRIES, *RULES, *STAGES}
+    assert entry.stage in ("", *STAGES)
+    assert set(entry.remedy_for) <= PROFILE_FORMAT_NAMES
     assert set(entry.told_by) <= set(RULES)
     assert set(re.findall(r"\{(\w+)\}", entry.cause)) <= set(entry.expression.groupindex)
 
