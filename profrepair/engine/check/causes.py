@@ -51,7 +51,7 @@ class _Place:
     position: int
     causes: list[_LoggedCause] = field(default_factory=list)
     is_folded: bool = False
-    """It stands under its cause as a symptom, and is not reported again."""
+    """It is listed under its cause, and is not reported again."""
 
     @property
     def finding(self) -> Finding:

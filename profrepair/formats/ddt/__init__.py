@@ -59,7 +59,7 @@ def _check(logbook: Logbook, reading: Reading) -> None:
         when = f" at {row.time}" if row.time else ""
         reading.flag(DEBUGGER_FOUND_ERROR, f"{who}{when}: {shorten(' '.join(row.text.split()), 240)}", line=row.line)
     program = shorten(logbook.program or "the program", 80)
-    reading.flag(TIMED_UNDER_DEBUGGER, f"{program} ran under the debugger DDT, so times taken in that run mislead")
+    reading.flag(TIMED_UNDER_DEBUGGER, f"{program} ran under the debugger DDT, so its times are not reliable")
 
 
 FORMATS = (DdtReportFormat(), DdtJobOutputFormat())

@@ -21,7 +21,7 @@ _LINE = (
 class JobOutputReader:
     def __init__(self, source: Source, reading: Reading) -> None:
         self._named = source.named
-        self._is_log = not quoting.holds_quotations(source)
+        self._is_log = not quoting.holds_quotations(source, reading.path)
         self._reading = reading
         self._facts: dict[str, str] = {}
 
@@ -34,7 +34,7 @@ class JobOutputReader:
                 continue
             if not self._facts:
                 number = block.first_line + block.data.count(b"\n", 0, start)
-                message = "the job ran under the debugger DDT, so times taken in it mislead"
+                message = "the job ran under the debugger DDT, so its times are not reliable"
                 self._reading.flag(TIMED_UNDER_DEBUGGER, message, line=number, excerpt=line)
             self._facts.setdefault(match.lastgroup, decode(match[match.lastgroup]))
         return False

@@ -5,7 +5,7 @@ from profrepair.core.findings import Rule, Severity
 TIMED_UNDER_DEBUGGER = Rule(
     name="timed-under-debugger",
     severity=Severity.WARNING,
-    summary="The job ran under a debugger, so its times mislead",
+    summary="The job ran under a debugger, so its times are not reliable",
     explanation="The file is an offline report of DDT, or a job's output with DDT's banner. A debugger stops the "
     "program at each tracepoint and kernel launch, and such builds are seldom optimised. In one real job a step "
     "took 91 s under DDT, where a larger case took 1.3 s in all under nvprof.",
@@ -18,7 +18,7 @@ DEBUGGER_FOUND_ERROR = Rule(
     severity=Severity.ERROR,
     summary="DDT stopped the program at a fault, or could not run it",
     explanation="A message in the report says that a process stopped with a fatal signal, a CUDA exception or a memory "
-    "error, or that DDT itself failed. Stops at breakpoints and tracepoints are no errors.",
-    effect="The run did not end well, so its profile is missing or partial.",
+    "error, or that DDT itself failed. Stops at breakpoints and tracepoints are not errors.",
+    effect="The run failed, so its profile is missing or partial.",
     remedy="Open the report: the stacks and variables at the fault follow the message.",
 )

@@ -72,7 +72,8 @@ class Occurrence:
             reported_by=set(entry.told_by),
             without_profile=entry.without_profile,
             is_kernel_fault=entry.kernel_fault,
-            is_abrupt=self.impact is Impact.FAILURE and any(each.entry.stage not in _ORDERLY_STAGES for each in related),
+            is_abrupt=self.impact is Impact.FAILURE
+            and any(each.entry.stage not in _ORDERLY_STAGES for each in related),
             advice={name: text for name, text in entry.remedy_for.items() if name not in self.advised_for},
         )
 

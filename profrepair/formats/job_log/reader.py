@@ -20,8 +20,8 @@ from profrepair.formats.textio.lines import BYTE_ORDER_MARK
 
 FLOOD = 200
 """From this many hits of one key in a block, the block is searched as a whole."""
-_JUDGED = 2000
-"""In a flood, no more of a block's places are looked at closely. A message that passed so often is only counted."""
+_MAX_CHECKED = 2000
+"""In a flood, only so many matches in a block are checked for quoting. After so many repeats, a message is counted."""
 _MOST_WORDINGS = 4
 _LINES_AFTER = 4
 _MOST_RANKS = 10**6
@@ -33,7 +33,7 @@ class JobLogReader:
 
     def __init__(self, source: Source, reading: Reading) -> None:
         self._named = source.named
-        self._is_log = not quoting.holds_quotations(source)
+        self._is_log = not quoting.holds_quotations(source, reading.path)
         self._reading = reading
         self._seen: dict[Entry, Occurrence] = {}
         self._ranks_left = _MOST_RANKS
@@ -83,13 +83,13 @@ class JobLogReader:
         unexplained = total = data.count(key)
         for entry in sorted(entries, key=lambda entry: (entry.fallback, -self._count_of(entry))):
             count, done = self._count_of(entry), 0
-            if count < _JUDGED:
-                for match in islice(entry.expression.finditer(data), _JUDGED):
+            if count < _MAX_CHECKED:
+                for match in islice(entry.expression.finditer(data), _MAX_CHECKED):
                     self._read_place(block, entry, match.start())
                     done = match.end()
-                    if entry.fallback and self._taken[entry] > _JUDGED:
+                    if entry.fallback and self._taken[entry] > _MAX_CHECKED:
                         break
-            if self._count_of(entry) >= _JUDGED:
+            if self._count_of(entry) >= _MAX_CHECKED:
                 if not done and _all_end_alike(data, entry, key, total):
                     self._seen[entry].count += total
                     return

@@ -1,4 +1,4 @@
-"""PTX that PGI, NVHPC or nvcc kept. The header and the names of the kernels are read, and no instruction."""
+"""PTX that PGI, NVHPC or nvcc kept. The header and the names of the kernels are read, not the instructions."""
 
 import re
 from collections.abc import Sequence

@@ -30,7 +30,7 @@ _BRACKETED_METRIC = r"- (?>(.+?): )(\S++) ?(?>(.*?) ?\(r: ?)([^\s,]++)(?>.*?l: ?
 
 class ConsoleReader:
     def __init__(self, source: Source, reading: Reading) -> None:
-        self._is_log = not quoting.holds_quotations(source)
+        self._is_log = not quoting.holds_quotations(source, reading.path)
         self._reading = reading
         self._session = Session()
         self._cases: dict[tuple[str, str], dict[str, Case]] = {}
@@ -106,13 +106,15 @@ class ConsoleReader:
         elif match := re.match(_STATUS, text):
             case = self._case_for(match["name"], match["system"] or match["partition"], match["environment"])
             self._is_running |= match["status"] == "RUN"
-            if result := RESULTS.get(match["status"].lower()):
+            if (result := RESULTS.get(match["status"].lower())) and self._session.replaces(case.result, result):
                 case.result, case.line = result, self._line
 
     def _setup_line(self, text: str) -> bool:
         if match := re.match(r"version: +(\S+)", text):
             self._session.version = match[1]
-        return False
+        elif text.startswith("command:"):
+            self._session.command = text
+        return match is not None
 
     def _failure_line(self, text: str) -> bool:
         label, _, value = (part.strip() for part in text.partition(":"))

@@ -7,8 +7,8 @@ TEST_FAILED = Rule(
     severity=Severity.ERROR,
     summary="A ReFrame test failed or was aborted",
     explanation="The finding gives the phase and the reason where the report has them. Of a test that was retried, "
-    "only the last try counts.",
-    effect="The test's figures are missing, or outside their reference.",
+    "only the last try counts. With --reruns or --duration, a failure in any run counts, as it does for ReFrame.",
+    effect="The test's values are missing, or outside their reference.",
     remedy="Look at the job's output in the test's stage folder, which ReFrame keeps after a failure.",
 )
 IMPOSSIBLE_METRIC = Rule(
@@ -26,6 +26,6 @@ MISSING_METRIC = Rule(
     severity=Severity.WARNING,
     summary="A ReFrame test that did not fail has a metric with no value",
     explanation="The value is empty, `None`, NaN or infinite.",
-    effect="The test passes although this was not measured.",
+    effect="The test passes although this metric was not measured.",
     remedy="Check the pattern that extracts this metric against the job's output.",
 )

@@ -36,13 +36,20 @@ def read_run_report(content: bytes, reading: Reading) -> Session:
         reading.flag(CUT_SHORT, "the run report is cut short", line=error.lineno, effect=effect, remedy=remedy)
         return Session()
     except (RecursionError, ValueError):
-        raise ProfrepairError("this ReFrame report is nested too deeply, or holds an endless number") from None
-    # Each run after the first holds the retries.
-    cases = {}
+        raise ProfrepairError(
+            "this ReFrame report is nested too deeply, or holds a number with too many digits"
+        ) from None
+    information = _object(report.get("session_info"))
+    session = Session(_text(information, "version"), command=_text(information, "cmdline") or "")
+    # Each run after the first holds the retries of failed tests, or repeats all tests.
+    cases: dict[tuple[str, str, str], Case] = {}
     for run in _objects(report.get("runs")):
         for case in map(_case_of, _objects(run.get("testcases"))):
-            cases[case.name, case.system, case.environment] = case
-    return Session(_text(_object(report.get("session_info")), "version"), list(cases.values()))
+            key = case.name, case.system, case.environment
+            if key not in cases or session.replaces(cases[key].result, case.result):
+                cases[key] = case
+    session.cases = list(cases.values())
+    return session
 
 
 def _case_of(fields: dict[str, Any]) -> Case:

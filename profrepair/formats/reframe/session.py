@@ -57,6 +57,15 @@ class Case:
 class Session:
     version: str | None = None
     cases: list[Case] = field(default_factory=list)
+    command: str = ""
+
+    def replaces(self, earlier: Result | None, later: Result | None) -> bool:
+        """Does a test's later result count? A retry does, but where a session is repeated, every failure counts."""
+        # ReFrame accepts an option that is shortened.
+        if earlier is None or not re.search(r"\s--(?:rer\w*[= ]+0*[1-9]|dur\w*[= ])", self.command):
+            return True
+        # --duration ends by aborting the tests that are running.
+        return later == "fail" or (earlier != "fail" and later == "pass")
 
     def hand_over(self, reading: Reading) -> None:
         """Apply the rules, and fill the model if it is wanted."""

@@ -16,10 +16,16 @@ _DOCUMENT_NAME = (
     r"(?i)\.(?:mdx?|markdown|[rq]md|rst(?:\.txt)?|a(?:scii)?doc|org|wiki|pod|man)$"
     r"|^(?:readme|change(?:s|log)|news|faq|install|todo|troubleshooting)(?:\.\w+)?$"
 )
+# A manual includes the output of its examples from such files.
+_LISTING = r"(?:^|/)docs?/(?:[^/]+/)?[^/]+\.txt$"
+_MANUAL_PAGE = rb"""[.']\\"|\.(?:TH|Dd) """
 _CODE_START = rb"(?:\xef\xbb\xbf)?\s*(?:#include\b|/\*|<\?xml|<(?i:!doctype|html|testsuite)|\{\s*\"[^\n]*\n\s+\")"
 _COLOUR = rb"\x1b\[[0-9;]*[A-Za-z]"
-# `set -x`, and the excerpts and annotations in profrepair's own reports.
-_EXCERPT = rb"(?:\S+: )?\++ |(?:[^\s|]+ )? {6}\| |::(?:error|warning|notice) "
+# `set -x`, and the findings, excerpts and annotations in profrepair's own reports.
+_EXCERPT = (
+    rb"(?:\S+: )?\++ |::(?:error|warning|notice) "
+    rb"|(?:[^\s|]+ )? {4}(?:\S+:\d+: |  (?:\| |also: |as a result, |likely cause: |the log goes on: ))"
+)
 _ECHO = _EXCERPT + rb"|\| "
 _MARKUP = rb"\s*(?:#|//|/\*|\*+ |- |> |! |\d+\. |\||(?:echo|e?grep) )"
 # Slurm writes into the middle of a line that was still being buffered. HDF5 and Score-P put an error in quotes.
@@ -31,7 +37,7 @@ _PROSE = (
 )
 
 
-def holds_quotations(source: Source) -> bool:
+def holds_quotations(source: Source, path: str = "") -> bool:
     """Is it source code or a document that a walk came across? What the user names is taken as a log."""
     if source.named:
         return False
@@ -39,7 +45,7 @@ def holds_quotations(source: Source) -> bool:
         return True
     # LSF signs its reports, whatever name `bsub -o` gave them.
     is_lsf_report = b"\nSender: LSF System" in b"\n" + source.head and b"```" not in source.head
-    if re.search(_DOCUMENT_NAME, source.name):
+    if re.search(_DOCUMENT_NAME, source.name) or re.search(_LISTING, path) or re.match(_MANUAL_PAGE, source.head):
         return not is_lsf_report
     return source.name.endswith(".txt") and b"\n```" in source.head
 

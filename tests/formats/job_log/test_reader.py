@@ -90,6 +90,7 @@ def test_a_cut_at_any_byte_gives_no_fault(tmp_path):
         ("watch", f"#!/bin/sh\ncat <<END\n{TIME_LIMIT}END\n"),
         ("trouble.md", f"# Trouble\n\n{TIME_LIMIT}"),
         ("README", f"Trouble\n\n    {TIME_LIMIT}"),
+        ("srun.1", f".TH srun 1\n.nf\n{TIME_LIMIT}"),
         ("notes.txt", f"We got:\n```\n{TIME_LIMIT}```\n"),
     ],
 )

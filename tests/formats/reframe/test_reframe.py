@@ -165,3 +165,39 @@ def test_real_reports(name, layout, tests, metrics, rules):
     found = profile.companion.tests
     assert (profile.layout, len(found), sum(len(test.metrics) for test in found)) == (layout, tests, metrics)
     assert [finding.rule for finding in profile.findings] == rules
+
+
+def test_a_failure_in_any_rerun_counts():
+    [finding] = profrepair.check(REFRAME / "reruns-4.10.json").findings
+    assert (finding.rule, finding.severity) == ("test-failed", "error")
+    assert finding.message.startswith("Flaky on generic:default+builtin failed")
+
+
+@pytest.mark.parametrize(
+    ("option", "results", "outcome"),
+    [
+        ("--reruns 2", ["pass", "fail", "pass"], "fail"),
+        ("--duration=1h", ["fail", "pass", "abort"], "fail"),
+        ("--duration=1h", ["pass", "abort"], "pass"),
+        ("--reruns=0 --max-retries=1", ["fail", "pass"], "pass"),
+    ],
+)
+def test_repeated_sessions_are_judged_as_reframe_judges_them(option, results, outcome, tmp_path):
+    report = json.loads((REFRAME / "reruns-4.10.json").read_text())
+    case = report["runs"][1]["testcases"][0]
+    report["session_info"]["cmdline"] = f"reframe -r {option}"
+    report["runs"] = [{"testcases": [{**case, "result": result}]} for result in results]
+    (tmp_path / "report.json").write_text(json.dumps(report))
+    lines = [f"[ {result.replace('pass', 'ok').upper()} ] (1/1) Flaky @c:p+gnu\n" for result in results]
+    (tmp_path / "out").write_text(
+        f"[ReFrame Setup]\n version: 4.10.4\n command: 'reframe -r {option}'\n{''.join(lines)}"
+    )
+    assert [by_name(tmp_path / name)["Flaky"].result for name in ("report.json", "out")] == [outcome] * 2
+
+
+def test_a_walk_passes_over_the_listings_of_a_manual(tmp_path):
+    listing = tmp_path / "docs" / "listings" / "run.txt"
+    listing.parent.mkdir(parents=True)
+    listing.write_text((REFRAME / "table.txt").read_text())
+    assert not profrepair.check(tmp_path).profiles
+    assert "test-failed" in rules_of(profrepair.check(listing))
