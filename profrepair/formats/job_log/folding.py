@@ -36,6 +36,8 @@ def folded(occurrences: list[Occurrence]) -> list[Occurrence]:
 def _results_from(result: Occurrence, cause: Occurrence) -> bool:
     if result.entry.may_follow(cause.entry):
         return True
+    if cause.entry.may_follow(result.entry):
+        return False
     late, early, distance = result.entry.stage, cause.entry.stage, result.line - cause.line
     if not late or not early or STAGES.index(late) < max(STAGES.index(early), STAGES.index("crash")):
         return False

@@ -33,6 +33,7 @@ def causes_in(folder, *parts):
         ("cupti-privileges", "cupti-privileges cupti-call-failed cupti-initialization kineto-no-gpu-work"),
         ("cupti-in-use", "cupti-in-use srun-exit-code"),
         ("ncu-counters-busy", "ncu-error ncu-counters-busy ncu-exit-code no-kernels-profiled ncu-child-processes"),
+        ("open-mpi-rank-killed", "open-mpi-signal open-mpi-rank-killed"),
         ("pals-exit-code", "pals-terminated pals-exit-code"),
     ],
 )
