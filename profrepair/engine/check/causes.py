@@ -181,7 +181,7 @@ class _Explanation:
         if failure is None or self._is_from_earlier_job(failure.finding.path):
             return remedy
         if place.symptom and place.symptom.damage == "gpu":
-            return failure.finding.remedy
+            return " ".join(dict.fromkeys(each.finding.remedy for each in place.causes[:_MOST_CAUSES_NAMED]))
         rest = re.sub(_GUESS, "", remedy).strip()
         return remedy if rest == remedy else f"{failure.finding.remedy} {rest}".strip()
 

@@ -103,3 +103,12 @@ def test_srun_names_the_last_rank_that_wrote_no_profile(tmp_path):
     add_log(tmp_path, "srun-signal")
     [finding] = [finding for finding in profrepair.check(tmp_path).findings if finding.severity == "error"]
     assert finding.message == "rank 3 wrote no profile; rank 3 died of a signal (Segmentation fault)"
+
+
+def test_a_trace_gets_the_remedy_of_each_cause_that_the_log_names(tmp_path):
+    trace = next((FIXTURES / "rules" / "missing-kernels").rglob("*.json"))
+    shutil.copyfile(trace, tmp_path / "trace.json")
+    add_log(tmp_path, "cupti-in-use", "kineto-buffers-full")
+    [finding] = [finding for finding in profrepair.check(tmp_path).findings if finding.rule == "missing-kernels"]
+    assert finding.remedy.startswith("Use one tool at a time.")
+    assert "Profile fewer steps" in finding.remedy
