@@ -1,0 +1,123 @@
+"""Puts a database into the model. docs/formats/nsight.md says where each value goes."""
+
+from collections import Counter, defaultdict
+from math import nan
+
+import numpy as np
+
+from profrepair.core.meaning import Kind, MetricRole
+from profrepair.formats.api.builder import ProfileBuilder, ThreadBuilder
+from profrepair.formats.nsight import calls
+from profrepair.formats.nsight.database.activities import Events, Key, Sums, events_of
+from profrepair.formats.nsight.database.connection import Database
+from profrepair.formats.nsight.database.contents import Contents
+
+MOST_DEVICE_EVENTS, MOST_HOST_EVENTS = 20_000_000, 500_000
+"""Past these, the model has the sums of that side and not its single events."""
+
+_Place = tuple[int, bool, int]
+"""A process, whether it is a device, and the device's number or the thread's id."""
+
+
+def build(database: Database, contents: Contents) -> ProfileBuilder:
+    builder = ProfileBuilder()
+    builder.metadata.update(contents.schema.metadata)
+    time = [builder.metric("time", MetricRole.WALL_TIME)]
+    threads = _threads(contents, builder)
+    for is_device, most in ((True, MOST_DEVICE_EVENTS), (False, MOST_HOST_EVENTS)):
+        side = [sums for sums in contents.sums if sums.activity.is_on_device == is_device and sums.by_key]
+        timelines = _timelines(side) if sum(sums.events for sums in side) <= most else {}
+        for sums in side:
+            symbols = {key: _symbol(sums, name, builder) for key, name in sums.names.items()}
+            for key, (count, nanoseconds) in sums.by_key.items():
+                values = [count, nan, nanoseconds / 1000, nanoseconds / 1000]
+                threads[_place(sums, key)].tables.add_timers([symbols[key]], time, values)
+            for events in events_of(database, sums) if timelines else ():
+                _distribute(events, [_place(sums, key) for key in events.keys], symbols, timelines)
+        for place, timeline in timelines.items():
+            timeline.give_to(threads[place])
+    return builder
+
+
+def _place(sums: Sums, key: Key) -> _Place:
+    return key[0], sums.activity.is_on_device, key[1]
+
+
+def _symbol(sums: Sums, name: str, builder: ProfileBuilder) -> int:
+    kind, group = sums.activity.kind, sums.activity.group
+    file, line = calls.place_of_construct(name) if group == calls.OPENACC else (None, None)
+    # Ranges and constructs contain calls, and a graph contains kernels.
+    return builder.symbol(name, kind, group=group, file=file, line=line, repeats=kind is Kind.REGION)
+
+
+def _threads(contents: Contents, builder: ProfileBuilder) -> dict[_Place, ThreadBuilder]:
+    """A process is a node. Its host threads are context 0, and its devices follow."""
+    schema, threads = contents.schema, {}
+    nodes: dict[int, int] = {}
+    counts: Counter[tuple[int, bool]] = Counter()
+    for place in sorted({_place(sums, key) for sums in contents.sums for key in sums.by_key}):
+        process, is_device, number = place
+        node, index = nodes.setdefault(process, len(nodes)), counts[process, is_device]
+        counts[process, is_device] += 1
+        thread = threads[place] = builder.thread(node, 1 + index, 0) if is_device else builder.thread(node, 0, index)
+        thread.device = (schema.device_name(process, number) or "GPU") if is_device else None
+        known = {"pid": schema.pid_of(process), "program": schema.programs.get(process)}
+        known["device number" if is_device else "tid"] = number
+        thread.metadata.update({name: str(value) for name, value in known.items() if value is not None})
+    return threads
+
+
+class _Timeline:
+    """The single events of one thread. The sums have told their number, so each array is made once."""
+
+    def __init__(self, size: int) -> None:
+        self._size, self._filled = size, 0
+        self._origin: int | None = None
+        self._symbol = np.empty(size, np.int32)
+        self._numbers: dict[str, np.ndarray[tuple[int], np.dtype[np.float64]]] = {}
+
+    def add(self, events: Events, symbols: np.ndarray, rows: np.ndarray | slice) -> None:
+        start = events.start[rows]
+        if self._origin is None:
+            self._origin = int(start[0])
+        part = slice(self._filled, self._filled + len(start))
+        self._symbol[part] = symbols[rows]
+        times = {"start": (start - self._origin) / 1000, "duration": events.duration[rows] / 1000}
+        for name, values in (times | {name: column[rows] for name, column in events.columns.items()}).items():
+            if name not in self._numbers:
+                self._numbers[name] = np.full(self._size, nan)
+            self._numbers[name][part] = values
+        self._filled = part.stop
+
+    def give_to(self, thread: ThreadBuilder) -> None:
+        from profrepair.model import Launches
+
+        start, duration = self._numbers.pop("start"), self._numbers.pop("duration")
+        earliest = float(start.min())
+        start -= earliest
+        thread.launches = Launches(
+            symbol=self._symbol,
+            start=start,
+            duration=duration,
+            origin_ns=(self._origin or 0) + round(earliest * 1000),
+            columns=self._numbers,
+            stream_column="stream" if "stream" in self._numbers else None,
+        )
+
+
+def _timelines(side: list[Sums]) -> dict[_Place, _Timeline]:
+    sizes: dict[_Place, int] = defaultdict(int)
+    for sums in side:
+        for key, (count, _) in sums.by_key.items():
+            sizes[_place(sums, key)] += int(count)
+    return {place: _Timeline(size) for place, size in sizes.items()}
+
+
+def _distribute(
+    events: Events, places: list[_Place], symbols: dict[Key, int], timelines: dict[_Place, _Timeline]
+) -> None:
+    symbol_of_row = np.array([symbols[key] for key in events.keys], np.int32)[events.key_of_row]
+    numbers = {place: number for number, place in enumerate(dict.fromkeys(places))}
+    place_of_row = np.array([numbers[place] for place in places])[events.key_of_row]
+    for place, number in numbers.items():
+        timelines[place].add(events, symbol_of_row, place_of_row == number if len(numbers) > 1 else slice(None))

@@ -1,0 +1,205 @@
+"""Reads the rows of a damaged database from its pages, as https://www.sqlite.org/fileformat.html describes them.
+
+SQLite stops at the first bad page of a table or of the schema, and takes half a page for a whole one. This reader
+goes on after a bad page, and gives the rows of a page only if all of it is consistent.
+"""
+
+import os
+import struct
+from collections.abc import Callable, Iterator
+from functools import lru_cache, partial
+from typing import Any, BinaryIO, NamedTuple
+
+from profrepair.core.text import decode
+
+HEADER_BYTES = 100
+_INTERIOR, _LEAF = 5, 13
+_UTF8 = b"\0\0\0\1"
+_DEEPEST = 20
+_ROWID_LIMIT = 1 << 63
+
+Row = tuple[int, list[Any]]
+"""A rowid, and the values of the columns."""
+
+
+class Header(NamedTuple):
+    page_size: int
+    usable_size: int
+    declared_pages: int
+    """0 where the writer did not keep the count."""
+
+
+def header_of(start: bytes) -> Header | None:
+    if len(start) < HEADER_BYTES or not start.startswith(b"SQLite format 3\0"):
+        return None
+    size, reserved, changes, pages, valid_for = struct.unpack(">16xH2xB3xII60xI", start[:96])
+    size = 1 << 16 if size == 1 else size
+    if size & (size - 1) or size - reserved < 480:
+        return None
+    return Header(size, size - reserved, pages if changes == valid_for else 0)
+
+
+class _MissingPageError(Exception):
+    """It lies past the end of the file, or holds only zeros."""
+
+
+class PageReader:
+    def __init__(self, file: BinaryIO) -> None:
+        self._file = file
+        start = file.read(HEADER_BYTES)
+        header = header_of(start) if start[56:60] == _UTF8 else None
+        self._size, self._usable, _ = header or Header(1, 1, 0)
+        self._pages = os.fstat(file.fileno()).st_size // self._size if header else 0
+        self._visited: set[int] = set()
+        self.bad_pages = 0
+        """Those that hold something, but not what belongs there."""
+
+    def rows(self, root: int, width: int) -> Iterator[Row]:
+        """The rows of the table that has this root page and this many columns."""
+        return self._rows_under(root, width, -_ROWID_LIMIT - 1, _ROWID_LIMIT, 0)
+
+    def _rows_under(self, number: int, width: int, low: int, high: int, depth: int) -> Iterator[Row]:
+        children: list[tuple[int, int]] = []
+        rows: list[Row] = []
+        try:
+            page, start = self._page(number), HEADER_BYTES * (number == 1)
+            if page[start] == _INTERIOR and depth < _DEEPEST:
+                children = _children(page, start, low, high)
+            else:
+                rows = self._leaf(page, start, width, low, high)
+        except _MissingPageError:
+            return
+        except (ValueError, IndexError, struct.error):
+            self.bad_pages += 1
+            return
+        yield from rows
+        for child, last_rowid in children:
+            yield from self._rows_under(child, width, low, last_rowid, depth + 1)
+            low = last_rowid
+
+    def _page(self, number: int) -> bytes:
+        if number > self._pages:
+            raise _MissingPageError
+        if number < 1 or number in self._visited:
+            raise ValueError("a page has one place in the file")
+        self._visited.add(number)
+        self._file.seek((number - 1) * self._size)
+        page = self._file.read(self._usable)
+        if not page.strip(b"\0"):
+            raise _MissingPageError
+        return page
+
+    def _leaf(self, page: bytes, start: int, width: int, low: int, high: int) -> list[Row]:
+        kind, free_block, count, content, used = struct.unpack_from(">BHHHB", page, start)
+        if kind != _LEAF:
+            raise ValueError("no page of a table")
+        rows, most_local = [], self._usable - 35
+        for position in struct.unpack_from(f">{count}H", page, start + 8):
+            size, after_size = _varint(page, position)
+            rowid, first = _varint(page, after_size)
+            if not low < rowid <= high or position < (content or 1 << 16):
+                raise ValueError("a row is out of place")
+            low, local = rowid, size if size <= most_local else self._local_size(size)
+            end = first + local + 4 * (local < size)
+            used += max(end - position, 4)
+            record = page[first : first + local]
+            try:
+                if local < size:
+                    record += self._overflow(int.from_bytes(page[end - 4 : end]), size - local)
+            except _MissingPageError:
+                continue
+            rows.append((rowid, _values(record, width)))
+        while free_block:
+            following, size = struct.unpack_from(">HH", page, free_block)
+            if 0 < following <= free_block:
+                raise ValueError("the free blocks are out of order")
+            free_block, used = following, used + size
+        if used != self._usable - (content or 1 << 16):
+            raise ValueError("the rows do not fill their part of the page")
+        return rows
+
+    def _local_size(self, size: int) -> int:
+        least = (self._usable - 12) * 32 // 255 - 23
+        local = least + (size - least) % (self._usable - 4)
+        return local if local <= self._usable - 35 else least
+
+    def _overflow(self, number: int, size: int) -> bytes:
+        pieces = []
+        while size > 0:
+            page = self._page(number)
+            pieces.append(page[4 : 4 + size])
+            number, size = int.from_bytes(page[:4]), size - len(pieces[-1])
+        if number:
+            raise ValueError("a long row does not end")
+        return b"".join(pieces)
+
+
+def _children(page: bytes, start: int, low: int, high: int) -> list[tuple[int, int]]:
+    """Each child page, with the greatest rowid that it may hold."""
+    count, last = struct.unpack_from(">3xH3xI", page, start)
+    positions = struct.unpack_from(f">{count}H", page, start + 12)
+    children = [(int.from_bytes(page[at : at + 4]), _varint(page, at + 4)[0]) for at in positions] + [(last, high)]
+    bounds = [low, *(rowid for _, rowid in children)]
+    if bounds != sorted(bounds):
+        raise ValueError("the children are out of order")
+    return children
+
+
+def _varint(data: bytes, position: int) -> tuple[int, int]:
+    value = 0
+    for at in range(position, position + 8):
+        value = value << 7 | data[at] & 0x7F
+        if data[at] < 0x80:
+            return value, at + 1
+    value = value << 8 | data[position + 8]
+    return value - 2 * _ROWID_LIMIT * (value >= _ROWID_LIMIT), position + 9
+
+
+class _RecordLayout(NamedTuple):
+    """Most rows of a table have the same types, so what the types say is worked out once."""
+
+    fields: struct.Struct
+    conversions: list[tuple[int, Callable[[bytes], object]]]
+    constants: list[tuple[int, int | None]]
+
+
+def _values(record: bytes, width: int) -> list[Any]:
+    fields, conversions, constants = _layout(record[: _varint(record, 0)[0]])
+    values = list(fields.unpack(record))
+    if len(values) != width:
+        raise ValueError("a row of another table")
+    for column, convert in conversions:
+        values[column] = convert(values[column])
+    for column, constant in constants:
+        values[column] = constant
+    return values
+
+
+_NUMBERS = {1: "b", 2: "h", 4: "i", 6: "q", 7: "d"}
+_ODD_INTEGER_SIZES = {3: 3, 5: 6}
+_CONSTANTS = {0: None, 8: 0, 9: 1}
+_signed = partial(int.from_bytes, signed=True)
+
+
+@lru_cache(4096)
+def _layout(header: bytes) -> _RecordLayout:
+    codes: list[str] = []
+    conversions: list[tuple[int, Callable[[bytes], object]]] = []
+    constants = []
+    _, position = _varint(header, 0)
+    while position < len(header):
+        kind, position = _varint(header, position)
+        if kind in _NUMBERS:
+            codes.append(_NUMBERS[kind])
+        elif kind in _CONSTANTS:
+            constants.append((len(codes), _CONSTANTS[kind]))
+            codes.append("0s")
+        elif kind in _ODD_INTEGER_SIZES:
+            conversions.append((len(codes), _signed))
+            codes.append(f"{_ODD_INTEGER_SIZES[kind]}s")
+        elif kind >= 12:
+            conversions += [(len(codes), decode)] * (kind % 2)
+            codes.append(f"{(kind - 12) // 2}s")
+        else:
+            raise ValueError("no type of a column")
+    return _RecordLayout(struct.Struct(f">{len(header)}x{''.join(codes)}"), conversions, constants)

@@ -1,0 +1,91 @@
+"""Copies every row that can be read from a damaged database into a new one."""
+
+import contextlib
+import re
+import sqlite3
+from collections.abc import Iterator
+from typing import Any
+
+from profrepair.core.errors import ProfrepairError
+from profrepair.core.repairs import Mark, MarkKind
+from profrepair.formats.nsight.database.connection import Database, quoted
+from profrepair.formats.nsight.database.pages import PageReader, Row
+
+MARKS_TABLE = "PROFREPAIR_MARKS"
+_MARKS_VERSION = 1
+_SCHEMA_ROOT, _SCHEMA_WIDTH = 1, 5
+_DEFINITION = re.compile(r"CREATE (?:TABLE|(?:UNIQUE )?INDEX) ")
+_CODE = {sqlite3.SQLITE_FUNCTION, sqlite3.SQLITE_SELECT, sqlite3.SQLITE_RECURSIVE}
+
+
+def salvage(path: str, target: sqlite3.Connection) -> int:
+    """Gives the number of pages that held something else than they should. Views and triggers are not copied."""
+    target.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA ignore_check_constraints = ON")
+    with open(path, "rb") as file:
+        pages = PageReader(file)
+        schema = [values for _, values in pages.rows(_SCHEMA_ROOT, _SCHEMA_WIDTH)]
+        for kind, name, _, root, definition in schema:
+            if kind == "table" and isinstance(name, str) and isinstance(root, int) and _create(target, definition):
+                columns = target.execute(f"PRAGMA table_info({quoted(name)})").fetchall()
+                _insert(target, name, columns, pages.rows(root, len(columns)))
+        for kind, *_, definition in schema:
+            if kind == "index":
+                _create(target, definition)
+    target.commit()
+    return pages.bad_pages
+
+
+def write_salvaged(mark: Mark, path: str, target_path: str) -> None:
+    try:
+        with contextlib.closing(sqlite3.connect(target_path)) as target:
+            salvage(path, target)
+            earlier = marks_in(Database(target))
+            target.execute(f"DROP TABLE IF EXISTS {MARKS_TABLE}")
+            target.execute(f"CREATE TABLE {MARKS_TABLE} (format_version INTEGER, kind TEXT, text TEXT)")
+            rows = [(_MARKS_VERSION, str(kind), text) for kind, text, _ in dict.fromkeys([*earlier, mark])]
+            target.executemany(f"INSERT INTO {MARKS_TABLE} VALUES (?, ?, ?)", rows)
+            target.commit()
+    except sqlite3.Error as error:
+        raise ProfrepairError(f"nothing was changed, because the new database cannot be written: {error}") from error
+
+
+def marks_in(database: Database) -> list[Mark]:
+    rows = database.select(MARKS_TABLE, "format_version", "kind", "text")
+    if any(isinstance(version, int) and version > _MARKS_VERSION for version, _, _ in rows):
+        raise ProfrepairError("its marks were written by a later profrepair; upgrade to read them")
+    return [
+        Mark(MarkKind.ESTIMATED if kind == MarkKind.ESTIMATED else MarkKind.LOST, str(text)) for _, kind, text in rows
+    ]
+
+
+def _create(target: sqlite3.Connection, definition: object) -> bool:
+    """False for what SQLite keeps itself, for a damaged definition, and for one that would compute something."""
+    if not isinstance(definition, str) or not _DEFINITION.match(definition) or "\0" in definition:
+        return False
+    target.set_authorizer(lambda action, *_: sqlite3.SQLITE_DENY if action in _CODE else sqlite3.SQLITE_OK)
+    try:
+        target.execute(definition)
+    except sqlite3.Error as error:
+        if getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
+            raise
+        return False
+    finally:
+        target.set_authorizer(None)
+    return True
+
+
+def _insert(target: sqlite3.Connection, table: str, columns: list[Any], rows: Iterator[Row]) -> None:
+    keys = [(index, kind.upper()) for index, _, kind, _, _, is_key in columns if is_key]
+    # SQLite stores such a column as the rowid.
+    rowid_column = keys[0][0] if len(keys) == 1 and keys[0][1] == "INTEGER" else None
+
+    def whole_rows() -> Iterator[list[Any]]:
+        for rowid, values in rows:
+            if rowid_column is not None:
+                values[rowid_column] = rowid
+            yield values
+
+    if columns:
+        target.executemany(
+            f"INSERT OR IGNORE INTO {quoted(table)} VALUES ({', '.join('?' * len(columns))})", whole_rows()
+        )
