@@ -54,6 +54,7 @@ def check(
     fail_on: Severity | str | None = None,
     viewer: Viewer | str | None = None,
     source: Path | Iterable[Path] | None = None,
+    nsys: Path | None = None,
     exclude: Iterable[str] = (),
     expect_ranks: int | None = None,
     expect_gpu: bool | None = None,
@@ -64,6 +65,7 @@ def check(
     """Check files, folders and archives. An input that cannot be read is among the report's `problems`.
 
     `viewer` is the command's `--for`. `jobs=None` lets the size of the input decide how many processes read it.
+    `nsys` is the program that may export a temporary copy of each Nsight Systems report, to check its events.
     `settings` names a settings file, over which the other arguments win; unlike the command, this looks for none.
     Raises `ProfrepairError` for a wrong argument.
     """
@@ -83,6 +85,7 @@ def fix(
     fail_on: Severity | str | None = None,
     viewer: Viewer | str | None = None,
     source: Path | Iterable[Path] | None = None,
+    nsys: Path | None = None,
     exclude: Iterable[str] = (),
     expect_ranks: int | None = None,
     expect_gpu: bool | None = None,

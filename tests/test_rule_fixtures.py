@@ -28,6 +28,8 @@ class Case:
             (self.folder / name).mkdir()
         for name, target in self.settings.get("links", {}).items():
             (self.folder / name).symlink_to(target)
+        for name in self.settings.get("programs", []):
+            (self.folder / name).chmod(0o755)
         self.options = self.settings.get("options", {})
         with contextlib.chdir(self.folder):
             self.report = profrepair.check(self.folder, **self.options)

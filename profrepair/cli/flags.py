@@ -45,6 +45,9 @@ class Flags:
     source: Annotated[
         list[str] | None, _flag(_RULES, "--source", "DIR", "Where the program's source is. Repeatable.")
     ] = None
+    nsys: Annotated[
+        str | None, _flag(_RULES, "--nsys", "PROGRAM", "Let this nsys export a copy of each Nsight Systems report.")
+    ] = None
     exclude: Annotated[
         list[str] | None, _flag(_RULES, "--exclude", "PATTERN", "Pass over these paths, as in .gitignore. Repeatable.")
     ] = None

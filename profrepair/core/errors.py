@@ -23,6 +23,10 @@ class ExpansionError(ProfrepairError):
     """An archive is past one of the limits on packing. This ends the reading of all of it, not only of one member."""
 
 
+class NotLoadableError(ProfrepairError):
+    """A profile can be checked, but not loaded as it is. The message says what to do first."""
+
+
 class DamagedProfileWarning(UserWarning):
     """`load` gave only the part of a profile that is whole."""
 

@@ -35,6 +35,7 @@ class Viewer(StrEnum):
     PARAPROF = "paraprof"
     PPROF = "pprof"
     HATCHET = "hatchet"
+    NSYS_UI = "nsys-ui"
     NVVP = "nvvp"
     PGPROF = "pgprof"
     PERFETTO = "perfetto"

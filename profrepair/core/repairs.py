@@ -43,6 +43,16 @@ class Regzip:
 
 
 @dataclass(frozen=True, slots=True)
+class Rewrite:
+    """Replace a file that edits cannot mend, such as a database. The new file must hold the repair's marks.
+
+    `write` takes the path of the file, which it only reads, and that of an empty one. It must survive pickling.
+    """
+
+    write: Callable[[str, str], None]
+
+
+@dataclass(frozen=True, slots=True)
 class Create:
     path: str
     content: bytes
@@ -69,8 +79,8 @@ class Convert:
     write: Callable[[str, BinaryIO], Iterator[tuple[str, Iterable[bytes]]]]
 
 
-Operation = Edit | Recount | Regzip | Create | Move | RemoveEmptyFolder | Convert
-_OPERATIONS_ON_BYTES = frozenset({Edit, Recount})
+Operation = Edit | Recount | Rewrite | Regzip | Create | Move | RemoveEmptyFolder | Convert
+_OPERATIONS_ON_BYTES = frozenset({Edit, Recount, Rewrite})
 
 
 class MarkKind(StrEnum):

@@ -16,6 +16,7 @@ _PACKAGES: dict[str, str] = {
     "trace": "Traces of PyTorch, JAX and rocprof",
     "acc_time": "ACC_TIME reports",
     "nvprof": "nvprof",
+    "nsight": "Nsight Systems and nvprof databases",
     "ddt": "DDT reports",
     "reframe": "ReFrame reports",
     "ptx": "Kept PTX",

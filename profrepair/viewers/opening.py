@@ -42,7 +42,7 @@ def prepare(path: str, wanted: Viewer | None, options: Options, copy_folder: str
     inputs = [each.path for each in originals] if all(os.path.exists(each.path) for each in originals) else [path]
     if os.path.isdir(path) and format.is_part_of_a_run(paths.base_name(os.path.normpath(path))):
         inputs = [path]
-    fix_options = FixOptions(unsafe=True, output=copy_folder, link_unchanged=True)
+    fix_options = FixOptions(unsafe=True, output=copy_folder, link_unchanged=not viewer.may_write)
     repaired = fixing.fix(inputs, replace(options, viewer=viewer.viewer), fix_options)
     _refuse_problems(repaired)
     copies = _nearest(repaired, format)

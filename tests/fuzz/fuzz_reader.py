@@ -7,6 +7,7 @@ The folder is seeded with the reader's fixtures. An input must give no exception
 and `fix`, and no repair that the engine has to refuse.
 """
 
+import contextlib
 import gzip
 import hashlib
 import os
@@ -21,6 +22,7 @@ os.environ["PROFREPAIR_DEBUG"] = "1"
 
 with atheris.instrument_imports(include=["profrepair"]):
     import profrepair
+    from profrepair.core.errors import NotLoadableError
     from profrepair.engine import loading  # noqa: F401
     from profrepair.formats import registry
 
@@ -31,7 +33,7 @@ with atheris.instrument_imports(include=["profrepair"]):
         )
 
 FIXTURES = Path(__file__).parents[2] / "fixtures"
-LARGEST_SEED = 6000
+LARGEST_SEED = 48_000 if {"nsight-export", "nvprof-database"}.intersection(sys.argv) else 6000
 READERS = {
     "tau-text": ("profile.0.0.0", "tau", "text"),
     "tau-merged": ("tauprofile.xml", "tau", "merged"),
@@ -40,6 +42,11 @@ READERS = {
     "pgprof-text": ("pgprof.out", "pgprof", "text"),
     "pgprof-tagged": ("pgprof.out", "pgprof", "tagged"),
     "cuda-log": ("cuda_profile_0.log", "cuda-log", None),
+    "nsight-report": ("report.nsys-rep", "nsight", "report"),
+    "nsight-stream": ("report.qdstrm", "nsight", "stream"),
+    "nsight-export": ("report.sqlite", "nsight", "export"),
+    "nvprof-database": ("timeline.nvvp", "nvprof", "database"),
+    "nsys-stats": ("job.out", "nsys-stats", None),
     **{name: ("job.out", name, None) for name in ("acc-time", "nvprof", "job-log", "ddt", "reframe", "ptx")},
 }
 
@@ -61,7 +68,8 @@ def try_input(path, content):
     if report.problems:
         return
     for format in {profile.format for profile in report.profiles}:
-        profrepair.load(path, format=format)
+        with contextlib.suppress(NotLoadableError):
+            profrepair.load(path, format=format)
     if any(finding.fix for finding in report.findings):
         assert not profrepair.fix(path, unsafe=True, diff=True).problems
 

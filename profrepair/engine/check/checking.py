@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from profrepair.core import paths
@@ -18,7 +18,9 @@ from profrepair.engine.input.read_results import ReadResults
 from profrepair.engine.input.reader import InputReader
 from profrepair.engine.input.sources import Sources
 from profrepair.engine.system import workers
+from profrepair.engine.system.decoders import find_program
 from profrepair.formats.api.collector import Collector, Diagnosis
+from profrepair.formats.api.format import Run
 from profrepair.formats.registry import FORMATS
 
 
@@ -31,10 +33,27 @@ class ScannedInputs:
     reader: InputReader
     options: Options
 
-    def checked_runs(self) -> list[CheckedRun]:
+    def gathered_runs(self) -> list[Run]:
         results = (result for results in self.read_results.results.values() for result in results)
-        found = runs.gather(results, self.inventory.folders, self.inventory.walked, self.reader)
-        checked_runs = [runs.check_run(run, self.reader) for run in found]
+        return runs.gather(results, self.inventory.folders, self.inventory.walked, self.reader)
+
+    def decode(self, found: Iterable[Run], programs: Mapping[str, str]) -> None:
+        """Read again, with their format's decoder, the runs that no file gave values to. A pipe cannot be."""
+        origins = self.read_results.origins
+        decoders = {}
+        for run in (run for run in found if run.format.decoder in programs and run.format.why_not_loadable(run)):
+            path, program = run.files[0].path, find_program(programs[run.format.decoder or ""])
+            if program and (origins[path].stamp or os.path.isfile(origins[path].archive or "")):
+                decoders[path] = program
+        self.reader = replace(self.reader, decoders={**self.reader.decoders, **decoders})
+        options = replace(self.options, jobs=1) if self.reader.builder_for else self.options
+        read = replace(self.reader, spool_folder=None).read_files
+        for again in workers.read_in_batches(read, discover(decoders).inputs, options):
+            self.read_results.results.update((path, again.results[path]) for path in decoders if path in again.results)
+            self.read_results.problems += again.problems
+
+    def checked_runs(self) -> list[CheckedRun]:
+        checked_runs = [runs.check_run(run, self.reader) for run in self.gathered_runs()]
         for job in jobs_of(checked_runs):
             compare_kernels(job)
         causes.explain(checked_runs, self.read_results.origins, self.inventory.walked)
@@ -121,13 +140,35 @@ def scan_inputs(
         read_results = ReadResults.merged(
             workers.read_in_batches(reader.read_files, inventory.inputs, options, lambda file: file.is_stream)
         )
+    # `fix` changes only what it was given.
+    if not reader.repairing and (beside := _unread_files_of_named_runs(inventory, read_results, options)):
+        read_results.merge(reader.read_files(beside))
     inventory.folders.update(read_results.folders)
     inventory.walked.update(read_results.folders)
     reader.sources.unpacked.update(read_results.sources)
     formats_under = _formats_under(read_results, options.expect_format)
     read_results.diagnoses += _explain_absences(inventory, formats_under)
     read_results.problems += list(_nothing_recognised(inventory, read_results, formats_under))
-    return ScannedInputs(inventory, read_results, reader, options)
+    scan = ScannedInputs(inventory, read_results, reader, options)
+    if options.decoders:
+        scan.decode(scan.gathered_runs(), options.decoders)
+    return scan
+
+
+def _unread_files_of_named_runs(inventory: Inventory, read_results: ReadResults, options: Options) -> list[Input]:
+    wanted = {
+        paths.join(paths.parent(file.path), name)
+        for file in inventory.inputs
+        if file.named and not file.is_stream
+        for result in read_results.results.get(file.path, ())
+        for name in result.format.names_in_the_same_run(result)
+    }
+    unread = sorted(wanted and wanted.difference(file.path for file in inventory.inputs))
+    return [
+        Input(path, os.path.getsize(path))
+        for path in unread
+        if os.path.isfile(path) and not options.exclusions.cover(path)
+    ]
 
 
 def _formats_under(read_results: ReadResults, expected: Sequence[str]) -> dict[str, set[str]]:

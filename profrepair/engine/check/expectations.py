@@ -1,6 +1,6 @@
 """What no file can prove: that the ranks, the GPU data and the formats that the user expects are there."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -40,11 +40,25 @@ def unmet(checked_runs: list[CheckedRun], inventory: Inventory, options: Options
             findings.flag(NO_EXPECTED_FORMAT, f"no {name} profile was found {where}{instead}", path=path)
         # Where nothing was recognised, that is the whole story.
         if found and expected.ranks and not any(run.key in counted for run in found):
-            message = f"no profile {where} says how many ranks it has, and {expected.ranks:,} were expected"
-            findings.flag(WRONG_RANK_COUNT, message, path=path, effect="")
+            _check_processes(found, expected.ranks, path, where, findings)
         if found and expected.gpu and not any(run.format.is_profile for run in found):
             findings.flag(NO_EXPECTED_GPU, f"no profile was found {where}, so there is no GPU data", path=path)
     return findings.diagnoses
+
+
+def _check_processes(found: list[Run], ranks: int, path: str, where: str, findings: Collector) -> None:
+    """Where no profile knows of ranks, the processes that used a GPU count, over all the files of one folder."""
+    counts: Counter[tuple[str, str]] = Counter()
+    for run in (run for run in found if run.format.is_profile):
+        counts[folder_of(run), run.format.name] += run.format.overview(run).gpu_processes or 0
+    if not +counts:
+        message = f"no profile {where} says how many ranks it has, and {ranks:,} were expected"
+        findings.flag(WRONG_RANK_COUNT, message, path=path, effect="")
+    for (folder, name), count in (+counts).items():
+        if count != ranks:
+            processes = plural(count, "process", "processes")
+            message = f"the {name} profiles in {folder} have {processes} with GPU work, not {ranks:,}"
+            findings.flag(WRONG_RANK_COUNT, message, path=path)
 
 
 def _check_profiles(profiles: list[_Profile], options: Options, findings: Collector) -> None:
@@ -59,7 +73,12 @@ def _check_profiles(profiles: list[_Profile], options: Options, findings: Collec
         # A job's output may lie beside the folder of its GPU run, but one run never vouches for another below it.
         is_folder = folder_of(run) == run.key.path
         if expected.gpu and folder_of(run) not in (folders_of_gpu_runs if is_folder else folders_with_gpu):
-            findings.flag(NO_EXPECTED_GPU, f"the {run.format.name} profile holds no GPU data", path=run.key.path)
+            if not (reason := run.format.why_not_loadable(run)):
+                findings.flag(NO_EXPECTED_GPU, f"the {run.format.name} profile holds no GPU data", path=run.key.path)
+            # Such a file must not fail an expectation that was met before its format was read.
+            elif not any(other.format.added_in < run.format.added_in for other in with_gpu):
+                message = f"no GPU data was seen in the {run.format.name} profile, because its events were not read"
+                findings.flag(NO_EXPECTED_GPU, message, path=run.key.path, details=[reason], effect="")
 
 
 def _expected_at(path: str, options: Options) -> _Expected:

@@ -1,6 +1,7 @@
 """What the user asked for."""
 
 import os
+import shutil
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
@@ -43,6 +44,8 @@ class Options:
     viewer: Viewer | None = None
     source: tuple[str, ...] = ()
     """Folders of the program's source."""
+    nsys: str | None = None
+    """The program that may export Nsight reports. No settings file can name it: one may come with the profiles."""
     exclusions: Exclusions = field(default_factory=Exclusions)
     own_files: tuple[str, ...] = ()
     """Where reports go. They quote job logs, so a later walk must not take them for such."""
@@ -64,10 +67,17 @@ class Options:
         for folder in self.source:
             if not os.path.isdir(folder):
                 raise ProfrepairError(f"{folder}: there is no such folder of source code")
+        if self.nsys is not None and not shutil.which(self.nsys):
+            raise ProfrepairError(f"{self.nsys}: there is no such program to run as nsys")
         if self.jobs is not None and self.jobs < 1:
             raise ProfrepairError("the number of jobs must be at least 1")
         if self.expect_ranks is not None and self.expect_ranks < 1:
             raise ProfrepairError("the number of expected ranks must be at least 1")
+
+    @property
+    def decoders(self) -> dict[str, str]:
+        """The programs that the user allows to be run, by the `decoder` of a format."""
+        return {"nsys": self.nsys} if self.nsys else {}
 
     def options_at(self, path: str) -> list[PathOptions]:
         """Those that apply to a file or a folder. A later one wins."""

@@ -74,7 +74,8 @@ def options_from(arguments: Mapping[str, Any], settings_path: str | None) -> Opt
     given = {name: value for name, value in given.items() if not isinstance(value, Sized) or len(value)}
     exclude = given.pop("exclude", None)
     patterns = (Patterns(exclude),) if exclude else ()
-    options = Options(jobs=arguments["jobs"], **given, exclusions=Exclusions(patterns))
+    nsys = None if arguments.get("nsys") is None else os.fspath(arguments["nsys"])
+    options = Options(jobs=arguments["jobs"], nsys=nsys, **given, exclusions=Exclusions(patterns))
     if settings_path is None:
         return options
     settings, folder = _read(settings_path), paths.parent(settings_path)

@@ -8,7 +8,7 @@ import itertools
 import os
 import shutil
 import tempfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import BinaryIO, cast
 
@@ -24,12 +24,13 @@ from profrepair.engine.input.sources import Sources
 from profrepair.engine.input.stored_marks import read_marks
 from profrepair.engine.input.streams import Expansion, peek
 from profrepair.engine.input.unpacking import Unpacker, is_packed
+from profrepair.engine.system.decoders import run_decoder
 from profrepair.formats.api.builder import ProfileBuilder
 from profrepair.formats.api.collector import Collector
 from profrepair.formats.api.common_rules import NOT_A_PROFILE, STRAY_LINES
 from profrepair.formats.api.format import FileFormat, FileResult, Format, LogFormat
 from profrepair.formats.api.reading import Reading, Source
-from profrepair.formats.registry import format_of
+from profrepair.formats.registry import FORMATS, format_of
 from profrepair.formats.textio.lines import whole_file
 
 
@@ -45,6 +46,8 @@ class InputReader:
     exclusions: Exclusions = field(default_factory=Exclusions)
     spool_folder: str | None = None
     """Where to keep copies of the recognised files that are not on disk, for a repair to read again."""
+    decoders: Mapping[str, str] = field(default_factory=dict)
+    """By a file's path: the program that its reader may run."""
 
     def read_files(self, inputs: Iterable[Input]) -> ReadResults:
         read_results = ReadResults()
@@ -105,6 +108,8 @@ class InputReader:
             if format and format.needs_path:
                 is_plain_file = origin.stamp is not None and not unwrapped.layers
                 source.path = path if is_plain_file else stack.enter_context(_copied_to_disk(source))
+                claiming = (each for each in FORMATS if each.recognises(source.name, source.head))
+                format = next((each for each in claiming if each.confirms(source)), None)
             results = self._read_source(path, source, format)
         if not results:
             _report_foreign(path, source, read_results)
@@ -128,6 +133,8 @@ class InputReader:
                 content = whole_file(source.stream)
                 digest, source.stream = hashlib.sha256(content).hexdigest(), io.BytesIO(content)
             reading = new_reading(format)
+            if path in self.decoders:
+                reading.decode = functools.partial(run_decoder, self.decoders[path])
             format.read(source, reading)
             return [_result(source.name, format, reading, digest=digest)]
         if format is None and not foreign.describe(source.head).may_be_a_log:
@@ -146,8 +153,11 @@ def _copied_to_disk(source: Source) -> Iterator[str]:
     with tempfile.NamedTemporaryFile(prefix="profrepair-") as copy:
         shutil.copyfileobj(source.stream, copy)
         copy.seek(0)
-        source.stream = cast(BinaryIO, copy)
-        yield copy.name
+        drained, source.stream = source.stream, cast(BinaryIO, copy)
+        try:
+            yield copy.name
+        finally:
+            source.stream = drained
     # The original was read to its end, and the copy is gone.
     source.stream = io.BytesIO()
 
@@ -187,7 +197,7 @@ def _report_foreign(path: str, source: Source, read_results: ReadResults) -> Non
     is_meant_as_profile = has_usual_name(source.name) and not source.name.startswith("._")
     if foreign.is_utf16(source.head):
         text = source.head.decode("utf-16", "replace").encode()
-        is_meant_as_profile |= format_of(replace(source, head=text)) is not None
+        is_meant_as_profile |= (format := format_of(replace(source, head=text))) is not None and not format.needs_path
     if source.named:
         read_results.unrecognised[path] = foreign.describe(source.head)
     if is_meant_as_profile and foreign.describe(source.head) is not foreign.PUTTY_KEY:

@@ -5,7 +5,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from profrepair.core import paths
-from profrepair.core.errors import ProfrepairError
+from profrepair.core.errors import NotLoadableError, ProfrepairError
 from profrepair.core.findings import NOT_CHECKED_NAME, Finding, Severity
 from profrepair.core.results import Problem
 from profrepair.core.text import listed
@@ -43,8 +43,23 @@ class LoadedInputs:
         self.path = self._scan.inventory.roots[0]
         self._run_paths = {each.run.key.path for each in self.runs}
 
+    def _decoded(self, run: Run) -> Run:
+        """Only now, because a decoder takes time, and the other runs under the path do not need it."""
+        if run.format.decoder and run.format.why_not_loadable(run):
+            problems = self._scan.read_results.problems
+            known = len(problems)
+            self._scan.decode([run], {run.format.decoder: run.format.decoder})
+            if problems[known:]:
+                raise NotLoadableError(f"{run.key.path}: {problems.pop().message}")
+            checked_runs = self._scan.checked_runs()
+            self.report = self._scan.report(checked_runs, needs_profile=False)
+            run = next(each.run for each in checked_runs if (each.run.key, each.run.format) == (run.key, run.format))
+        if reason := run.format.why_not_loadable(run):
+            raise NotLoadableError(f"{run.key.path}: {reason}")
+        return run
+
     def build(self, checked: CheckedRun) -> "Profile":
-        run = checked.run
+        run = self._decoded(checked.run)
         own_paths = {run.key.path, *(file.path for file in run.files)}
         own_folders = {paths.parent(file.path) for file in run.files if file.path != run.key.path}
         holders = set(paths.lineage(run.key.path))
@@ -69,7 +84,7 @@ class LoadedInputs:
             for each in self.report.problems
             if paths.parent(each.path) in own_folders and run.format.has_usual_name(paths.base_name(each.path))
         ]
-        keys = dict.fromkeys(run.format.run_of(file.path, file.name) for file in run.files)
+        keys = dict.fromkeys(run.format.run_of(file.path, file.name) for file in run.format.files_to_load(run))
         builder, *others = (self._builders.pop((type(run.format), key)) for key in keys)
         for other in others:
             builder.merge(other)
@@ -91,6 +106,8 @@ class LoadedInputs:
             oldest = min(each.run.format.added_in for each in found)
             found = [each for each in found if each.run.format.added_in == oldest]
             found = [each for each in found if runs.folder_of(each.run) == self.path] or found
+        at_hand = {(runs.folder_of(each.run), each.run.format.name) for each in found}
+        found = [each for each in found if (runs.folder_of(each.run), each.run.format.summarises) not in at_hand]
         # No viewer takes a file such as profile.Mean, or an editor's profile.0.0.0~, for part of the run beside it.
         kinds = {(each.run.key.path, each.run.format.name, each.run.files[0].layout) for each in found}
         found = [
@@ -153,9 +170,31 @@ def load_for_command(path: str, options: Options, format: str | None, takes_seve
     found = loaded.candidates(format, is_deep=True) if takes_several else [loaded.only(format, "format with --from")]
     chosen = set(map(id, found))
     others = [each for each in loaded.runs if id(each) not in chosen and each.run.format.is_profile]
-    profiles = list(map(loaded.build, found))
+    profiles, unloadable = _build_what_can_be(loaded, found)
     told = {finding for profile in profiles for finding in profile.findings}
     elsewhere = {each.run.key.path for each in others}
     findings = [each for each in loaded.report.findings if each not in told and each.profile not in elsewhere]
     losses = frozenset(each.finding.rule for checked in found for each in checked.diagnoses if each.is_loss)
-    return LoadedProfiles(profiles, [] if format else loaded.names(others), findings, loaded.report.problems, losses)
+    passed_over, problems = [] if format else loaded.names(others), loaded.report.problems
+    # A file of a newer format must not fail a command that passed before that format was read.
+    oldest = min(each.run.format.added_in for each in found)
+    for run, error in unloadable:
+        if run.format.added_in > oldest:
+            passed_over.append(str(error))
+        else:
+            problems += (Problem(path=run.key.path, message=str(error).removeprefix(f"{run.key.path}: ")),)
+    return LoadedProfiles(profiles, passed_over, findings, problems, losses)
+
+
+def _build_what_can_be(
+    loaded: LoadedInputs, found: list[CheckedRun]
+) -> tuple[list["Profile"], list[tuple[Run, NotLoadableError]]]:
+    profiles, unloadable = [], []
+    for checked in found:
+        try:
+            profiles.append(loaded.build(checked))
+        except NotLoadableError as error:
+            unloadable.append((checked.run, error))
+    if not profiles:
+        raise unloadable[0][1]
+    return profiles, unloadable

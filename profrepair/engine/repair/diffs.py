@@ -19,16 +19,19 @@ _HOLE = re.compile(rb"\0{64,}")
 
 
 def diff_of(plan: Plan) -> str:
-    lines = [line for change in file_changes(plan) for line in _file_diff(change)]
+    lines = [line for change in file_changes(plan) for line in _file_diff(change, plan.run.format.is_binary)]
     lines += [f"Removed the empty folder {printable(folder)}" for folder in plan.removed_folders]
     return "".join(f"{line}\n" for line in lines)
 
 
-def _file_diff(change: Change) -> Iterator[str]:
+def _file_diff(change: Change, is_binary: bool) -> Iterator[str]:
     was, now = (printable(path or "/dev/null") for path in (change.was, change.now))
     if change.was and change.was != change.now:
         yield f"Moved {was} to {now}"
     if change.patched is None:
+        return
+    if is_binary:
+        yield f"Binary files {was} and {now} differ"
         return
     if change.was:
         original, edits = b"".join(change.patched.original()), change.patched.edits

@@ -6,6 +6,7 @@ nothing is left to repair.
 
 import itertools
 import os
+import shutil
 import tempfile
 from collections import ChainMap, Counter, defaultdict
 from collections.abc import Sequence
@@ -27,6 +28,7 @@ from profrepair.core.repairs import (
     Regzip,
     RemoveEmptyFolder,
     Repair,
+    Rewrite,
 )
 from profrepair.core.results import Fixed
 from profrepair.core.text import listed
@@ -205,6 +207,9 @@ class Plan:
             self._unread[path] = safety
         for operation in operations:
             match operation:
+                case Rewrite():
+                    self._rewrite(path, operation)
+                    self._unread[path] = safety
                 case Create():
                     self._add(self._claim(operation.path), PlannedFile(None, None, PatchedFile.of(operation.content)))
                 case Move():
@@ -241,6 +246,22 @@ class Plan:
             file.pending_marks = []
         file.result, file.patched = None, patched
         self._add(to, file)
+
+    def _rewrite(self, path: str, operation: Rewrite) -> None:
+        patched = self.patched_of(path)
+        with tempfile.NamedTemporaryFile(dir=self._spool_folder) as copy:
+            source = patched.base
+            if isinstance(source, bytes) or patched.layers or patched.edits:
+                copy.writelines(patched.content())
+                copy.flush()
+                source = copy.name
+            # In a folder of its own it keeps its mode in the output: the new file is as private as the old one.
+            target = os.path.join(tempfile.mkdtemp(dir=self._spool_folder), "rewritten")
+            with open(target, "xb"):
+                shutil.copymode(source, target)
+                os.chmod(target, os.stat(target).st_mode | 0o600)
+            operation.write(source, target)
+        self.files[path].patched = PatchedFile(target, os.path.getsize(target), gzip=patched.gzip)
 
     def _convert(self, path: str, operation: Convert) -> None:
         patched, file = self.patched_of(path), self.files.pop(path)

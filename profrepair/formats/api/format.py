@@ -101,6 +101,8 @@ class Overview:
     """How many processes it has, where the format knows of processes."""
     has_gpu_data: bool = False
     executable: str | None = None
+    gpu_processes: int | None = None
+    """For a format without `ranks`, of which a job leaves a file for each rank or node: those in this one."""
 
 
 class Format(ABC):
@@ -118,6 +120,12 @@ class Format(ABC):
     """Its files are tar files. One that it `recognises` is given to it whole, and not unpacked as an archive."""
     needs_path: ClassVar[bool] = False
     """Its reader is given `Source.path`, a real file on disk. What is packed or piped is copied there first."""
+    is_binary: ClassVar[bool] = False
+    """`fix --diff` shows none of its bytes, which mean nothing to a reader and may hold secrets."""
+    decoder: ClassVar[str | None] = None
+    """The program that alone can read the values of some of its files. See `Reading.decode`."""
+    summarises: ClassVar[str | None] = None
+    """The format whose printout it is. Where one profile must be picked from a folder, that one wins."""
     added_in: ClassVar[tuple[int, int]] = (1, 0)
     """The release that first read it. Where one profile must be picked from a folder, an older format wins."""
     may_understate_kernels: ClassVar[bool] = False
@@ -132,6 +140,10 @@ class Format(ABC):
     @abstractmethod
     def recognises(self, name: str, head: bytes) -> bool:
         """Is this such a file from its start? `name` counts only where the content is too short to tell."""
+
+    def confirms(self, source: Source) -> bool:
+        """For a format that `needs_path`, where the start is not enough: is the file that it `recognises` its own?"""
+        return True
 
     def has_usual_name(self, name: str) -> bool:
         """Is a file of this name surely meant to be one? A walk reports it if it is something else."""
@@ -149,6 +161,18 @@ class Format(ABC):
         for file in files:
             runs.setdefault(self.run_of(file.path, file.name), []).append(file)
         return runs
+
+    def names_in_the_same_run(self, file: FileResult) -> Sequence[str]:
+        """The files beside this one that are read with it, even where the user names only this one."""
+        return ()
+
+    def files_to_load(self, run: Run) -> Sequence[FileResult]:
+        """Those whose values make up the model."""
+        return run.files
+
+    def why_not_loadable(self, run: Run) -> str | None:
+        """Where no file gave the run's values: what the user can do. The engine first tries the `decoder`."""
+        return None
 
     def rank_of(self, name: str) -> int | None:
         """The MPI rank that wrote a file, where its name says so."""

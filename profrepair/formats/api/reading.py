@@ -1,7 +1,8 @@
 """What passes between the engine and a format's reader."""
 
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from typing import BinaryIO, Literal, NamedTuple, Protocol, TypeVar
 
@@ -54,6 +55,25 @@ class SourceFinder(Protocol):
         """The files that a profile may mean by `recorded_path`, the likeliest first."""
 
 
+class DecoderCall(NamedTuple):
+    """How to run a format's `decoder`, in a folder that holds only the input."""
+
+    input_name: str
+    output_name: str
+    arguments: Sequence[str]
+
+
+class Decoded(NamedTuple):
+    status: int
+    output: str
+    """The end of what the program printed."""
+    path: str | None
+    """The file that it wrote, if any."""
+
+
+Decode = Callable[[DecoderCall, Iterable[bytes]], AbstractContextManager[Decoded]]
+
+
 class _NoSources:
     def find(self, recorded_path: str, profile_path: str) -> Iterator[SourceCode]:
         return iter(())
@@ -85,6 +105,8 @@ class Reading(Collector, WithSummary):
         self.builder = builder
         """Set when the profile is being loaded: the reader then adds every whole record to it."""
         self.sources = sources or _NoSources()
+        self.decode: Decode | None = None
+        """Runs the format's `decoder` on some bytes. Set only where the user allows it and the run needs it."""
         self.layout: str | None = None
         self.summary: object = None
         """What the rules about a run or a job need. Small, and fit for pickling. See `summary_as`."""

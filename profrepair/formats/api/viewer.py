@@ -45,6 +45,8 @@ class ViewerProgram:
     needs_a_folder: str = ""
     """If it shows only runs that are folders: what to say of any other."""
     takes_several_profiles: bool = False
+    may_write: bool = False
+    """It saves its own state in the profile, so it is given a copy even of a file that needs no repair."""
     python_module: str | None = None
     """It is a library, which runs in this Python. It is used only where the user asks for it."""
     signs_of_a_namesake: Sequence[bytes] = ()
