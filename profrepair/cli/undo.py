@@ -11,11 +11,13 @@ from profrepair.reports.styled import Line
 
 
 def undo(
-    paths: Annotated[list[str], typer.Argument(metavar="PATH...", help="What was fixed.", show_default=False)],
+    paths: Annotated[
+        list[str], typer.Argument(metavar="PATH...", help="What was fixed or accepted.", show_default=False)
+    ],
     discard: Annotated[bool, typer.Option("--discard", help="Keep the repairs, and delete all their backups.")] = False,
     backup_folder: BackupFolder = None,
 ) -> None:
-    """Take back the latest fix, to the very same bytes."""
+    """Take back the latest fix or accept. The files get their exact bytes back."""
     from profrepair.engine.repair import undoing
 
     undone = undoing.undo(paths, discard, backup_folder)
@@ -25,6 +27,9 @@ def undo(
         lines.append(Line(f"Restored {plural(len(undone.restored), 'file')}: {listed(undone.restored, 4)}"))
     if undone.removed:
         lines.append(Line(f"Removed {plural(len(undone.removed), 'file')} that the fix had made."))
+    if undone.withdrawn:
+        records = plural(len(undone.withdrawn), "record")
+        lines.append(Line(f"Removed {records} of accepted losses. Those losses are errors again."))
     if undone.discarded:
         lines.append(Line(f"Deleted {plural(len(undone.discarded), 'backup')}. The repairs stay."))
     if not lines and not undone.problems:

@@ -6,8 +6,10 @@ from dataclasses import dataclass
 
 from profrepair.core import paths
 from profrepair.core.findings import Finding, Safety, Severity
-from profrepair.core.results import CheckedProfile, Fixed, FixReport, Report
+from profrepair.core.results import AcceptReport, CheckedProfile, Fixed, FixReport, Report
 from profrepair.core.text import listed, plural, shell_word
+from profrepair.engine.config.rules import DAMAGED_ARCHIVE
+from profrepair.formats.api.common_rules import ACCEPTED_LOSS, NOT_A_PROFILE
 from profrepair.formats.registry import PROFILE_FORMAT_NAMES
 from profrepair.reports.folding import Entry, fold, place_of
 from profrepair.reports.styled import Line, Span
@@ -42,6 +44,34 @@ def render_text(report: Report, invocation: Invocation) -> list[Line]:
         *count_lines(report),
         *_next_steps(report, invocation),
     ]
+
+
+def render_acceptance(report: AcceptReport, invocation: Invocation) -> list[Line]:
+    """What `accept` has accepted, and what still fails."""
+    lines = []
+    entries = [entry for entries in fold(report.accepted).values() for entry in entries]
+    for entry in entries[:_MOST_REPAIRS]:
+        first = entry.first
+        more = f"; and {len(entry.findings) - 1:,} more" if len(entry.findings) > 1 else ""
+        lines.append(
+            Line(("accepted ", "bold green"), (first.rule, "bold"), f" in {place_of(first)}: {first.message}{more}")
+        )
+    if len(entries) > _MOST_REPAIRS:
+        lines.append(Line((f"and {len(entries) - _MOST_REPAIRS:,} more", "dim")))
+    lines += [Line()] if lines else []
+    errors = [finding for finding in report.findings if finding.severity is Severity.ERROR]
+    lines += [*finding_lines(errors, report.profiles), *count_lines(report)]
+    if report.written:
+        lines.append(Line("The reason is recorded in each run's .profrepair/ folder. Keep that folder with the run."))
+        lines.append(_step("To take this back", invocation.command("undo")))
+    elif any(finding.rule == ACCEPTED_LOSS.name for finding in report.findings):
+        lines.append(Line("Nothing new was accepted. The losses that were accepted earlier keep their reasons."))
+    elif not report.problems:
+        lines.append(Line("Nothing was accepted." if errors else "No data is lost, so there is nothing to accept."))
+    if any(finding.fix is Safety.SAFE and not finding.needs_output for finding in errors):
+        purpose = "Damage that can be repaired safely cannot be accepted. Repair it, then accept what is lost"
+        lines.append(_step(purpose, invocation.command("fix", *invocation.flags)))
+    return lines
 
 
 def render_copy(report: FixReport, viewer: str, folder: str, advice: str) -> list[Line]:
@@ -173,9 +203,19 @@ def _next_steps(report: Report, invocation: Invocation) -> Iterator[Line]:
         command = invocation.command("fix", *invocation.flags, *_flags_for(fixable, "repaired"), *backup_flags)
         more = " more" if safe else ""
         yield _step(f"To repair {len(fixable) - len(safe):,}{more} by estimating, dropping or moving data", command)
+    if any(map(_can_be_accepted, report.findings)):
+        yield _step("To accept this loss, and fail on the next", invocation.command("accept", "--reason", "TEXT"))
     serious = [finding for finding in report.findings if finding.severity is not Severity.NOTE]
     if serious and not fixable:
         yield _step("To learn more", f"profrepair rules {serious[0].rule}")
+
+
+def _can_be_accepted(finding: Finding) -> bool:
+    # The engine is imported only by the commands that need it.
+    from profrepair.engine.check.acceptances import is_loss
+
+    is_of_a_run = finding.rule not in (NOT_A_PROFILE.name, DAMAGED_ARCHIVE.name)
+    return is_loss(finding) and is_of_a_run and finding.fix is not Safety.SAFE and not finding.archive
 
 
 def _step(purpose: str, command: str) -> Line:

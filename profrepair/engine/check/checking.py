@@ -6,9 +6,10 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from profrepair.core import paths
-from profrepair.core.findings import Finding
+from profrepair.core.findings import Finding, Severity
 from profrepair.core.results import CheckedProfile, Problem, Report
 from profrepair.engine.check import causes, expectations, runs
+from profrepair.engine.check.acceptances import Acceptances
 from profrepair.engine.check.jobs import jobs_of
 from profrepair.engine.check.kernel_times import compare_kernels
 from profrepair.engine.check.runs import CheckedRun
@@ -59,19 +60,22 @@ class ScannedInputs:
         causes.explain(checked_runs, self.read_results.origins, self.inventory.walked)
         return checked_runs
 
-    def findings_of(self, checked: CheckedRun) -> list[Finding]:
+    def _findings_of(self, checked: CheckedRun) -> list[Finding]:
         embedded = {file.path for file in checked.run.files if file.is_embedded}
         return [
             self._finished(diagnosis, checked.run.key.path, diagnosis.finding.path in embedded)
             for diagnosis in checked.diagnoses
-            if self.options.wants(diagnosis.finding)
         ]
 
     def report(self, checked_runs: list[CheckedRun], needs_profile: bool = True) -> Report:
         loose = [*self.read_results.diagnoses, *self.inventory.findings.diagnoses]
         loose += expectations.unmet(checked_runs, self.inventory, self.options)
-        findings = [finding for checked in checked_runs for finding in self.findings_of(checked)]
-        findings += [self._finished(each, each.finding.path) for each in loose if self.options.wants(each.finding)]
+        findings = [finding for checked in checked_runs for finding in self._findings_of(checked)]
+        findings += [self._finished(each, each.finding.path) for each in loose]
+        coverage = Acceptances(self.read_results, self.options).coverage(checked_runs)
+        findings = [coverage.applied_to(finding, self.options) for finding in findings]
+        ignored = [each for each in findings if each.severity is Severity.ERROR and not self.options.wants(each)]
+        findings = list(filter(self.options.wants, findings))
         findings.sort(key=lambda finding: paths.natural_order(finding.profile))
         problems = [*self.inventory.problems, *self.read_results.problems]
         fails = [finding for finding in findings if finding.severity.reaches(self.options.fail_on)]
@@ -89,6 +93,8 @@ class ScannedInputs:
             findings=tuple(findings),
             problems=tuple(sorted(problems, key=lambda problem: paths.natural_order(problem.path))),
             exit_status=2 if problems else 1 if fails else 0,
+            ignored_errors=len(ignored),
+            ignored_rules=tuple(sorted({finding.rule for finding in ignored})),
         )
 
     def _without_profile(self, checked_runs: list[CheckedRun], failed: list[str]) -> list[Problem]:

@@ -12,6 +12,7 @@ from pathlib import PurePosixPath
 from profrepair.core import paths
 from profrepair.core.errors import ProfrepairError
 from profrepair.core.repairs import STATE_FOLDER
+from profrepair.engine.input import stored_acceptances
 from profrepair.engine.input.streams import chunks_of
 
 FORMAT_VERSION = 1
@@ -66,9 +67,13 @@ def backups_in(folder: str) -> list[str]:
     return [paths.join(folder, name) for name in sorted(names) if name.endswith(SUFFIX)]
 
 
-def new_fix_id(backup_folders: Iterable[str]) -> int:
-    """The time in microseconds, or more if another node's clock was ahead of this one's."""
-    names = (paths.base_name(path) for folder in set(backup_folders) for path in backups_in(folder))
+def new_fix_id(backup_folders: Iterable[str], run_folders: Iterable[str] = ()) -> int:
+    """The time in microseconds, or more if another node's clock was ahead of this one's. `accept` takes one too."""
+    run_folders = set(run_folders)
+    folders = {*backup_folders, *(paths.join(folder, BACKUPS_FOLDER) for folder in run_folders)}
+    found = [path for folder in folders for path in backups_in(folder)]
+    found += [path for folder in run_folders for path in stored_acceptances.records_on_disk(folder)]
+    names = map(paths.base_name, found)
     earlier = [int(digits) for name in names if (digits := name.partition("-")[0]).isdecimal()]
     return max([time.time_ns() // 1000, *(fix_id + 1 for fix_id in earlier)])
 

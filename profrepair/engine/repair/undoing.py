@@ -1,13 +1,15 @@
-"""`undo`: take back the latest fix, or drop the backups."""
+"""`undo`: take back the latest fix or `accept`, or drop the backups."""
 
 import contextlib
 import os
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 
 from profrepair.core import paths
 from profrepair.core.errors import ProfrepairError, cause_of
 from profrepair.core.repairs import STATE_FOLDER
 from profrepair.core.results import Problem, UndoReport
+from profrepair.engine.input import stored_acceptances
 from profrepair.engine.input.discovery import PASSED_OVER_FOLDERS
 from profrepair.engine.repair import backups
 from profrepair.engine.repair.backups import Backup, Entry
@@ -17,6 +19,7 @@ from profrepair.engine.system import disk
 def undo(named_paths: Iterable[str], discard: bool = False, backup_folder: str | None = None) -> UndoReport:
     undone = UndoReport()
     chosen: dict[str, Backup] = {}
+    withdrawn: dict[str, str] = {}
     earlier: set[int] = set()
     for path in named_paths:
         problems_before = len(undone.problems)
@@ -24,11 +27,13 @@ def undo(named_paths: Iterable[str], discard: bool = False, backup_folder: str |
         if len(undone.problems) > problems_before and not discard:
             # The backup that cannot be read may be the latest.
             continue
-        if not found:
+        records = {} if discard else dict(_acceptances_of(path))
+        if not found and not records:
             hint = "" if backup_folder else "; if the fix had --backup-dir, give that here too"
             message = f"there is no backup of it{hint}" if os.path.lexists(path) else "no such file or directory"
             undone.problems.append(Problem(path=path, message=message))
-        latest = max((backup.manifest.fix_id for backup in found), default=0)
+        latest = max([*(backup.manifest.fix_id for backup in found), *records.values()], default=0)
+        withdrawn.update((os.path.realpath(record), record) for record, number in records.items() if number == latest)
         earlier.update(backup.manifest.fix_id for backup in found if backup.manifest.fix_id != latest)
         chosen.update((os.path.realpath(b.path), b) for b in found if discard or b.manifest.fix_id == latest)
     for backup in sorted(chosen.values(), key=lambda backup: -backup.manifest.fix_id):
@@ -38,6 +43,8 @@ def undo(named_paths: Iterable[str], discard: bool = False, backup_folder: str |
             undone.problems.append(Problem(path=backup.folder, message=f"{cause_of(error)}; run undo again"))
         except ProfrepairError as error:
             undone.problems.append(Problem(path=backup.folder, message=str(error)))
+    for record in withdrawn.values():
+        _withdraw(record, undone)
     undone.earlier_fixes = 0 if discard else len(earlier)
     return undone
 
@@ -45,7 +52,7 @@ def undo(named_paths: Iterable[str], discard: bool = False, backup_folder: str |
 def _backups_of(path: str, backup_folder: str | None, problems: list[Problem]) -> Iterator[Backup]:
     """The backups that hold anything at or under `path`."""
     target = os.path.realpath(path) if os.path.isdir(path) else _real_place(path)
-    places = [(None, backup_folder)] if backup_folder else _own_backup_folders(path)
+    places: list[tuple[str | None, str]] = [(None, backup_folder)] if backup_folder else _own_backup_folders(path)
     for folder, place in places:
         for backup_path in backups.backups_in(place):
             try:
@@ -63,11 +70,41 @@ def _backups_of(path: str, backup_folder: str | None, problems: list[Problem]) -
                 yield backup
 
 
+def _acceptances_of(path: str) -> Iterator[tuple[str, int]]:
+    """The records of `accept` about anything at or under `path`, with their ids."""
+    target = os.path.realpath(path) if os.path.isdir(path) else _real_place(path)
+    for folder in _run_folders(path):
+        real_folder = os.path.realpath(folder)
+        for record in stored_acceptances.records_on_disk(folder):
+            places = [real_folder]
+            # A record that cannot be read still goes with its whole run.
+            with contextlib.suppress(OSError, ProfrepairError):
+                losses = stored_acceptances.decode(Path(record).read_bytes()).losses
+                places += [stored_acceptances.place_of(loss.path, real_folder) for loss in losses]
+            if any(target in paths.lineage(place) for place in places):
+                yield record, stored_acceptances.id_of(record) or 0
+
+
+def _withdraw(record: str, undone: UndoReport) -> None:
+    try:
+        Path(record).unlink(missing_ok=True)
+    except OSError as error:
+        undone.problems.append(Problem(path=record, message=f"it could not be removed: {cause_of(error)}"))
+    else:
+        undone.withdrawn.append(record)
+        _prune(paths.parent(record))
+
+
 def _real_place(path: str) -> str:
     return os.path.join(os.path.realpath(paths.parent(path)), paths.base_name(path))
 
 
-def _own_backup_folders(path: str) -> Iterator[tuple[str | None, str]]:
+def _own_backup_folders(path: str) -> list[tuple[str | None, str]]:
+    return [(folder, paths.join(folder, backups.BACKUPS_FOLDER)) for folder in _run_folders(path)]
+
+
+def _run_folders(path: str) -> list[str]:
+    """The folders whose `.profrepair/` may hold something about `path`."""
     path = os.path.normpath(path)
     # A run's folder is at most two above its files, as with TAU's MULTI__ folders.
     above = os.path.normpath(os.path.join(path, ".."))
@@ -78,8 +115,7 @@ def _own_backup_folders(path: str) -> Iterator[tuple[str | None, str]]:
         if STATE_FOLDER in inner:
             folders.append(os.path.normpath(folder))
         inner[:] = sorted(set(inner) - PASSED_OVER_FOLDERS)
-    for folder in dict.fromkeys(folders):
-        yield folder, paths.join(folder, backups.BACKUPS_FOLDER)
+    return list(dict.fromkeys(folders))
 
 
 def _use(backup: Backup, discard: bool, undone: UndoReport) -> None:

@@ -11,10 +11,21 @@ DATA_LOST = Rule(
     severity=Severity.ERROR,
     summary="A repaired file lacks records that could not be recovered",
     explanation="A repair never hides a loss. Where records are gone, `fix` leaves a mark, and this rule "
-    "reports it at every later check, so that CI stays red until someone accepts the loss.",
+    "reports it at every later check, so that CI fails until someone accepts the loss with `profrepair accept`. "
+    "`--ignore data-lost` passes too, but it also hides the next loss.",
     effect="The file opens, and its totals are too low.",
-    remedy="Profile again, or accept the loss with --ignore data-lost.",
+    remedy="Profile again, or accept this loss with `profrepair accept PATH --reason TEXT`.",
     symptom=Symptom("cut", "has lost records", "have lost records"),
+)
+ACCEPTED_LOSS = Rule(
+    name="accepted-loss",
+    severity=Severity.NOTE,
+    summary="Data is lost, and someone has accepted that",
+    explanation="`profrepair accept` has recorded this loss, or this log message that explains it, in the run's "
+    "`.profrepair/accepted/`. The note takes the place of the error, and shows the reason that was given. The "
+    "record is tied to the bytes of the run, so a new loss, or the same loss in a new run, is an error again.",
+    effect="The totals are still too low.",
+    remedy="To make it an error again, run `profrepair undo PATH`.",
 )
 ESTIMATED_VALUES = Rule(
     name="estimated-values",
