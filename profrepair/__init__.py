@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING
 
 from profrepair.core.errors import DamagedProfileWarning, ProfrepairError, SeveralProfilesWarning
 from profrepair.core.findings import Finding, Safety, Severity, Viewer
-from profrepair.core.results import CheckedProfile, Fixed, FixReport, Problem, Report, UndoReport
+from profrepair.core.results import AcceptReport, CheckedProfile, Fixed, FixReport, Problem, Report, UndoReport
 from profrepair.core.version import __version__
 
 __all__ = [
+    "AcceptReport",
     "CheckedProfile",
     "DamagedProfileWarning",
     "Finding",
@@ -27,6 +28,7 @@ __all__ = [
     "UndoReport",
     "Viewer",
     "__version__",
+    "accept",
     "check",
     "fix",
     "load",
@@ -34,11 +36,11 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
-    from profrepair.api import check, fix, load, undo
+    from profrepair.api import accept, check, fix, load, undo
     from profrepair.model import Profile
 else:
     # numpy and pydantic take longer to import than most checks take, so they wait until they are needed.
-    _HOMES = {"check": "api", "fix": "api", "load": "api", "undo": "api", "Profile": "model"}
+    _HOMES = {"accept": "api", "check": "api", "fix": "api", "load": "api", "undo": "api", "Profile": "model"}
 
     def __getattr__(name: str) -> object:
         if name not in _HOMES:

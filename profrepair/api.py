@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Any
 
 from profrepair.core.errors import ArgumentTypeError, DamagedProfileWarning, ProfrepairError, SeveralProfilesWarning
 from profrepair.core.findings import Severity, Viewer
-from profrepair.core.results import FixReport, Report, UndoReport
+from profrepair.core.results import AcceptReport, FixReport, Report, UndoReport
 from profrepair.core.text import listed
 from profrepair.engine.check import checking
 from profrepair.engine.config.options import FixOptions, Options
 from profrepair.engine.config.settings import options_from, strings
 from profrepair.engine.load import loading
-from profrepair.engine.repair import fixing, undoing
+from profrepair.engine.repair import accepting, fixing, undoing
 from profrepair.engine.system import workers
 
 if TYPE_CHECKING:
@@ -108,11 +108,30 @@ def fix(
 
 
 def undo(paths: Path | Iterable[Path], *, discard: bool = False, backup_dir: Path | None = None) -> UndoReport:
-    """Take back the latest fix under each path, to the very same bytes. What cannot be is among the `problems`.
+    """Take back the latest fix or `accept` under each path, exactly. What cannot be undone is among the `problems`.
 
     `discard` keeps the repairs and deletes their backups. `backup_dir` is the one that `fix` was given.
     """
     return undoing.undo(_some_paths(paths), discard, None if backup_dir is None else os.fspath(backup_dir))
+
+
+def accept(
+    paths: Path | Iterable[Path],
+    reason: str,
+    *,
+    expect_ranks: int | None = None,
+    settings: Path | None = None,
+    jobs: int | None = 1,
+) -> AcceptReport:
+    """Accept the data that is lost under each path now, and the log messages that explain it. No profile is changed.
+
+    From then on `check` shows `reason` in a note instead of those errors. A new loss is an error again.
+    `expect_ranks` also accepts that a run has fewer ranks. Raises `ProfrepairError` for an empty reason.
+    """
+    if not isinstance(reason, str):
+        raise ArgumentTypeError(f"the reason must be a string, not a {type(reason).__name__}")
+    options = _options(locals())
+    return accepting.accept(_some_paths(paths), reason, options)
 
 
 def _some_paths(given: Path | Iterable[Path]) -> tuple[str, ...]:

@@ -9,6 +9,7 @@ import numpy as np
 from profrepair.core.findings import Finding, Severity
 from profrepair.core.paths import base_name
 from profrepair.core.text import duration, listed, plural
+from profrepair.formats.api.common_rules import ACCEPTED_LOSS
 from profrepair.model import MetricRole, Profile
 
 _MOMENT = re.compile(r"(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d)")
@@ -25,6 +26,8 @@ def trust_of(findings: Sequence[Finding]) -> Trust:
     for severity, verdict in ((Severity.ERROR, "no"), (Severity.WARNING, "with care")):
         if rules := [finding.rule for finding in findings if finding.severity is severity]:
             return Trust(severity, verdict, f"{plural(len(rules), severity.value)}: {listed(dict.fromkeys(rules), 3)}")
+    if any(finding.rule == ACCEPTED_LOSS.name for finding in findings):
+        return Trust(Severity.WARNING, "with care", "data is lost, and that was accepted")
     notes = f", {plural(len(findings), 'note')}" if findings else ""
     return Trust(None, "yes", f"no errors or warnings{notes}")
 

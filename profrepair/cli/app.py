@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from profrepair.cli.accept import accept
 from profrepair.cli.check import check, fix
 from profrepair.cli.convert import convert
 from profrepair.cli.generate import generate
@@ -24,6 +25,7 @@ app = typer.Typer(
 app.command()(check)
 app.command()(fix)
 app.command()(undo)
+app.command()(accept)
 app.command()(rules)
 app.command()(show)
 app.command()(convert)

@@ -10,6 +10,7 @@ from profrepair.analysis.stacks import Stacks, describe_gap
 from profrepair.core.errors import ProfrepairError
 from profrepair.core.findings import Finding, Severity
 from profrepair.core.text import listed
+from profrepair.formats.api.common_rules import ACCEPTED_LOSS
 from profrepair.model import Kind, Profile
 from profrepair.model.totals import is_sample
 
@@ -70,7 +71,8 @@ class Conversion:
 
     def doubts(self) -> str:
         """For a title or a comment, so that a warning travels with the converted file."""
-        serious = [finding for finding in self.profile.findings if finding.severity is not Severity.NOTE]
+        findings = self.profile.findings
+        serious = [each for each in findings if each.severity is not Severity.NOTE or each.rule == ACCEPTED_LOSS.name]
         return f"profrepair found {listed(dict.fromkeys(finding.rule for finding in serious))}" if serious else ""
 
     def stacks(self) -> Stacks:

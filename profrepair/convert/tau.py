@@ -11,7 +11,7 @@ from profrepair.core.findings import Severity
 from profrepair.core.repairs import Mark, MarkKind
 from profrepair.core.text import listed
 from profrepair.engine.config.rulebook import RULES
-from profrepair.formats.api.common_rules import DATA_LOST, ESTIMATED_VALUES
+from profrepair.formats.api.common_rules import ACCEPTED_LOSS, DATA_LOST, ESTIMATED_VALUES
 from profrepair.formats.tau.text.writer import text_run
 from profrepair.model import Kind, Profile, Symbol
 from profrepair.names.display import readable
@@ -58,6 +58,8 @@ def _marks(profile: Profile, repaired_with_loss: frozenset[str]) -> Iterator[Mar
     """The new run is well formed, which must not hide that the old one was not whole. TAU's own marks carry over."""
     errors = {finding.rule for finding in profile.findings if finding.severity is Severity.ERROR}
     is_foreign = profile.format != "tau"
+    if any(finding.rule == ACCEPTED_LOSS.name for finding in profile.findings):
+        yield Mark(MarkKind.LOST, "converted from a profile with a loss that had been accepted")
     lossy = {rule.name for rule in RULES.values() if rule.means_lost_data}
     lossy |= {name for name in repaired_with_loss if RULES[name].means_lost_data is None}
     if losses := errors & (lossy | {DATA_LOST.name} if is_foreign else lossy):

@@ -26,8 +26,8 @@ def file_changes(plan: Plan) -> list[Change]:
 
 
 def marks_files(plan: Plan) -> dict[str, bytes | None]:
-    """What each marks file of the run must hold; None for one that must not be there."""
-    return {
+    """What each marks file, and each record of `accept`, must hold; None for one that must not be there."""
+    return plan.acceptance_records | {
         marks_path(path, file.result.digest): encode_marks(file.result.marks) if file.result.marks else None
         for path, file in plan.files.items()
         if file.result and file.result.digest

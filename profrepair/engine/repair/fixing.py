@@ -4,12 +4,14 @@ import os
 import tempfile
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from profrepair.core import paths
 from profrepair.core.errors import ProfrepairError, cause_of
 from profrepair.core.findings import Finding
 from profrepair.core.results import FixReport, Problem, Report
 from profrepair.engine.check import runs
+from profrepair.engine.check.acceptances import Acceptances
 from profrepair.engine.check.checking import ScannedInputs, scan_inputs
 from profrepair.engine.check.runs import CheckedRun
 from profrepair.engine.config.options import FixOptions, Options
@@ -18,6 +20,7 @@ from profrepair.engine.input.read_results import Origin, Stamp
 from profrepair.engine.input.reader import InputReader
 from profrepair.engine.input.sources import Sources
 from profrepair.engine.repair import backups
+from profrepair.engine.repair.carried_acceptances import carry_over
 from profrepair.engine.repair.diffs import diff_of
 from profrepair.engine.repair.in_place import InPlaceWriter
 from profrepair.engine.repair.output import OutputFolder
@@ -85,6 +88,10 @@ class _Fix:
             **vars(report), fixed=fixed, written=tuple(self.written), backups=tuple(self.backups), diff=diff
         )
 
+    @cached_property
+    def _acceptances(self) -> Acceptances:
+        return Acceptances(self.scan.read_results, self.scan.options)
+
     def _previewed(self, checked_runs: list[CheckedRun]) -> str:
         for plan in filter(None, map(self._planned, checked_runs)):
             self._adopt(plan)
@@ -92,8 +99,8 @@ class _Fix:
 
     def _in_place(self, checked_runs: list[CheckedRun]) -> None:
         faulty = [checked for checked in checked_runs if any(each.repairs for each in checked.diagnoses)]
-        places = (paths.join(runs.folder_of(checked.run), backups.BACKUPS_FOLDER) for checked in faulty)
-        fix_id = backups.new_fix_id([self.options.backup_folder] if self.options.backup_folder else places)
+        folders = [runs.folder_of(checked.run) for checked in faulty]
+        fix_id = backups.new_fix_id(filter(None, [self.options.backup_folder]), folders)
         writer = InPlaceWriter(fix_id, self.options.backup_folder, self.scan.read_results.origins)
         rewritten: set[str] = set()
         for checked in faulty:
@@ -147,6 +154,7 @@ class _Fix:
         try:
             plan = Plan(checked, self.scan, self.options, self.spool_folder)
             plan.work_out()
+            carry_over(plan, checked, self._acceptances, self.scan)
         except (OSError, ProfrepairError) as error:
             self._complain(checked.run.key.path, cause_of(error) if isinstance(error, OSError) else str(error))
             return None
@@ -176,6 +184,8 @@ class _Fix:
             if planned.result:
                 read_results.results.setdefault(path, []).append(planned.result)
                 read_results.origins.setdefault(path, Origin(Stamp(0, 0, 0)))
+        read_results.acceptance_records.update(plan.acceptance_records)
+        read_results.digests.update(plan.digests)
         self.scan.inventory.folders.update(plan.listings)
         if plan.run.is_whole and any(planned.was is None for planned in plan.files.values()):
             self.scan.inventory.walked.update(plan.listings)

@@ -102,7 +102,8 @@ class InPlaceWriter:
 
 def _marks_changes(plan: Plan) -> Iterator[Change]:
     wanted = marks_files(plan)
-    if any(wanted.values()) and (link := next(filter(os.path.islink, plan.files), None)):
+    has_marks = any(content for path, content in wanted.items() if path not in plan.acceptance_records)
+    if has_marks and (link := next(filter(os.path.islink, plan.files), None)):
         raise ProfrepairError(f"nothing was changed: {link} is a link, and its marks belong beside the file. Name that")
     for path, content in wanted.items():
         present = Path(path).read_bytes() if os.path.exists(path) else None

@@ -89,6 +89,10 @@ class Plan:
         self.removed_folders: list[str] = []
         self.listings: dict[str, Folder] = {}
         """The folders whose names change."""
+        self.acceptance_records: dict[str, bytes] = {}
+        """The records of `accept` that the repaired run needs, by path."""
+        self.digests: dict[str, str] = {}
+        """The SHA-256 of the repaired files that those records name."""
         self._diagnoses = checked.diagnoses
         self._scan = scan
         self._fix_options = fix_options
@@ -336,14 +340,14 @@ class Plan:
         self._diagnoses = self._check()
 
     def _check(self) -> list[Diagnosis]:
+        return [diagnosis for checked in self.checked_runs() for diagnosis in checked.diagnoses]
+
+    def checked_runs(self) -> list[CheckedRun]:
+        """The run as it is planned so far. A repair can split it."""
         results = [file.result for file in self.files.values() if file.result]
         folders = ChainMap(self.listings, self._scan.inventory.folders)
         found = runs.gather(results, folders, frozenset(), self._scan.reader)
-        return [
-            diagnosis
-            for run in found
-            for diagnosis in runs.check_run(replace(run, is_whole=self.run.is_whole), self._scan.reader).diagnoses
-        ]
+        return [runs.check_run(replace(run, is_whole=self.run.is_whole), self._scan.reader) for run in found]
 
 
 def _is_set_aside(path: str) -> bool:

@@ -1,7 +1,9 @@
 """Makes of an archive's members what a walk would make of the unpacked folder, whatever their order."""
 
 import contextlib
+import hashlib
 import itertools
+import os
 import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
@@ -15,13 +17,14 @@ from profrepair.core.repairs import MARKS_FOLDER, TEMPORARY_SUFFIX
 from profrepair.core.results import Problem
 from profrepair.engine.config.patterns import Exclusions
 from profrepair.engine.config.rules import DAMAGED_ARCHIVE, LINK_NOT_FOLLOWED
+from profrepair.engine.input import stored_acceptances
 from profrepair.engine.input.archives.members import Damage, Directory, File, Link, Member, Unreadable
 from profrepair.engine.input.archives.tree import DeadEnd, Tree, inner_path, within_limits
 from profrepair.engine.input.discovery import PASSED_OVER_FOLDERS, has_usual_name
 from profrepair.engine.input.read_results import ReadResults
 from profrepair.engine.input.sources import Sources
 from profrepair.engine.input.stored_marks import decode_marks, marks_path
-from profrepair.engine.input.streams import Expansion, StreamGoneError, stream_of
+from profrepair.engine.input.streams import Expansion, StreamGoneError, chunks_of, stream_of
 from profrepair.formats.api.collector import Collector
 from profrepair.formats.api.format import Run, RunKey
 
@@ -50,6 +53,7 @@ class Contents:
     _asked_for: dict[str, list[str]] = field(default_factory=dict)
     """The paths of the source files that each profile looked for."""
     _marks: dict[str, bytes] = field(default_factory=dict)
+    _acceptance_records: dict[str, bytes] = field(default_factory=dict)
     _unreadable: dict[str, str] = field(default_factory=dict)
     _damage: list[Damage] = field(default_factory=list)
     _suspects: list[str] = field(default_factory=list)
@@ -72,6 +76,7 @@ class Contents:
         for inner in self._batch_results:
             self._add_marks(inner)
         self._read_with_sources(members_again, total.sources)
+        self._hash_accepted_files(members_again, total)
         for inner in sorted(self._batch_results, key=paths.natural_order):
             total.merge(self._batch_results.pop(inner))
         self._report_damage(findings, total)
@@ -156,6 +161,8 @@ class Contents:
         self._passed_over.add(place)
         if f"/{paths.parent(inner)}".endswith(f"/{MARKS_FOLDER}"):
             self._marks[inner] = stream.read(limits.MEMBER_HEADER_BYTES)
+        elif stored_acceptances.is_record(inner):
+            self._acceptance_records[inner] = stream.read(limits.WHOLE_FILE_BYTES)
 
     def _take_hard_link(self, inner: str, target: str) -> None:
         if target in self._tree.links:
@@ -239,6 +246,27 @@ class Contents:
             for inner, stream in self._targets(profiles, members_again):
                 self._read(inner, stream)
                 self._add_marks(inner)
+
+    def _hash_accepted_files(self, members_again: Callable[[], Members], total: ReadResults) -> None:
+        """Only an archive with a record of `accept` pays for a second pass."""
+        names: set[str] = set()
+        for inner, content in self._acceptance_records.items():
+            total.acceptance_records[self._outer(inner)] = content
+            folder = stored_acceptances.run_folder_of(inner)
+            # The check says why a record cannot be used.
+            with contextlib.suppress(ProfrepairError):
+                hashed = stored_acceptances.decode(content).hashed_files()
+                names.update(stored_acceptances.place_of(name, folder) for name in hashed)
+        wanted: dict[int, list[str]] = defaultdict(list)
+        for name in sorted(names.intersection(self._files)):
+            wanted[self._files[name]].append(name)
+        # Where the members cannot be read twice, the losses stay errors.
+        with contextlib.suppress(StreamGoneError):
+            for name, stream in self._targets(wanted, members_again):
+                digest = hashlib.sha256()
+                for chunk in chunks_of(stream):
+                    digest.update(chunk)
+                total.digests[os.path.normpath(self._outer(name))] = digest.hexdigest()
 
     def _targets(
         self, wanted: dict[int, list[str]], members_again: Callable[[], Members]
