@@ -40,8 +40,8 @@ def load(path: Path, *, format: str | None = None, jobs: int | None = None) -> "
     if loaded.passed_over:
         message = f"loaded {profile.path} ({profile.format}), and passed over {listed(loaded.passed_over)}"
         warnings.warn(message, SeveralProfilesWarning, stacklevel=2)
-    if errors := [finding for finding in profile.findings if finding.severity is Severity.ERROR]:
-        message = f"{errors[0].path}: {errors[0].message} ({errors[0].rule}); see the profile's findings"
+    if damage := loading.damage_in(profile):
+        message = f"{damage.path}: {damage.message} ({damage.rule}); see the profile's findings"
         warnings.warn(message, DamagedProfileWarning, stacklevel=2)
     return profile
 
@@ -59,6 +59,8 @@ def check(
     expect_ranks: int | None = None,
     expect_gpu: bool | None = None,
     expect_format: Iterable[str] = (),
+    kernel_warning_ratio: float | None = None,
+    kernel_error_ratio: float | None = None,
     settings: Path | None = None,
     jobs: int | None = 1,
 ) -> Report:
@@ -90,6 +92,8 @@ def fix(
     expect_ranks: int | None = None,
     expect_gpu: bool | None = None,
     expect_format: Iterable[str] = (),
+    kernel_warning_ratio: float | None = None,
+    kernel_error_ratio: float | None = None,
     settings: Path | None = None,
     jobs: int | None = 1,
 ) -> FixReport:

@@ -64,6 +64,26 @@ class Flags:
     expect_format: Annotated[
         list[str] | None, _flag(_EXPECTATIONS, "--expect-format", "NAME", "This format must be there. Repeatable.")
     ] = None
+    kernel_warning_ratio: Annotated[
+        float | None,
+        _flag(
+            _EXPECTATIONS,
+            "--kernel-warning-ratio",
+            "X",
+            "Warn where two profiles of a job differ X times on a kernel.",
+            show_default="2",
+        ),
+    ] = None
+    kernel_error_ratio: Annotated[
+        float | None,
+        _flag(
+            _EXPECTATIONS,
+            "--kernel-error-ratio",
+            "X",
+            "It is an error where an ACC_TIME report's kernel time is X times too low.",
+            show_default="10",
+        ),
+    ] = None
     report_format: Annotated[
         ReportFormat, _flag(_REPORTS, "--format", None, "The form of the report on standard output.")
     ] = ReportFormat.TEXT

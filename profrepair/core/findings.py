@@ -80,6 +80,8 @@ class Rule:
     """Set where a message in the job's log can explain the defect."""
     means_lost_data: bool | None = None
     """Whether an error of this rule means that a loaded profile lacks data. None: only where its repair says so."""
+    load_warns: bool = False
+    """A loaded profile lacks what the file holds, so `load` warns of a warning too, and not only of an error."""
     concerns_whole_job: bool = False
     """It is reported once for a job, and holds for all the job's profiles."""
 
@@ -111,3 +113,5 @@ class Finding:
     """The archive on disk that holds `path`, if any."""
     needs_output: bool = False
     """The repair is never made in place: give `fix` an output folder."""
+    rank: int | None = None
+    """The rank that wrote `path`, in a run whose files are named after several ranks."""

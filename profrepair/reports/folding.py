@@ -40,4 +40,5 @@ def fold(findings: Iterable[Finding]) -> dict[str, list[Entry]]:
 
 
 def place_of(finding: Finding) -> str:
-    return finding.path if finding.line is None else f"{finding.path}:{finding.line}"
+    place = finding.path if finding.line is None else f"{finding.path}:{finding.line}"
+    return place if finding.rank is None else f"{place}: rank {finding.rank}"

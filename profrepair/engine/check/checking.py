@@ -56,7 +56,7 @@ class ScannedInputs:
     def checked_runs(self) -> list[CheckedRun]:
         checked_runs = [runs.check_run(run, self.reader) for run in self.gathered_runs()]
         for job in jobs_of(checked_runs):
-            compare_kernels(job)
+            compare_kernels(job, self.options)
         causes.explain(checked_runs, self.read_results.origins, self.inventory.walked)
         return checked_runs
 

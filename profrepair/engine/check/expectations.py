@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from profrepair.core import paths
+from profrepair.core.findings import Severity
 from profrepair.core.text import listed, plural
 from profrepair.engine.check.runs import CheckedRun, folder_of, job_folders
 from profrepair.engine.config.options import Options
@@ -23,26 +24,43 @@ class _Profile(NamedTuple):
     run: Run
     overview: Overview
 
+    @property
+    def is_new(self) -> bool:
+        """Release 1.0.0 passed over it, so it must not fail a path that passed then."""
+        return self.run.format.added_in > (1, 0)
+
+    @property
+    def decides_ranks(self) -> bool:
+        return self.overview.ranks is not None and not (self.overview.may_lack_ranks or self.is_new)
+
 
 def unmet(checked_runs: list[CheckedRun], inventory: Inventory, options: Options) -> list[Diagnosis]:
     if not (options.expect_ranks or options.expect_gpu or options.expect_format or options.by_path):
         return []
     findings = Collector(".")
     runs = [checked.run for checked in checked_runs]
-    profiles = [_Profile(run, run.format.overview(run)) for run in _final(runs) if run.format.is_profile]
-    _check_profiles(profiles, options, findings)
-    counted = {profile.run.key for profile in profiles if profile.overview.ranks is not None}
+    profiles = {id(run): _Profile(run, run.format.overview(run)) for run in _final(runs) if run.format.is_profile}
+    # The runs that get only a note, because their path passes without them.
+    excused_ranks: set[int] = set()
+    excused_gpu: set[int] = set()
     for path, where, found in _named_groups(runs, inventory):
         expected = _expected_at(path, options)
+        held = [profiles[id(run)] for run in found if id(run) in profiles]
+        has_older = any(not profile.is_new for profile in held)
+        if any(profile.decides_ranks for profile in held) or (has_older and not expected.ranks):
+            excused_ranks.update(id(profile.run) for profile in held if not profile.decides_ranks)
+        excused_gpu.update(id(profile.run) for profile in held if has_older and profile.is_new)
         names = sorted({run.format.name for run in found})
         for name in (name for name in options.expect_format if name not in names):
             instead = f", only {listed(names)}" if names else ""
             findings.flag(NO_EXPECTED_FORMAT, f"no {name} profile was found {where}{instead}", path=path)
         # Where nothing was recognised, that is the whole story.
-        if found and expected.ranks and not any(run.key in counted for run in found):
+        if found and expected.ranks and all(profile.overview.ranks is None for profile in held):
             _check_processes(found, expected.ranks, path, where, findings)
-        if found and expected.gpu and not any(run.format.is_profile for run in found):
+        if found and expected.gpu and not held:
             findings.flag(NO_EXPECTED_GPU, f"no profile was found {where}, so there is no GPU data", path=path)
+    _check_ranks(list(profiles.values()), excused_ranks, options, findings)
+    _check_gpu_data(list(profiles.values()), excused_gpu, options, findings)
     return findings.diagnoses
 
 
@@ -61,24 +79,40 @@ def _check_processes(found: list[Run], ranks: int, path: str, where: str, findin
             findings.flag(WRONG_RANK_COUNT, message, path=path)
 
 
-def _check_profiles(profiles: list[_Profile], options: Options, findings: Collector) -> None:
+def _check_ranks(profiles: list[_Profile], excused: set[int], options: Options, findings: Collector) -> None:
+    decided = {folder for profile in profiles if profile.decides_ranks for folder in job_folders(profile.run)}
+    single_ranks = Counter((folder_of(run), run.format.name) for run, overview in profiles if overview.ranks == 1)
+    for profile in profiles:
+        run, ranks, folder = profile.run, profile.overview.ranks, folder_of(profile.run)
+        expected = _expected_at(run.key.path, options).ranks
+        if not expected or ranks is None or ranks == expected or (id(run) in excused and folder in decided):
+            continue
+        message = f"the {run.format.name} profile has {plural(ranks, 'rank')}, not {expected:,}"
+        # A launcher can send each rank's output to a file of its own.
+        if ranks == 1 and not profile.decides_ranks and (files := single_ranks[folder, run.format.name]) > 1:
+            if files == expected:
+                continue
+            message = f"its folder has {files:,} {run.format.name} profiles of one rank each, not {expected:,}"
+        severity = Severity.NOTE if id(run) in excused else None
+        findings.flag(WRONG_RANK_COUNT, message, path=run.key.path, severity=severity)
+
+
+def _check_gpu_data(profiles: list[_Profile], excused: set[int], options: Options, findings: Collector) -> None:
     with_gpu = [run for run, overview in profiles if overview.has_gpu_data]
     folders_with_gpu = {folder for run in with_gpu for folder in job_folders(run)}
     folders_of_gpu_runs = set(map(folder_of, with_gpu))
-    for run, overview in profiles:
-        expected = _expected_at(run.key.path, options)
-        if expected.ranks and overview.ranks not in (None, expected.ranks):
-            message = f"the {run.format.name} profile has {plural(overview.ranks or 0, 'rank')}, not {expected.ranks:,}"
-            findings.flag(WRONG_RANK_COUNT, message, path=run.key.path)
+    for run, _ in profiles:
         # A job's output may lie beside the folder of its GPU run, but one run never vouches for another below it.
-        is_folder = folder_of(run) == run.key.path
-        if expected.gpu and folder_of(run) not in (folders_of_gpu_runs if is_folder else folders_with_gpu):
-            if not (reason := run.format.why_not_loadable(run)):
-                findings.flag(NO_EXPECTED_GPU, f"the {run.format.name} profile holds no GPU data", path=run.key.path)
-            # Such a file must not fail an expectation that was met before its format was read.
-            elif not any(other.format.added_in < run.format.added_in for other in with_gpu):
-                message = f"no GPU data was seen in the {run.format.name} profile, because its events were not read"
-                findings.flag(NO_EXPECTED_GPU, message, path=run.key.path, details=[reason], effect="")
+        vouched = folders_of_gpu_runs if folder_of(run) == run.key.path else folders_with_gpu
+        if not _expected_at(run.key.path, options).gpu or folder_of(run) in vouched:
+            continue
+        severity = Severity.NOTE if id(run) in excused else None
+        if not (reason := run.format.why_not_loadable(run)):
+            message = f"the {run.format.name} profile holds no GPU data"
+            findings.flag(NO_EXPECTED_GPU, message, path=run.key.path, severity=severity)
+        elif severity is None:
+            message = f"no GPU data was seen in the {run.format.name} profile, because its events were not read"
+            findings.flag(NO_EXPECTED_GPU, message, path=run.key.path, details=[reason], effect="")
 
 
 def _expected_at(path: str, options: Options) -> _Expected:

@@ -10,20 +10,23 @@ from itertools import combinations
 from typing import NamedTuple
 
 from profrepair.core import paths
+from profrepair.core.findings import Severity
 from profrepair.core.text import shorten
 from profrepair.engine.check.jobs import Job
 from profrepair.engine.check.runs import CheckedRun
+from profrepair.engine.config.options import Options
 from profrepair.engine.config.rules import KERNEL_TIME_GAP, KERNEL_TIME_MISMATCH
 from profrepair.formats.api.collector import Collector
 from profrepair.formats.api.format import KernelTime
 from profrepair.names import kernels
 from profrepair.names.kernels import KernelName
 
-MISMATCH_RATIO = 10
-GAP_RATIO = 1.5
+NOTE_RATIO = 1.5
 LEAST_GAP = 5.0
 """Microseconds. An ACC_TIME report has no finer digits, and its events cost a few."""
 
+_CLOCK_SLACK = 1.1
+"""Two profilers may time the very same launch this far apart."""
 _MOST_COMPARED = 32
 """Of the entries of one kernel in one format, this many of the quickest and of the slowest are compared."""
 
@@ -73,7 +76,7 @@ class _Profile:
                 self.entries[name.identity].append(Entry(kernel, name, self))
 
 
-def compare_kernels(job: Job) -> None:
+def compare_kernels(job: Job, options: Options) -> None:
     runs = [checked for checked in job.runs if checked.run.format.is_profile]
     if len({checked.run.format.name for checked in runs}) < 2:
         return
@@ -86,10 +89,10 @@ def compare_kernels(job: Job) -> None:
     measurements = _by_routine_as_reported(measured, {identity for report in reports for identity in report.entries})
     for report in reports:
         for identity, claims in report.entries.items():
-            _judge_report(claims, measurements.get(identity, []))
+            _judge_report(claims, measurements.get(identity, []), options)
     for by_format in measured.values():
         for ours, theirs in combinations(by_format.values(), 2):
-            _note_gap([(one, other) for one in ours for other in theirs if _may_be_alike(one, other)])
+            _flag_gap([(one, other) for one in ours for other in theirs if _may_be_alike(one, other)], options)
     for profile in profiles:
         profile.checked.diagnoses += profile.findings.diagnoses
 
@@ -126,40 +129,40 @@ def _by_routine_as_reported(
     return {**in_modules, **exact}
 
 
-def _judge_report(claims: list[Entry], measurements: list[Entry]) -> None:
+def _judge_report(claims: list[Entry], measurements: list[Entry], options: Options) -> None:
     pairs = [
         (claim, measurement)
         for claim in _extremes(claims)
         for measurement in measurements
         if _may_be_alike(claim, measurement)
     ]
-    if not pairs or not all(_contradicts(measurement, claim) for claim, measurement in pairs):
-        _note_gap(pairs)
+    if not pairs or not all(
+        _contradicts(measurement, claim, options.kernel_error_ratio) for claim, measurement in pairs
+    ):
+        _flag_gap(pairs, options)
         return
     claim, measurement = min(pairs, key=lambda pair: pair[1].time / max(pair[0].elapsed_time or 0, 1))
     elapsed = f"{_time(claim.elapsed_time or 0)} elapsed"
     given = elapsed if claim.device_time is None else f"{_time(claim.device_time)} on the device and {elapsed}"
     claim.profile.findings.flag(
         KERNEL_TIME_MISMATCH,
-        f"a launch of {shorten(claim.kernel.name, 80)} took {_time(measurement.time)} by {measurement.profile.title}, "
-        f"but the report gives {given}; believe {measurement.profile.title}",
+        f"{measurement.profile.title} says that a launch of {shorten(claim.kernel.name, 80)} took "
+        f"{_time(measurement.time)}, but the report gives {given}; believe {measurement.profile.title}",
         line=claim.kernel.line,
         details=list(_evidence(claim, measurement)),
     )
 
 
-def _contradicts(measurement: Entry, claim: Entry) -> bool:
-    if claim.elapsed_time is None or measurement.time < MISMATCH_RATIO * max(claim.elapsed_time, claim.time, 1):
+def _contradicts(measurement: Entry, claim: Entry, ratio: float) -> bool:
+    if claim.elapsed_time is None or measurement.time < ratio * max(claim.elapsed_time, claim.time, 1):
         return False
-    return not _could_be_the_longest(measurement, claim)
+    return not _could_be_the_longest(measurement, claim, NOTE_RATIO)
 
 
-def _could_be_the_longest(measurement: Entry, claim: Entry) -> bool:
-    """A log may hold only some launches, and those may be the slow ones that the report knows of too."""
-    longest, total = claim.kernel.longest or 0, claim.kernel.elapsed_time or 0
-    return (
-        measurement.time <= longest * GAP_RATIO and measurement.time * measurement.kernel.launches <= total * GAP_RATIO
-    )
+def _could_be_the_longest(slow: Entry, quick: Entry, slack: float) -> bool:
+    """A log may hold only some launches, and those may be the slow ones that the other profile knows of too."""
+    longest, total = quick.kernel.longest or 0, quick.kernel.elapsed_time or quick.kernel.device_time or 0
+    return slow.time <= longest * slack and slow.time * slow.kernel.launches <= total * slack
 
 
 def _evidence(claim: Entry, measurement: Entry) -> Iterator[str]:
@@ -173,25 +176,33 @@ def _evidence(claim: Entry, measurement: Entry) -> Iterator[str]:
         )
 
 
-def _note_gap(pairs: list[tuple[Entry, Entry]]) -> None:
-    if not pairs or not all(_are_apart(*pair) for pair in pairs):
+def _flag_gap(pairs: list[tuple[Entry, Entry]], options: Options) -> None:
+    ratio = options.kernel_warning_ratio
+    if not pairs or not all(_are_apart(*pair, min(ratio, NOTE_RATIO)) for pair in pairs):
         return
+    is_warning = all(_are_apart(*pair, ratio) and not _may_be_other_launches(*pair) for pair in pairs)
     one, other = min(pairs, key=lambda pair: abs(pair[0].time - pair[1].time))
     clock = "" if one.device_time is not None else " elapsed"
     one.profile.findings.flag(
         KERNEL_TIME_GAP,
-        f"a launch of {shorten(one.kernel.name, 80)} took {_time(one.time)}{clock} by {one.profile.title}, "
-        f"and {_time(other.time)} by {other.profile.title}",
+        f"{one.profile.title} says that a launch of {shorten(one.kernel.name, 80)} took {_time(one.time)}{clock}, "
+        f"and {other.profile.title} says {_time(other.time)}",
         line=one.kernel.line,
+        severity=None if is_warning else Severity.NOTE,
     )
 
 
-def _are_apart(one: Entry, other: Entry) -> bool:
+def _may_be_other_launches(one: Entry, other: Entry) -> bool:
+    quick, slow = sorted([one, other], key=lambda entry: entry.time)
+    return slow.kernel.launches < quick.kernel.launches and _could_be_the_longest(slow, quick, _CLOCK_SLACK)
+
+
+def _are_apart(one: Entry, other: Entry, ratio: float) -> bool:
     quick, slow = sorted([one.time, other.time])
     if one.device_time is None and one.time > other.time:
         # Elapsed time includes the launch and the wait.
         return False
-    return slow >= quick * GAP_RATIO and slow - quick >= LEAST_GAP
+    return slow >= quick * ratio and slow - quick >= LEAST_GAP
 
 
 def _may_be_alike(one: Entry, other: Entry) -> bool:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from profrepair.core import paths
 from profrepair.engine.input.reader import InputReader
@@ -41,7 +41,16 @@ def gather(
 def check_run(run: Run, reader: InputReader) -> CheckedRun:
     findings = Collector(run.key.path, reader.viewer, reader.repairing)
     run.format.check_run(run, findings)
-    return CheckedRun(run, findings.diagnoses + [diagnosis for file in run.files for diagnosis in file.diagnoses])
+    diagnoses = findings.diagnoses + [diagnosis for file in run.files for diagnosis in file.diagnoses]
+    if diagnoses:
+        _name_ranks(run, diagnoses)
+    return CheckedRun(run, diagnoses)
+
+
+def _name_ranks(run: Run, diagnoses: list[Diagnosis]) -> None:
+    ranks = {file.path: rank for file in run.files if (rank := run.format.rank_of(file.name)) is not None and rank >= 0}
+    for diagnosis in diagnoses if any(ranks.values()) else ():
+        diagnosis.finding = replace(diagnosis.finding, rank=ranks.get(diagnosis.finding.path))
 
 
 def folder_of(run: Run) -> str:

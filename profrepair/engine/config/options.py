@@ -52,6 +52,9 @@ class Options:
     expect_ranks: int | None = None
     expect_gpu: bool = False
     expect_format: tuple[str, ...] = ()
+    kernel_warning_ratio: float = 2
+    kernel_error_ratio: float = 10
+    """How far apart two profiles of a job must put a kernel's time. docs/kernel-times.md has the conditions."""
     by_path: tuple[PathOptions, ...] = ()
     jobs: int | None = 1
     """None lets the size of the input decide."""
@@ -73,6 +76,9 @@ class Options:
             raise ProfrepairError("the number of jobs must be at least 1")
         if self.expect_ranks is not None and self.expect_ranks < 1:
             raise ProfrepairError("the number of expected ranks must be at least 1")
+        for level, ratio in (("warning", self.kernel_warning_ratio), ("error", self.kernel_error_ratio)):
+            if not ratio > 1:
+                raise ProfrepairError(f"the kernel {level} ratio must be more than 1, not {ratio:g}")
 
     @property
     def decoders(self) -> dict[str, str]:

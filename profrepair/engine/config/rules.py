@@ -5,7 +5,7 @@ from profrepair.core.findings import Rule, Severity
 LINK_NOT_FOLLOWED = Rule(
     name="link-not-followed",
     severity=Severity.NOTE,
-    summary="A link leads out of the folder, or in a loop",
+    summary="A link leads out of the folder, or forms a loop",
     explanation="A walk follows links to files, but not links to folders: `fix` would otherwise change files far "
     "from the folder that it was given. A link to a folder that is walked anyway passes in silence.",
     effect="",
@@ -29,7 +29,8 @@ WRONG_RANK_COUNT = Rule(
     summary="A run has more or fewer ranks than `--expect-ranks` says",
     explanation="A run whose last ranks wrote nothing can look whole, and so can one that was launched on too few. "
     "With `--expect-ranks N`, each profile whose format knows of processes must have exactly N. Where no profile "
-    "under a path knows of them, the expectation cannot be met either.",
+    "under a path knows of them, the expectation cannot be met either. ACC_TIME reports, and formats that are new "
+    "since 1.0.0, fail it only under a path with no TAU, pgprof or nvprof profile.",
     effect="A viewer shows the ranks that are there as the whole job.",
     remedy="Look in the job's log for ranks that died, and check how it was launched and what was copied.",
 )
@@ -55,20 +56,23 @@ KERNEL_TIME_MISMATCH = Rule(
     name="kernel-time-mismatch",
     severity=Severity.ERROR,
     summary="An ACC_TIME report gives a kernel far less time than another profile of the job measured",
-    explanation="A CUDA log, nvprof or TAU's CUPTI data gives one launch ten or more times what the report gives it "
-    "even as elapsed time, and nothing shows that they come from different programs or devices. PGI 14.7 and 14.9 "
-    "print such reports, with flawless arithmetic. Believe the other profile: its times are the device's own. "
+    explanation="Another profile gives one launch ten or more times what the report gives it even as elapsed time, "
+    "and nothing shows that they come from different programs or devices. `--kernel-error-ratio` sets the factor. "
+    "PGI 14.7 and 14.9 print such reports, and their sums are right. With a later compiler, the two profiles may be of "
+    "different runs. Believe the other profile: its times are the device's own. "
     "There is no repair, because a true time cannot be written into a false report.",
     effect="The report's time(us) is false, and the kernel looks too quick to matter.",
-    remedy="Run with CUDA_PROFILE=1, which makes the report's times right, or compile with PGI 15.1 or later.",
+    remedy="Use the other profile's times, and check that both are of one run. Only with PGI 14.7 or 14.9: "
+    "CUDA_PROFILE=1 makes the report's times right.",
 )
 KERNEL_TIME_GAP = Rule(
     name="kernel-time-gap",
-    severity=Severity.NOTE,
+    severity=Severity.WARNING,
     summary="Two profiles of one job give a kernel different times",
-    explanation="One launch takes at least 1.5 times as long, and 5 µs more, in one format's profile as in "
-    "another's. They may be of different runs or inputs, or one may hold only some of the launches. Two profiles "
-    "of one format are never compared.",
-    effect="",
-    remedy="",
+    explanation="One launch takes at least twice as long, and 5 µs more, in one format's profile as in another's. "
+    "`--kernel-warning-ratio` sets the factor. This is a note from a factor of 1.5, and where the slower profile may "
+    "hold only the other's longest launches. Two profiles of one format are never compared.",
+    effect="The kernel's share of the run depends on which profile is opened.",
+    remedy="Check that both profiles are of the same run, input and launches. Keep those of other runs in folders "
+    "of their own.",
 )

@@ -45,6 +45,8 @@ _ARGUMENTS: dict[str, Callable[[Any], Any]] = {
     "expect_ranks": lambda count: count,
     "expect_gpu": bool,
     "expect_format": lambda names: tuple(dict.fromkeys(strings(names))),
+    "kernel_warning_ratio": lambda ratio: ratio,
+    "kernel_error_ratio": lambda ratio: ratio,
 }
 """How an argument or a setting becomes the field of `Options` that has its name."""
 

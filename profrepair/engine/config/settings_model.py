@@ -80,6 +80,10 @@ class Settings(_Table):
     """Whether each job must have GPU data."""
     expect_format: list[FormatName] = Field(default_factory=list)
     """Formats that each folder and archive on the command line must hold."""
+    kernel_warning_ratio: float = Field(2, gt=1)
+    """Warn where one profile of a job gives a kernel this many times the time that another gives it."""
+    kernel_error_ratio: float = Field(10, gt=1)
+    """It is an error where a profile gives a kernel this many times the time that an ACC_TIME report gives it."""
     by_path: list[PathSettings] = Field(default_factory=list)
     """Settings for some paths only. Where several tables match, a later one wins."""
 

@@ -13,6 +13,7 @@ from profrepair.engine.check import runs
 from profrepair.engine.check.checking import scan_inputs
 from profrepair.engine.check.runs import CheckedRun
 from profrepair.engine.config.options import Options
+from profrepair.engine.config.rulebook import RULES
 from profrepair.engine.config.rules import DAMAGED_ARCHIVE
 from profrepair.engine.input.reader import InputReader
 from profrepair.engine.input.sources import Sources
@@ -161,6 +162,13 @@ def load(path: str, options: Options, format: str | None = None) -> LoadedProfil
     # The dumps of a run, and spare files in its folder, are no other profiles.
     others = [each for each in loaded.candidates(format, is_deep=True) if each is not chosen]
     return LoadedProfiles([loaded.build(chosen)], loaded.names(others))
+
+
+def damage_in(profile: "Profile") -> Finding | None:
+    """The finding that a program which loads this profile must hear of, if there is one."""
+    errors = (each for each in profile.findings if each.severity is Severity.ERROR)
+    warnings = (each for each in profile.findings if each.severity is Severity.WARNING and each.rule in RULES)
+    return next(errors, None) or next((each for each in warnings if RULES[each.rule].load_warns), None)
 
 
 def load_for_command(path: str, options: Options, format: str | None, takes_several: bool) -> LoadedProfiles:

@@ -30,11 +30,13 @@ class Reader(EmbeddedReportReader):
         super().__init__()
         self._source, self._reading = source, reading
         self._loader = Loader(reading.builder) if reading.builder else None
-        self._overview = reading.summary = Overview()
+        self._overview = reading.summary = Overview(may_lack_ranks=True)
         self._parsers = {"": self._new_parser("")}
         """By the launcher's label, so that the lines of ranks may be mixed."""
         self._checks: dict[str, ReportChecks] = {}
         self._reports = 0
+        self._loaded_reports: set[int] = set()
+        """Those with a routine. Each process prints one."""
 
     def take(self, line: Line) -> bool:
         label, text = unwrap(line.text)
@@ -86,6 +88,8 @@ class Reader(EmbeddedReportReader):
         if len(self._overview.kernels) < REPORT_ENTRIES:
             self._overview.kernels += _kernel_times(routine, is_async=report.async_notice_at is not None)
         self._overview.has_gpu_data = True
+        self._loaded_reports.add(index)
+        self._overview.ranks = len(self._loaded_reports)
         if self._loader:
             self._loader.add(routine, index, label.removesuffix(":"), report.async_notice_at is not None)
 

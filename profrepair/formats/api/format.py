@@ -87,7 +87,7 @@ class KernelTime(NamedTuple):
     file: str | None = None
     """The source file of the kernel."""
     longest: float | None = None
-    """The elapsed time of the longest launch."""
+    """The time of the longest launch: elapsed, where the profile has elapsed times."""
     grid_widths: tuple[int, int] | None = None
     """The least and the greatest x size of the grid, of all launches or of the first alone."""
 
@@ -103,6 +103,8 @@ class Overview:
     executable: str | None = None
     gpu_processes: int | None = None
     """For a format without `ranks`, of which a job leaves a file for each rank or node: those in this one."""
+    may_lack_ranks: bool = False
+    """A healthy job's other ranks may have printed nothing, or elsewhere. Another profile's count then wins."""
 
 
 class Format(ABC):

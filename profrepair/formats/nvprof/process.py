@@ -55,6 +55,7 @@ def add_kernel(totals: KernelTotals, kernel: KernelTime) -> None:
     key = (kernel.name, kernel.device)
     if first := totals.get(key):
         time = (first.device_time or 0) + (kernel.device_time or 0)
-        totals[key] = first._replace(launches=first.launches + kernel.launches, device_time=time)
+        longest = max(first.longest or 0, kernel.longest or 0) or None
+        totals[key] = first._replace(launches=first.launches + kernel.launches, device_time=time, longest=longest)
     elif len(totals) < REPORT_ENTRIES:
         totals[key] = kernel

@@ -104,7 +104,9 @@ class Summary(Table):
             message = f"{shorten(row.name, 60)}: {fault}"
             self.findings.flag(WRONG_ARITHMETIC, message, line=line.number, excerpt=line.text)
         elif group == GPU and process.range is None and kind_of_activity(row.name) is Kind.KERNEL:
-            kernel = KernelTime(row.name, row.calls, row.time.value, device=process.device, line=line.number)
+            kernel = KernelTime(
+                row.name, row.calls, row.time.value, device=process.device, line=line.number, longest=row.maximum.value
+            )
             add_kernel(process.summed, kernel)
         if (launch := _OPENACC_LAUNCH.fullmatch(row.name)) and len(process.source_files) < REPORT_ENTRIES:
             process.source_files[launch[2]] = launch[1]

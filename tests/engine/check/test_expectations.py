@@ -107,3 +107,52 @@ def test_related_files_never_pass_for_a_profile(tmp_path):
     )
     assert profrepair.check(tmp_path).exit_status == 1
     assert profrepair.check(tmp_path, ignore=["job-killed"]).exit_status == 2
+
+
+REPORT = (PGI / "kernel-time-right/job.out").read_bytes()
+TRACE = b"""{"distributedInfo": {"rank": 0},
+"traceEvents": [{"ph": "X", "name": "step", "pid": 1, "tid": 1, "ts": 0, "dur": 5}]}"""
+
+
+def unmet(folder, **options):
+    report = profrepair.check(folder, **options)
+    return [finding.severity for finding in report.findings if finding.rule in ("wrong-rank-count", "no-expected-gpu")]
+
+
+@pytest.mark.parametrize("label", [b"", b"%d: "])
+def test_each_acc_time_report_is_a_rank(tmp_path, label):
+    lines = [(label and label % rank) + line for rank in range(4) for line in REPORT.splitlines(True)]
+    saved(tmp_path / "slurm-5.out", b"".join(lines))
+    assert len({thread.node for thread in profrepair.load(tmp_path).threads}) == 4
+    assert unmet(tmp_path, expect_ranks=4) == []
+    assert messages(profrepair.check(tmp_path, expect_ranks=5)) == [
+        ("wrong-rank-count", "the acc-time profile has 4 ranks, not 5")
+    ]
+
+
+def test_files_of_one_report_each_count_together(tmp_path):
+    for rank in range(3):
+        saved(tmp_path / f"rank{rank}.out", REPORT)
+    assert unmet(tmp_path, expect_ranks=3) == []
+    assert set(unmet(tmp_path, expect_ranks=4)) == {"error"}
+
+
+@pytest.mark.parametrize(("name", "content"), [("job.out", REPORT), ("trace.json", TRACE)], ids=["report", "trace"])
+def test_a_report_or_a_new_format_fails_no_folder_that_passes_without_it(tmp_path, name, content):
+    run = writable_copy(RECORDED / "flat", tmp_path)
+    for folder in (run, tmp_path):
+        saved(folder / name, content)
+    assert len(profrepair.check(tmp_path).profiles) == 3
+    assert unmet(tmp_path, expect_ranks=4) == []
+    (tmp_path / "other").mkdir()
+    saved(tmp_path / "other" / name, content)
+    assert unmet(tmp_path, expect_ranks=4) == ["note"]
+    assert unmet([run, tmp_path / "other"], expect_ranks=4) == ["error"]
+
+
+def test_a_new_format_without_gpu_data_fails_only_alone(tmp_path):
+    writable_copy(RECORDED / "gpu", tmp_path)
+    (tmp_path / "host").mkdir()
+    saved(tmp_path / "host" / "trace.json", TRACE)
+    assert unmet(tmp_path, expect_gpu=True) == ["note"]
+    assert unmet(tmp_path / "host", expect_gpu=True) == ["error"]

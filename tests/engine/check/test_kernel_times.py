@@ -3,7 +3,7 @@ import pytest
 import profrepair
 from profrepair.formats.acc_time.records import Operation, Region, Routine, Timing
 from profrepair.formats.acc_time.writer import render
-from tests.support import CORPUS, FIXTURES, needs_corpus, tree_of, writable_copy
+from tests.support import CORPUS, FIXTURES, needs_corpus, run_cli, tree_of, writable_copy
 
 MISMATCH, GAP = "kernel-time-mismatch", "kernel-time-gap"
 CASES = FIXTURES / "pgi/constructed"
@@ -60,11 +60,11 @@ def test_the_false_report_is_an_error_with_both_figures_and_the_remedy(case):
     assert (finding.rule, finding.severity, finding.fix) == (MISMATCH, "error", None)
     assert finding.path.endswith("job.out")
     assert finding.message == (
-        "a launch of sub_19_gpu took 3,562 µs by cuda_profile_0.log, but the report gives 4.7 µs on the device "
+        "cuda_profile_0.log says that a launch of sub_19_gpu took 3,562 µs, but the report gives 4.7 µs on the device "
         "and 24.6 µs elapsed; believe cuda_profile_0.log"
     )
     assert "CUDA_PROFILE=1" in finding.remedy
-    assert "PGI 15.1" in finding.remedy
+    assert "15.1" not in finding.remedy, "the same report can come from NVHPC"
 
 
 def test_fix_leaves_the_false_report_and_its_error(tmp_path):
@@ -98,7 +98,9 @@ def test_taus_device_times_in_a_run_below_are_a_witness(tmp_path):
     writable_copy(FIXTURES / "tau/recorded/gpu", tmp_path)
     (tmp_path / "job.out").write_bytes(report(elapsed=(20,) * 10))
     (finding,) = compared(tmp_path)
-    assert (finding.rule, "took 247 µs by gpu" in finding.message) == (MISMATCH, True)
+    assert finding.rule == MISMATCH
+    assert finding.message.startswith("gpu says that a launch of ")
+    assert "took 247 µs" in finding.message
 
 
 def test_a_report_and_a_trace_in_one_file_are_compared(verdict):
@@ -165,7 +167,7 @@ def test_each_report_is_judged_by_itself(verdict):
     assert verdict(report(), report(device=(900,) * 10, elapsed=(920,) * 10), trace(900)) == [MISMATCH]
 
 
-def test_other_formats_get_notes_and_one_format_nothing(verdict):
+def test_other_formats_get_a_gap_and_one_format_nothing(verdict):
     assert verdict(trace(900), trace(5)) == []
     assert verdict(trace(900), cuda_log(5)) == [GAP]
     assert verdict(trace(900), cuda_log(5, device="0 Tesla C2070")) == []
@@ -186,3 +188,55 @@ def test_two_profiles_in_one_file_are_told_apart(tmp_path):
     (tmp_path / "job.out").write_bytes((case / "job.out").read_bytes() + (case / "cuda_profile_0.log").read_bytes())
     [finding] = profrepair.check(tmp_path, select=["kernel-time-mismatch"]).findings
     assert finding.message.endswith("believe the cuda-log part of job.out")
+
+
+def severities(folder, *contents, **options):
+    for index, content in enumerate(contents):
+        (folder / f"{index}.log").write_bytes(content)
+    return [finding.severity for finding in profrepair.check(folder, select=[MISMATCH, GAP], **options).findings]
+
+
+STEADY = report(device=(100,) * 10, elapsed=(110,) * 10)
+
+
+@pytest.mark.parametrize(
+    ("time", "expected"),
+    [(149, []), (150, ["note"]), (199, ["note"]), (200, ["warning"]), (890, ["warning"]), (50, ["warning"])],
+)
+@pytest.mark.parametrize("other", [STEADY, trace(100)])
+def test_twice_the_time_is_a_warning(tmp_path, other, time, expected):
+    assert severities(tmp_path, other, cuda_log(time)) == expected
+
+
+@pytest.mark.parametrize(
+    ("time", "options", "expected"),
+    [
+        (130, {"kernel_warning_ratio": 1.25}, ["warning"]),
+        (300, {"kernel_warning_ratio": 4}, ["note"]),
+        (400, {"kernel_error_ratio": 3}, ["error"]),
+        (2000, {"kernel_error_ratio": 50}, ["warning"]),
+    ],
+)
+def test_the_ratios_can_be_set(tmp_path, time, options, expected):
+    assert severities(tmp_path, STEADY, cuda_log(time), **options) == expected
+
+
+def test_a_flag_wins_over_the_ratio_in_the_settings(tmp_path):
+    assert severities(tmp_path, STEADY, cuda_log(400)) == ["warning"]
+    (tmp_path / "profrepair.toml").write_text("kernel-error-ratio = 3\nkernel-warning-ratio = 2.5\n")
+    assert run_cli("check", ".", cwd=tmp_path).returncode == 1
+    flags = ["--kernel-error-ratio", "5.5", "--kernel-warning-ratio", "5", "--fail-on", "warning"]
+    assert run_cli("check", ".", *flags, cwd=tmp_path).returncode == 0
+
+
+@pytest.mark.parametrize("ratio", [1, 0, -2, float("nan")])
+def test_a_ratio_must_be_more_than_one(ratio):
+    with pytest.raises(profrepair.ProfrepairError, match="kernel warning ratio must be more than 1"):
+        profrepair.check(CASES / "kernel-time-right", kernel_warning_ratio=ratio)
+
+
+@pytest.mark.parametrize(("longest", "expected"), [("900.00us", ["note"]), ("110.00us", ["warning"])])
+def test_a_log_of_a_summarys_longest_launch_is_only_a_note(tmp_path, longest, expected):
+    row = f"GPU activities:  100.00%  10.000ms  100  100.00us  90.000us  {longest}  sub_19_gpu\n"
+    summary = f"Type  Time(%)  Time  Calls  Avg  Min  Max  Name\n{row}".encode()
+    assert severities(tmp_path, summary, cuda_log(900)) == expected
