@@ -1,7 +1,7 @@
 """Opens a database that nobody vouches for: nothing is written to it or beside it, and none of its code is run."""
 
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Set
 from pathlib import Path
 from typing import Any
 
@@ -61,8 +61,11 @@ class Database:
     def value(self, query: str, *parameters: object) -> Any:
         return next(iter(self.column(query, *parameters)), None)
 
-    def is_sound(self) -> bool:
-        return self.column("PRAGMA quick_check(1)") == ["ok"]
+    def is_sound(self, but_for: Set[str]) -> bool:
+        # Only since 3.33 can SQLite check single tables.
+        if not but_for or sqlite3.sqlite_version_info < (3, 33):
+            return self.column("PRAGMA quick_check(1)") == ["ok"]
+        return all(self.column(f"PRAGMA quick_check({quoted(table)})") == ["ok"] for table in self.tables - but_for)
 
     def rowid_ranges(self, table: str) -> Iterator[tuple[int, int]]:
         last = -_LARGEST_ROWID

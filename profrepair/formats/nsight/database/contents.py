@@ -5,11 +5,15 @@ from dataclasses import dataclass
 from profrepair.core.meaning import Kind
 from profrepair.formats.api.format import KernelTime, Overview
 from profrepair.formats.nsight.database import export, nvprof
-from profrepair.formats.nsight.database.activities import Sums, sums_of
 from profrepair.formats.nsight.database.connection import Database
 from profrepair.formats.nsight.database.matching import Launched, match_launches
 from profrepair.formats.nsight.database.schema import Schema
+from profrepair.formats.nsight.database.sums import Sums, sum_up
 from profrepair.formats.nsight.summary import EXPORT
+
+MOST_DEVICE_EVENTS, MOST_HOST_EVENTS = 20_000_000, 500_000
+"""Past these, the model has the sums of that side and not its single events."""
+_MOST_ROWS_CHECKED_TWICE = 100_000
 
 
 @dataclass
@@ -19,10 +23,14 @@ class Contents:
     launched: Launched
 
     @classmethod
-    def of(cls, database: Database, layout: str, is_partial: bool) -> "Contents":
+    def of(cls, database: Database, layout: str, is_partial: bool, keeps_events: bool) -> "Contents":
         """In a database that `is_partial`, launches and kernels were lost independently, so they are not matched."""
         schema = (export if layout == EXPORT else nvprof).schema_of(database)
-        sums = [sums_of(database, activity) for activity in schema.activities]
+        sums = [Sums(each, database.value(f"SELECT count(*) FROM {each.table}")) for each in schema.activities]
+        for is_on_device, most in ((True, MOST_DEVICE_EVENTS), (False, MOST_HOST_EVENTS)):
+            side = [each for each in sums if each.activity.is_on_device == is_on_device]
+            for each in side:
+                sum_up(database, each, keeps_events and sum(each.rows for each in side) <= most)
         is_whole = not (is_partial or schema.stopped_early or schema.selection)
         return cls(schema, sums, match_launches(database, sums) if is_whole else Launched())
 
@@ -33,6 +41,12 @@ class Contents:
     @property
     def gpu_processes(self) -> set[int]:
         return {key[0] for sums in self.on_device for key in sums.by_key}
+
+    def tables_proven_sound(self) -> set[str]:
+        """SQLite's own check takes as long as all the sums. A large table needs none if all of it made sense."""
+        if self.launched.without_kernel or any(sums.untimed for sums in self.sums):
+            return set()
+        return {sums.activity.table for sums in self.sums if sums.rows > _MOST_ROWS_CHECKED_TWICE}
 
     def overview(self) -> Overview:
         kernels = [

@@ -4,39 +4,34 @@ from collections import Counter, defaultdict
 from math import nan
 
 import numpy as np
+from numpy.typing import NDArray
 
 from profrepair.core.meaning import Kind, MetricRole
-from profrepair.formats.api.builder import ProfileBuilder, ThreadBuilder
+from profrepair.formats.api.builder import Floats, ProfileBuilder, ThreadBuilder
 from profrepair.formats.nsight import calls
-from profrepair.formats.nsight.database.activities import Events, Key, Sums, events_of
-from profrepair.formats.nsight.database.connection import Database
 from profrepair.formats.nsight.database.contents import Contents
-
-MOST_DEVICE_EVENTS, MOST_HOST_EVENTS = 20_000_000, 500_000
-"""Past these, the model has the sums of that side and not its single events."""
+from profrepair.formats.nsight.database.sums import Events, Key, Sums
 
 _Place = tuple[int, bool, int]
 """A process, whether it is a device, and the device's number or the thread's id."""
 
 
-def build(database: Database, contents: Contents) -> ProfileBuilder:
-    builder = ProfileBuilder()
+def add_to_model(contents: Contents, builder: ProfileBuilder) -> None:
     builder.metadata.update(contents.schema.metadata)
     time = [builder.metric("time", MetricRole.WALL_TIME)]
     threads = _threads(contents, builder)
-    for is_device, most in ((True, MOST_DEVICE_EVENTS), (False, MOST_HOST_EVENTS)):
-        side = [sums for sums in contents.sums if sums.activity.is_on_device == is_device and sums.by_key]
-        timelines = _timelines(side) if sum(sums.events for sums in side) <= most else {}
-        for sums in side:
-            symbols = {key: _symbol(sums, name, builder) for key, name in sums.names.items()}
-            for key, (count, nanoseconds) in sums.by_key.items():
-                values = [count, nan, nanoseconds / 1000, nanoseconds / 1000]
-                threads[_place(sums, key)].tables.add_timers([symbols[key]], time, values)
-            for events in events_of(database, sums) if timelines else ():
-                _distribute(events, [_place(sums, key) for key in events.keys], symbols, timelines)
-        for place, timeline in timelines.items():
-            timeline.give_to(threads[place])
-    return builder
+    timelines = _timelines([sums for sums in contents.sums if sums.single_events])
+    for sums in contents.sums:
+        symbols = {key: _symbol(sums, name, builder) for key, name in sums.names.items()}
+        for key, (count, nanoseconds) in sums.by_key.items():
+            values = [count, nan, nanoseconds / 1000, nanoseconds / 1000]
+            threads[_place(sums, key)].tables.add_timers([symbols[key]], time, values)
+        while sums.single_events:
+            # Each piece is let go as soon as it is copied.
+            events = sums.single_events.pop(0)
+            _distribute(events, [_place(sums, key) for key in events.keys], symbols, timelines)
+    for place, timeline in timelines.items():
+        timeline.give_to(threads[place])
 
 
 def _place(sums: Sums, key: Key) -> _Place:
@@ -74,9 +69,9 @@ class _Timeline:
         self._size, self._filled = size, 0
         self._origin: int | None = None
         self._symbol = np.empty(size, np.int32)
-        self._numbers: dict[str, np.ndarray[tuple[int], np.dtype[np.float64]]] = {}
+        self._numbers: dict[str, Floats] = {}
 
-    def add(self, events: Events, symbols: np.ndarray, rows: np.ndarray | slice) -> None:
+    def add(self, events: Events, symbols: NDArray[np.int32], rows: NDArray[np.bool_] | slice) -> None:
         start = events.start[rows]
         if self._origin is None:
             self._origin = int(start[0])
@@ -105,9 +100,9 @@ class _Timeline:
         )
 
 
-def _timelines(side: list[Sums]) -> dict[_Place, _Timeline]:
+def _timelines(tables: list[Sums]) -> dict[_Place, _Timeline]:
     sizes: dict[_Place, int] = defaultdict(int)
-    for sums in side:
+    for sums in tables:
         for key, (count, _) in sums.by_key.items():
             sizes[_place(sums, key)] += int(count)
     return {place: _Timeline(size) for place, size in sizes.items()}

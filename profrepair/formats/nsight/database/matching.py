@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 from profrepair.core.meaning import Kind
 from profrepair.formats.nsight import calls
-from profrepair.formats.nsight.database.activities import Activity, Sums, integer
+from profrepair.formats.nsight.database.activities import Activity, integer
 from profrepair.formats.nsight.database.connection import Database, integers
+from profrepair.formats.nsight.database.sums import Sums
 
 
 class Launched(NamedTuple):

@@ -103,15 +103,23 @@ def _read_if_sound(path: str, layout: str, reading: Reading, summary: Summary) -
     with contextlib.closing(connect_read_only(path)) as connection:
         try:
             database = Database(connection)
-            if not database.is_sound():
+            marks = marks_in(database)
+            try:
+                contents = Contents.of(database, layout, bool(marks), keeps_events=reading.builder is not None)
+            except ProfrepairError:
+                # What seems to be an unknown layout may be damage.
+                if database.is_sound(but_for=set()):
+                    raise
                 return False
-            if marks := marks_in(database):
+            if not database.is_sound(but_for=contents.tables_proven_sound()):
+                return False
+            if marks:
                 _checksum(database, reading)
-            _read_contents(database, layout, reading, summary, is_partial=bool(marks))
         except SQLITE_ERRORS as error:
             _refuse_if_no_room(error)
             reading.checksum = None
             return False
+    _report(contents, reading, summary, is_partial=bool(marks))
     reading.marks = marks
     summary.is_broken = bool(marks) or reading.has_flagged(rules.EXPORT_STOPPED_EARLY)
     return True
@@ -125,13 +133,17 @@ def _refuse_if_no_room(error: Exception) -> None:
 
 def _read_contents(database: Database, layout: str, reading: Reading, summary: Summary, is_partial: bool) -> int:
     """Gives the number of events."""
-    contents = Contents.of(database, layout, is_partial)
+    contents = Contents.of(database, layout, is_partial, keeps_events=reading.builder is not None)
+    _report(contents, reading, summary, is_partial)
+    return sum(sums.events for sums in contents.sums)
+
+
+def _report(contents: Contents, reading: Reading, summary: Summary, is_partial: bool) -> None:
     if reading.builder:
-        reading.builder.merge(loading.build(database, contents))
+        loading.add_to_model(contents, reading.builder)
     summary.overview, summary.has_events = contents.overview(), True
     summary.session = summary.session or contents.schema.session
     summary.is_incomplete = check_events(contents, reading, is_partial)
-    return sum(sums.events for sums in contents.sums)
 
 
 def _checksum(database: Database, reading: Reading) -> None:
