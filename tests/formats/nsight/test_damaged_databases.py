@@ -121,3 +121,14 @@ def test_a_hole_is_found_in_a_table_that_is_too_large_for_sqlites_own_check(tmp_
         damaged = data[:start] + bytes(size) + data[start + size :]
         if list(database_rows(damaged)) != list(database_rows(data)):
             assert rules_of(profrepair.check(written(tmp_path, damaged))) == {"damaged-database"}, start
+
+
+def test_a_column_that_was_added_later_and_text_that_is_not_utf8_are_no_damage(tmp_path):
+    script = f"""ALTER TABLE {KERNELS} ADD COLUMN name TEXT;
+        UPDATE {KERNELS} SET name = CAST(x'e9ff' AS TEXT) WHERE rowid = 7;
+        CREATE TABLE last (filler); INSERT INTO last VALUES (randomblob(9000))"""
+    whole = changed(CONSTRUCTED / "first.sqlite", tmp_path / "whole.sqlite", script)
+    path = written(tmp_path / "cut", whole.read_bytes()[:-10])
+    assert [each.rule for each in profrepair.fix(path).fixed] == ["cut-short"]
+    kernels = f"SELECT start, end, hex(name), typeof(name) FROM {KERNELS}"
+    assert query(path, kernels) == query(whole, kernels)

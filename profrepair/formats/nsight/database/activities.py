@@ -8,6 +8,9 @@ from profrepair.core.meaning import Kind
 from profrepair.formats.nsight.calls import GPU
 from profrepair.formats.nsight.database.connection import Database
 
+MOST_EVENTS_WITH_GRIDS = 1_000_000
+"""Past this, single kernels are loaded without their sizes, which take a fifth of the time."""
+
 # A time of zero was never filled in. That is plain beside a time that counts from 1970.
 _FROM_1970 = 10**17
 
@@ -70,5 +73,7 @@ def device_columns(database: Database, table: str) -> dict[str, str]:
         "threads per block": ["blockX", "blockY", "blockZ"],
         "bytes": ["bytes"],
     }
+    if database.value(f"SELECT max(rowid) FROM {table}") > MOST_EVENTS_WITH_GRIDS:
+        del wanted["blocks"], wanted["threads per block"]
     present = set(database.columns(table))
     return {name: " * ".join(factors) for name, factors in wanted.items() if present.issuperset(factors)}

@@ -68,11 +68,11 @@ class Database:
         return all(self.column(f"PRAGMA quick_check({quoted(table)})") == ["ok"] for table in self.tables - but_for)
 
     def rowid_ranges(self, table: str) -> Iterator[tuple[int, int]]:
-        last = -_LARGEST_ROWID
+        last, largest = -_LARGEST_ROWID, self.value(f"SELECT max(rowid) FROM {table}")
         while (first := self.value(f"SELECT min(rowid) FROM {table} WHERE rowid > ?", last)) is not None:
-            if first <= last:
+            if not last < first <= largest:
                 raise sqlite3.DatabaseError("the rows are out of order")
-            last = min(first + _ROWS_AT_ONCE - 1, _LARGEST_ROWID)
+            last = min(first + _ROWS_AT_ONCE - 1, largest)
             yield first, last
 
 

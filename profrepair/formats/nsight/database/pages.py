@@ -10,8 +10,6 @@ from collections.abc import Callable, Iterator
 from functools import lru_cache, partial
 from typing import Any, BinaryIO, NamedTuple
 
-from profrepair.core.text import decode
-
 HEADER_BYTES = 100
 _INTERIOR, _LEAF = 5, 13
 _UTF8 = b"\0\0\0\1"
@@ -54,11 +52,11 @@ class PageReader:
         self.bad_pages = 0
         """Those that hold something, but not what belongs there."""
 
-    def rows(self, root: int, width: int) -> Iterator[Row]:
-        """The rows of the table that has this root page and this many columns."""
-        return self._rows_under(root, width, -_ROWID_LIMIT - 1, _ROWID_LIMIT, 0)
+    def rows(self, root: int, widths: range) -> Iterator[Row]:
+        """The rows of the table that has this root page and such a number of columns, filled up with NULLs."""
+        return self._rows_under(root, widths, -_ROWID_LIMIT - 1, _ROWID_LIMIT, 0)
 
-    def _rows_under(self, number: int, width: int, low: int, high: int, depth: int) -> Iterator[Row]:
+    def _rows_under(self, number: int, widths: range, low: int, high: int, depth: int) -> Iterator[Row]:
         children: list[tuple[int, int]] = []
         rows: list[Row] = []
         try:
@@ -66,7 +64,7 @@ class PageReader:
             if page[start] == _INTERIOR and depth < _DEEPEST:
                 children = _children(page, start, low, high)
             else:
-                rows = self._leaf(page, start, width, low, high)
+                rows = self._leaf(page, start, widths, low, high)
         except _MissingPageError:
             return
         except (ValueError, IndexError, struct.error):
@@ -74,7 +72,7 @@ class PageReader:
             return
         yield from rows
         for child, last_rowid in children:
-            yield from self._rows_under(child, width, low, last_rowid, depth + 1)
+            yield from self._rows_under(child, widths, low, last_rowid, depth + 1)
             low = last_rowid
 
     def _page(self, number: int) -> bytes:
@@ -89,7 +87,7 @@ class PageReader:
             raise _MissingPageError
         return page
 
-    def _leaf(self, page: bytes, start: int, width: int, low: int, high: int) -> list[Row]:
+    def _leaf(self, page: bytes, start: int, widths: range, low: int, high: int) -> list[Row]:
         kind, free_block, count, content, used = struct.unpack_from(">BHHHB", page, start)
         if kind != _LEAF:
             raise ValueError("no page of a table")
@@ -108,7 +106,7 @@ class PageReader:
                     record += self._overflow(int.from_bytes(page[end - 4 : end]), size - local)
             except _MissingPageError:
                 continue
-            rows.append((rowid, _values(record, width)))
+            rows.append((rowid, _values(record, widths)))
         while free_block:
             following, size = struct.unpack_from(">HH", page, free_block)
             if 0 < following <= free_block:
@@ -163,16 +161,24 @@ class _RecordLayout(NamedTuple):
     constants: list[tuple[int, int | None]]
 
 
-def _values(record: bytes, width: int) -> list[Any]:
+def _values(record: bytes, widths: range) -> list[Any]:
     fields, conversions, constants = _layout(record[: _varint(record, 0)[0]])
     values = list(fields.unpack(record))
-    if len(values) != width:
+    if len(values) not in widths:
         raise ValueError("a row of another table")
     for column, convert in conversions:
         values[column] = convert(values[column])
     for column, constant in constants:
         values[column] = constant
-    return values
+    return values + [None] * (widths[-1] - len(values))
+
+
+def _text(raw: bytes) -> str | bytes:
+    """Python cannot hand SQLite a string that is not UTF-8."""
+    try:
+        return raw.decode()
+    except UnicodeDecodeError:
+        return raw
 
 
 _NUMBERS = {1: "b", 2: "h", 4: "i", 6: "q", 7: "d"}
@@ -198,7 +204,7 @@ def _layout(header: bytes) -> _RecordLayout:
             conversions.append((len(codes), _signed))
             codes.append(f"{_ODD_INTEGER_SIZES[kind]}s")
         elif kind >= 12:
-            conversions += [(len(codes), decode)] * (kind % 2)
+            conversions += [(len(codes), _text)] * (kind % 2)
             codes.append(f"{(kind - 12) // 2}s")
         else:
             raise ValueError("no type of a column")

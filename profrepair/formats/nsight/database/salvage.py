@@ -13,7 +13,7 @@ from profrepair.formats.nsight.database.pages import PageReader, Row
 
 MARKS_TABLE = "PROFREPAIR_MARKS"
 _MARKS_VERSION = 1
-_SCHEMA_ROOT, _SCHEMA_WIDTH = 1, 5
+_SCHEMA_ROOT, _SCHEMA_WIDTH = 1, range(5, 6)
 _DEFINITION = re.compile(r"CREATE (?:TABLE|(?:UNIQUE )?INDEX) ")
 _CODE = {sqlite3.SQLITE_FUNCTION, sqlite3.SQLITE_SELECT, sqlite3.SQLITE_RECURSIVE}
 
@@ -27,7 +27,7 @@ def salvage(path: str, target: sqlite3.Connection) -> int:
         for kind, name, _, root, definition in schema:
             if kind == "table" and isinstance(name, str) and isinstance(root, int) and _create(target, definition):
                 columns = target.execute(f"PRAGMA table_info({quoted(name)})").fetchall()
-                _insert(target, name, columns, pages.rows(root, len(columns)))
+                _insert(target, name, columns, pages.rows(root, _widths(columns)))
         for kind, *_, definition in schema:
             if kind == "index":
                 _create(target, definition)
@@ -74,6 +74,12 @@ def _create(target: sqlite3.Connection, definition: object) -> bool:
     return True
 
 
+def _widths(columns: list[Any]) -> range:
+    """Users add columns to an export, as NVIDIA's examples do. The rows that were there before do not get them."""
+    needed = [index for index, _, _, not_null, default, is_key in columns if not_null or is_key or default is not None]
+    return range(max(needed, default=0) + 1, len(columns) + 1)
+
+
 def _insert(target: sqlite3.Connection, table: str, columns: list[Any], rows: Iterator[Row]) -> None:
     keys = [(index, kind.upper()) for index, _, kind, _, _, is_key in columns if is_key]
     # SQLite stores such a column as the rowid.
@@ -86,6 +92,5 @@ def _insert(target: sqlite3.Connection, table: str, columns: list[Any], rows: It
             yield values
 
     if columns:
-        target.executemany(
-            f"INSERT OR IGNORE INTO {quoted(table)} VALUES ({', '.join('?' * len(columns))})", whole_rows()
-        )
+        values = ", ".join("CAST(? AS TEXT)" if kind.upper() == "TEXT" else "?" for _, _, kind, *_ in columns)
+        target.executemany(f"INSERT OR IGNORE INTO {quoted(table)} VALUES ({values})", whole_rows())

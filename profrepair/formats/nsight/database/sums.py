@@ -1,7 +1,7 @@
 """Sums up a table, in pieces, so that memory stays flat."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -62,22 +62,36 @@ def sum_up(database: Database, sums: Sums, keeps_events: bool) -> None:
         sums.untimed = database.value(f"SELECT count(*) FROM {activity.table} WHERE {activity.where}") - sums.events
 
 
-def _pieces(database: Database, activity: Activity, selected: list[str], ending: str = "") -> Iterator[Any]:
-    condition = f"rowid BETWEEN ? AND ? AND {activity.condition}"
-    query = f"SELECT {', '.join(selected)} FROM {activity.table} WHERE {condition} {ending}"
-    for rowids in database.rowid_ranges(activity.table):
-        yield from database.rows(query, *rowids)
+def _pieces(
+    database: Database, activity: Activity, query: Callable[[Sequence[str], str], str]
+) -> Iterator[tuple[Key, Any]]:
+    """Each row of a query, with the start of its key. `query` takes the rest of the key's columns, and its rows.
+
+    Most tables have one process and one device or thread. While that holds, to test it is quicker than to fetch it.
+    """
+    owner, rows = activity.keys[:2], f"FROM {activity.table} WHERE rowid BETWEEN ? AND ? AND {activity.condition}"
+    known = database.rows(f"SELECT {', '.join(map(integer, owner))} FROM {activity.table} LIMIT 1").fetchone()
+    narrow = query(activity.name_parts, rows + "".join(f" AND ({column}) = ?" for column in owner))
+    for first, last in database.rowid_ranges(activity.table):
+        found = database.rows(narrow, first, last, *known).fetchall() if known else []
+        if sum(row[0] for row in found) != last - first + 1:
+            known, found = (), database.rows(query(activity.keys, rows), first, last).fetchall()
+        yield from ((known, row) for row in found if row[0])
 
 
 def _group(database: Database, sums: Sums) -> None:
     activity = sums.activity
-    # Plain columns sort much faster than what is computed from them. The name tells most rows apart, so it is first.
-    columns = (found[1] if (found := _PART_OF_COLUMN.fullmatch(key)) else key for key in reversed(activity.keys))
-    grouping = ", ".join(dict.fromkeys(column for column in columns if column != "0"))
-    totals = ["count(*)", f"total({activity.end} - start)", _correlation_sum(activity)]
-    for row in _pieces(database, activity, [*totals, *map(integer, activity.keys)], f"GROUP BY {grouping or 'NULL'}"):
-        sums.add(row[3:], row[0], row[1])
-        sums.correlation_sum += row[2]
+
+    def query(keys: Sequence[str], rows: str) -> str:
+        # Plain columns sort much faster than what is computed from them. The name tells most rows apart, so it leads.
+        columns = (found[1] if (found := _PART_OF_COLUMN.fullmatch(key)) else key for key in reversed(keys))
+        grouping = ", ".join(dict.fromkeys(column for column in columns if column != "0")) or "NULL"
+        selected = ["count(*)", _correlation_sum(activity), f"total({activity.end} - start)", *map(integer, keys)]
+        return f"SELECT {', '.join(selected)} {rows} GROUP BY {grouping}"
+
+    for known, row in _pieces(database, activity, query):
+        sums.add(known + row[3:], row[0], row[2])
+        sums.correlation_sum += row[1]
 
 
 def _correlation_sum(activity: Activity) -> str:
@@ -89,26 +103,28 @@ def _fetch(database: Database, sums: Sums) -> None:
 
     Each column comes as one string, which takes half the time of a Python object for each value.
     """
-    activity, width = sums.activity, len(sums.activity.keys)
-    numbers = [*activity.keys, "start", f"{activity.end} - start", *activity.columns.values()]
-    selected = [_correlation_sum(activity), *(f"group_concat({integer(each)})" for each in numbers)]
-    for correlation_sum, *texts in _pieces(database, activity, selected):
-        if texts[0] is None:
-            continue
-        start, duration, *columns = map(_numbers, texts[width:])
-        keys, key_of_row = _distinct(texts[:width], len(start))
+    activity = sums.activity
+    numbers = ["start", f"{activity.end} - start", *activity.columns.values()]
+
+    def query(keys: Sequence[str], rows: str) -> str:
+        lists = ", ".join(f"group_concat({integer(each)})" for each in (*numbers, *keys))
+        return f"SELECT count(*), {_correlation_sum(activity)}, {lists} {rows}"
+
+    for known, (size, correlation_sum, *texts) in _pieces(database, activity, query):
+        start, duration, *columns = map(_numbers, texts[: len(numbers)])
+        endings, key_of_row = _distinct(texts[len(numbers) :], size)
+        keys = [known + ending for ending in endings]
         counts, times = np.bincount(key_of_row).tolist(), np.bincount(key_of_row, duration).tolist()
         for key, count, time in zip(keys, counts, times, strict=True):
             sums.add(key, count, time)
         sums.correlation_sum += correlation_sum
-        sums.single_events.append(
-            Events(keys, key_of_row, start, duration, dict(zip(activity.columns, columns, strict=True)))
-        )
+        named = dict(zip(activity.columns, columns, strict=True))
+        sums.single_events.append(Events(keys, key_of_row, start, duration, named))
 
 
 def _numbers(text: str) -> NDArray[np.int64]:
-    first, count = text[: text.find(",") + 1], text.count(",")
-    if count and text == first * count + first[:-1]:
+    first = text[: text.find(",") + 1]
+    if first and (count := len(text) // len(first)) and text == first * count + first[:-1]:
         # Such a view takes no memory.
         return np.broadcast_to(np.int64(first[:-1]), count + 1)
     return np.fromstring(text, np.int64, sep=",")
@@ -116,10 +132,12 @@ def _numbers(text: str) -> NDArray[np.int64]:
 
 def _distinct(texts: list[str], size: int) -> tuple[list[Key], NDArray[np.int16]]:
     """The keys of some rows without repeats, and the place of each row among them."""
-    parts = list(map(_numbers, texts))
+    keys: list[Key] = [()]
     places = np.zeros(size, np.intp)
-    first_rows = places[:1]
-    for part in (part for part in parts if part.min() < part.max()):
-        codes = places * size + np.unique(part, return_inverse=True)[1]
-        _, first_rows, places = np.unique(codes, return_index=True, return_inverse=True)
-    return list(zip(*(part[first_rows].tolist() for part in parts), strict=True)), places.astype(np.int16)
+    for part in map(_numbers, texts):
+        values = np.unique(part)
+        codes = places * len(values) + np.searchsorted(values, part)
+        used = np.unique(codes) if len(keys) > 1 else np.arange(len(values))
+        places = np.searchsorted(used, codes) if len(keys) > 1 else codes
+        keys = [(*keys[code // len(values)], int(values[code % len(values)])) for code in used.tolist()]
+    return keys, places.astype(np.int16)

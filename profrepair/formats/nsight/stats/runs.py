@@ -141,7 +141,8 @@ def _load(run: PrintedRun, node: int, builder: ProfileBuilder) -> None:
 
 
 def _symbol(entry: Entry, builder: ProfileBuilder) -> int:
-    kind, name = _KINDS.get(entry.subject, Kind.REGION), entry.name
+    kind = _KINDS.get(entry.subject, Kind.REGION)
+    name = calls.plain_name(entry.name) if entry.subject == calls.API else entry.name
     file, line = calls.place_of_construct(name) if entry.subject == calls.OPENACC else (None, None)
     return builder.symbol(
         # nsys puts a range's domain before its name, and a colon even where it has none.
