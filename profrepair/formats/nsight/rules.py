@@ -160,3 +160,12 @@ STREAM_NOT_IMPORTED = Rule(
     remedy="Import it with the QdstrmImporter of the same release.",
     symptom=Symptom("missing", "was never imported", "were never imported"),
 )
+STATS_TABLE_NOT_READ = Rule(
+    name="stats-table-not-read",
+    severity=Severity.WARNING,
+    summary="A table of kernels, copies, calls or ranges that nsys stats printed cannot be read",
+    explanation="Its title is known, but its headings were changed or are those of an unknown release, or none of its "
+    "rows fits them. Tables of other subjects, such as graphics or the sizes of copies, are passed over in silence.",
+    effect="Its rows are missing from what profrepair shows and converts.",
+    remedy="Use the export itself, or print the table again with `nsys stats --format csv`.",
+)

@@ -93,6 +93,7 @@ def test_the_mixed_lines_of_two_ranks_are_two_processes(tmp_path):
         (lambda text: text.replace("5737514", "5747514"), "wrong-arithmetic"),
         (lambda text: text.replace("59456", "57000"), "wrong-arithmetic"),
         (lambda text: re.sub(".*scale<double>.*\n", "", text), "sums-disagree"),
+        (lambda text: text.replace("Avg (ns)", "Mean(ns)"), "stats-table-not-read"),
         (lambda text: text.replace("41776.0", "417step"), "unreadable-row"),
         (lambda text: text[: text.index("41776.0")], "cut-short"),
         (lambda text: text[: text.index("\n", text.index("scale<double>")) + 1], "cut-short"),
@@ -133,3 +134,9 @@ def test_the_tables_of_other_programs_are_not_taken_for_these(tmp_path):
         "Time(%)  Total Time  Instances  Routine\n  50.0   12  3  relax\nTotal Time (s): 4\nDuration (ms), 3\n",
     )
     assert not profrepair.check(tmp_path).profiles
+
+
+def test_a_column_that_a_later_release_adds_does_no_harm(tmp_path):
+    text = re.sub(r"(?m)^(\d.*)$", r"7,\1,", re.sub(r"(?m)^(Time.*)$", r"Q1 (ns),\1,", CSV))
+    profile = load(log(tmp_path, text))
+    assert (kernel_total(profile), profile.findings) == (WHOLE, [])

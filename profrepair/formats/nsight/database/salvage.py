@@ -14,7 +14,7 @@ from profrepair.formats.nsight.database.pages import PageReader, Row
 MARKS_TABLE = "PROFREPAIR_MARKS"
 _MARKS_VERSION = 1
 _SCHEMA_ROOT, _SCHEMA_WIDTH = 1, range(5, 6)
-_DEFINITION = re.compile(r"CREATE (?:TABLE|(?:UNIQUE )?INDEX) ")
+_DEFINITIONS = {"table": re.compile("CREATE TABLE "), "index": re.compile(r"CREATE (?:UNIQUE )?INDEX ")}
 _CODE = {sqlite3.SQLITE_FUNCTION, sqlite3.SQLITE_SELECT, sqlite3.SQLITE_RECURSIVE}
 
 
@@ -24,13 +24,16 @@ def salvage(path: str, target: sqlite3.Connection) -> int:
     with open(path, "rb") as file:
         pages = PageReader(file)
         schema = [values for _, values in pages.rows(_SCHEMA_ROOT, _SCHEMA_WIDTH)]
-        for kind, name, _, root, definition in schema:
-            if kind == "table" and isinstance(name, str) and isinstance(root, int) and _create(target, definition):
-                columns = target.execute(f"PRAGMA table_info({quoted(name)})").fetchall()
-                _insert(target, name, columns, pages.rows(root, _widths(columns)))
+        for kind, _, _, root, definition in schema:
+            if kind == "table" and isinstance(root, int) and _create(target, kind, definition):
+                # By its definition, because a damaged name could lead the rows into another table.
+                made = target.execute("SELECT name FROM sqlite_master WHERE sql = ?", (definition,)).fetchall()
+                for (name,) in made:
+                    columns = target.execute(f"PRAGMA table_info({quoted(name)})").fetchall()
+                    _insert(target, name, columns, pages.rows(root, _widths(columns)))
         for kind, *_, definition in schema:
             if kind == "index":
-                _create(target, definition)
+                _create(target, kind, definition)
     target.commit()
     return pages.bad_pages
 
@@ -58,9 +61,9 @@ def marks_in(database: Database) -> list[Mark]:
     ]
 
 
-def _create(target: sqlite3.Connection, definition: object) -> bool:
+def _create(target: sqlite3.Connection, kind: str, definition: object) -> bool:
     """False for what SQLite keeps itself, for a damaged definition, and for one that would compute something."""
-    if not isinstance(definition, str) or not _DEFINITION.match(definition) or "\0" in definition:
+    if not isinstance(definition, str) or not _DEFINITIONS[kind].match(definition) or "\0" in definition:
         return False
     target.set_authorizer(lambda action, *_: sqlite3.SQLITE_DENY if action in _CODE else sqlite3.SQLITE_OK)
     try:
@@ -91,6 +94,5 @@ def _insert(target: sqlite3.Connection, table: str, columns: list[Any], rows: It
                 values[rowid_column] = rowid
             yield values
 
-    if columns:
-        values = ", ".join("CAST(? AS TEXT)" if kind.upper() == "TEXT" else "?" for _, _, kind, *_ in columns)
-        target.executemany(f"INSERT OR IGNORE INTO {quoted(table)} VALUES ({values})", whole_rows())
+    values = ", ".join("CAST(? AS TEXT)" if kind.upper() == "TEXT" else "?" for _, _, kind, *_ in columns)
+    target.executemany(f"INSERT OR IGNORE INTO {quoted(table)} VALUES ({values})", whole_rows())

@@ -41,8 +41,7 @@ _SYNONYMS = {
     "KMax": "Max",
     "CorrID": "CorrId",
 }
-_SUMMARY_COLUMNS = {"%", "Total", "Count", "Avg", "Med", "Min", "Max", "StdDev", "Style", "Category"}
-_SUMMARY_COLUMNS |= {"GridXYZ", "BlockXYZ", "Name", "Range", "Operation"}
+_COLUMNS_OF_OTHER_TABLES = {"Source", "PID", "TID", "NVTX Range"}
 _MICROSECONDS = {
     "ns": 1e-3,
     "nsec": 1e-3,
@@ -55,7 +54,7 @@ _MICROSECONDS = {
     "s": 1e6,
     "sec": 1e6,
 }
-_HEADING = re.compile(r"(?:Total Time|Num Calls|(?:API|Kernel|Thread) Name|[^\s(]+)(?: ?\([^()]*\))?")
+_HEADING = re.compile(r"(?:Total Time|Num Calls|NVTX Range|(?:API|Kernel|Thread) Name|[^\s(]+)(?: ?\([^()]*\))?")
 _NAME_AND_UNIT = re.compile(r"(.*?) ?(?:\(([^()]*)\))?")
 _LONGEST_HEADER = 4000
 
@@ -69,6 +68,7 @@ def header_of(line: str) -> Header | None:
     for place, heading in enumerate(headings):
         name, unit = found.groups() if (found := _NAME_AND_UNIT.fullmatch(heading)) else (heading, None)
         column = "%" if unit == "%" else "Total" if name == "Time" and unit else _SYNONYMS.get(name, name)
+        column = column or f"column {place}"
         columns[column], units[column] = place, unit or "ns"
         count_heading = name if column == "Count" else count_heading
     shape = _shape_of(set(columns)) if len(columns) == len(headings) else None
@@ -88,7 +88,7 @@ def cells_of(line: str, delimiter: str) -> list[str]:
 
 
 def _shape_of(columns: set[str]) -> Shape | None:
-    if columns <= _SUMMARY_COLUMNS and {"%", "Total", "Count", "Avg"} <= columns:
+    if {"%", "Total", "Count", "Avg"} <= columns and columns.isdisjoint(_COLUMNS_OF_OTHER_TABLES):
         if len(columns & {"Name", "Range", "Operation"}) != 1:
             return None
         return Shape.BY_CATEGORY if "Category" in columns else Shape.BY_GRID if "GridXYZ" in columns else Shape.SUMMARY

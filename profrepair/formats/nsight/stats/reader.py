@@ -8,6 +8,7 @@ from profrepair.core.text import plural
 from profrepair.formats.api.blocks import Line
 from profrepair.formats.api.common_rules import CUT_SHORT, SUMS_DISAGREE, UNREADABLE_ROW
 from profrepair.formats.api.reading import Reading, Source
+from profrepair.formats.nsight import rules
 from profrepair.formats.nsight.stats.headings import header_of
 from profrepair.formats.nsight.stats.runs import PrintedRun, conclude
 from profrepair.formats.nsight.stats.table import Table
@@ -22,6 +23,8 @@ _TITLE = re.compile(
     r"|\*\* ([\w /&()-]+ \(\w+\S*\)):$"
     r"|(?:Generating )?([A-Z][\w /-]{2,60} Statistics)(?: \([\w ]+\))?(?::|\.\.\.)?$"
 )
+_READ_TITLE = re.compile(r"(?:gpu_?kern|api|mem_?time|nvtx)_?sum|gpu_?trace|cuda (?:kernel|api) statistics")
+_LIKE_A_HEADER = re.compile(r"(?i)(?=[^{]*$)(?=.*(?:total.?time|duration))(?=.*(?:name|range|operation))")
 _NEW_RUN = re.compile(r"Generating '.*\.qdstrm'|Collecting data\.\.\.")
 _NO_KERNELS = re.compile(r"SKIPPED: .* does not contain CUDA kernel data")
 _RULER = re.compile(r"[-+= ]*--[-+= ]*")
@@ -74,10 +77,10 @@ class Reader(EmbeddedReportReader):
             self._close_table(console, is_at_end=self.is_at_end())
         tables = [table for run in self._runs for table in run.tables]
         # A lone header may be a quotation.
-        if not any(table.entries for table in tables) and not (tables and self._source.named):
+        if not any(table.entries for table in tables) and not (self._reading.diagnoses and self._source.named):
             return False
-        self._reading.layout = "csv" if tables[0].header.delimiter in (",", ";", "\t") else "text"
-        is_whole = all(table.is_whole for table in tables)
+        self._reading.layout = "csv" if tables and tables[0].header.delimiter in (",", ";", "\t") else "text"
+        is_whole = all(each.is_whole for each in tables) and not self._reading.has_flagged(rules.STATS_TABLE_NOT_READ)
         summary = self._reading.summary = Summary(has_events=True, is_incomplete=not is_whole)
         conclude(self._runs, self._reading, summary)
         return not is_quoted_report(self._source, is_whole=not self._reading.diagnoses)
@@ -102,6 +105,11 @@ class Reader(EmbeddedReportReader):
             if _NO_KERNELS.match(words):
                 self._run_of(console).no_kernels_at = number
         else:
+            is_awaited = _READ_TITLE.search(console.title) and console.lines_since_title <= _LINES_AFTER_TITLE
+            if is_awaited and _LIKE_A_HEADER.match(words):
+                console.title = ""
+                message = "a table of nsys stats has headings that are not known, and was not read"
+                self._reading.flag(rules.STATS_TABLE_NOT_READ, message, line=number)
             return False
         return True
 
@@ -128,7 +136,7 @@ class Reader(EmbeddedReportReader):
             table.is_whole = False
             effect, message = "", "a row of a table of nsys stats lacks values, or has junk among them"
             self._reading.flag(UNREADABLE_ROW, message, line=line.number, excerpt=line.text, effect=effect)
-        elif table.header.delimiter and text.count(table.header.delimiter) > 4:
+        elif table.entries and table.header.delimiter and text.count(table.header.delimiter) > 4:
             # The header of a table that is not read.
             self._close_table(console)
         return False
@@ -141,6 +149,9 @@ class Reader(EmbeddedReportReader):
         lacks_last_rows = not table.entries or (percent is not None and percent < 100 and not console.after_blank)
         if is_at_end and table.is_whole and lacks_last_rows:
             self._flag_cut(table, f"the file ends in a table, after {plural(len(table.entries), 'row')}", table.line)
+        elif table.is_whole and not table.entries:
+            message = "no row of a table of nsys stats fits its headings"
+            self._reading.flag(rules.STATS_TABLE_NOT_READ, message, line=table.line)
         elif percent is not None:
             table.is_whole = False
             message = f"the percentages of a table do not fit its times, and add up to {percent:.1f}"
