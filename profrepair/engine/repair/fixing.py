@@ -180,7 +180,8 @@ class _Fix:
         for path, planned in plan.files.items():
             if planned.embedded is not None and self.options.output is None:
                 # A repair may have removed a line of a job log, such as Slurm's message in a CUDA log.
-                read_results.results[path] = list(planned.embedded)
+                known = {result.format.name for result in read_results.results.get(path, ())}
+                read_results.results[path] = [each for each in planned.embedded if each.format.name in known]
             if planned.result:
                 read_results.results.setdefault(path, []).append(planned.result)
                 read_results.origins.setdefault(path, Origin(Stamp(0, 0, 0)))

@@ -200,6 +200,9 @@ class Grammar:
         first = patterns.first_key.search(text, position)
         if first is None:
             raise _BrokenRowError("the row lacks its start")
+        if self.columns is None and re.match(rb"#|\w++,\w*+(?:,|\Z)", text[position : first.start()]):
+            # The rest of the header is gone, so nothing says which pairs went with it.
+            raise _BrokenRowError("a broken header runs into the row, which may lack its start")
         self._skip_other_text(row, position, first.start())
         position, keys = first.start(), []
         while pair := patterns.pair.match(text, position):

@@ -157,3 +157,17 @@ def test_what_nvvp_would_refuse_or_drop_fails_for_nvvp_and_is_converted(tmp_path
     assert faults_in(profrepair.check(path, viewer="nvvp")) == {"nvvp-cannot-import"}
     assert faults_in(profrepair.fix(path, viewer="nvvp", output=tmp_path / "out")) == set()
     assert launches_in(tmp_path / "out") == launches_in(path)
+
+
+@pytest.mark.parametrize("piece", [b"# CUDA_DEV", b"timestamp,method,gpu"])
+def test_a_row_after_a_broken_header_is_not_taken_for_whole(tmp_path, piece):
+    row = b"method=[ relax ] gputime=[ 13.056 ] cputime=[ 6.000 ]\n"
+    left, content = fixed(tmp_path, b"# CUDA_PROFILE_LOG_VERSION 2.0\n" + piece + row)
+    assert left - {"missing-header"}
+    assert row not in content.splitlines(keepends=True)
+
+
+def test_a_message_that_a_repair_joins_into_a_warning_is_not_reported_as_a_job_log(tmp_path):
+    warning = b"# NV_Warning: The legacy Command Line Profiler is deprecated and will be no longer available "
+    path = saved(tmp_path, warning + SLURM + b"as of the next major release\n" + COUNTERS)
+    assert faults_in(profrepair.fix(path)) == faults_in(profrepair.check(path))

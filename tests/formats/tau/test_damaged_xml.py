@@ -155,3 +155,10 @@ def test_a_packed_file_without_its_checksum_keeps_a_warning(tmp_path):
     path.write_bytes(PACKED[:-8])
     assert rules_of(profrepair.fix(path), "error", "warning") == {"estimated-values"}
     assert list(tau_packed.rows(path.read_bytes())) == list(tau_packed.rows(PACKED))
+
+
+def test_an_opening_tag_that_stutters_keeps_its_thread(tmp_path):
+    opening = re.search(rb'<profile thread="[^"]*"', MERGED)[0]
+    path = placed(MERGED.replace(opening, opening[:21] + opening[5:], 1), tmp_path)
+    assert rules_of(profrepair.fix(path), "error") == {"data-lost"}
+    assert rows(path.read_bytes()) == rows(MERGED)

@@ -150,3 +150,16 @@ def test_metadata_of_many_short_values_is_shortened_for_pprof(fixed):
     assert (left, rows_of(content)) == (set(), rows_of(SMALL))
     assert 60_000 < len(second) < 65_536
     assert second.endswith(b"<name>pid</name><value>100</value></attribute></metadata>")
+
+
+SEAMS = {
+    "in the metadata": WHOLE[:900] + WHOLE[WHOLE.index(b'" 1 ') :],
+    "in the count of user events": WHOLE.replace(b" userevents", b" revents"),
+    "in the heading of the user events": WHOLE.replace(b"numevents", b"numevevents"),
+    "in the heading of the timers": WHOLE.replace(b"Name Calls Subrs", b"Name Calbrs"),
+}
+
+
+@pytest.mark.parametrize("case", SEAMS)
+def test_garbled_structure_may_be_where_two_writes_meet(case, fixed):
+    assert "data-lost" in fixed(SEAMS[case])[0]

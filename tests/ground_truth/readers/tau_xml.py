@@ -11,7 +11,9 @@ def rows(data):
 
 def _names(data):
     """What each id stands for. A placeholder for a lost name is no name."""
-    for kind, number, raw in re.findall(rb'<(event|userevent)\s+id="(\d+)"><name>(.*?)</name>', data, re.DOTALL):
+    # A name that breaks off must not swallow the definition after it.
+    definition = rb'<(event|userevent)\s+id="(\d+)"><name>((?:(?!<name>|\0).)*?)</name>'
+    for kind, number, raw in re.findall(definition, data, re.DOTALL):
         name = html.unescape(raw.replace(b"<![CDATA[", b"").replace(b"]]>", b"").decode("latin-1"))
         if not name.startswith("(undefined "):
             yield Row(f"name of {kind.decode()}", number, ("".join(name.split()),))

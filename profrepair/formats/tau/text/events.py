@@ -20,7 +20,7 @@ from profrepair.formats.tau.text.grammar import (
     STRUCTURE,
 )
 from profrepair.formats.tau.text.header import flag_indent
-from profrepair.formats.tau.text.lint import flag_stray, skip_hole
+from profrepair.formats.tau.text.lint import GARBLED_STRUCTURE, flag_stray, skip_hole
 from profrepair.formats.tau.text.rows import TextRows, parse_row
 from profrepair.formats.tau.text.section import Section, lowered
 from profrepair.formats.tau.text.table import Table
@@ -193,10 +193,15 @@ class EventSection(Section):
         self._flag_cut("the file ends where its user events begin", line, repair)
         return False
 
+    def _loss_if_garbled(self) -> str | None:
+        """A stray line may be what is left of the missing one."""
+        return GARBLED_STRUCTURE if self._reading.has_flagged(common_rules.STRAY_LINES) else None
+
     def _flag_missing(self, before: Line, text: bytes, effect: str) -> None:
         repair = safe(
             f"wrote the line `{text.decode()}`",
             Edit(before.offset, before.offset, text + self._header.line_end),
+            lost=self._loss_if_garbled(),
             proof="the counts show any row that went with it",
         )
         message = f"the line `{text.decode()}` is missing"
@@ -207,7 +212,7 @@ class EventSection(Section):
         text = b"%d userevents%b" % (events.whole + bool(events.partial), line_end)
         if self._lacks_aggregates:
             text = AGGREGATES_LINE + line_end + text
-        lost = None
+        lost = self._loss_if_garbled()
         if not EVENTS_HEADING.fullmatch(before.text):
             lost = "the count and the heading of the user events are gone, and perhaps some of their rows"
             text += EVENTS_HEADING_LINE + line_end

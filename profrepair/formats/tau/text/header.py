@@ -15,7 +15,7 @@ from profrepair.formats.tau import encoding, metadata, rules
 from profrepair.formats.tau.text import pprof_limits
 from profrepair.formats.tau.text.cursor import Cursor, is_ended, is_hole
 from profrepair.formats.tau.text.grammar import FIRST_LINE, HEADING, MOST_LINES_ABOVE, SECOND_FIRST_LINE
-from profrepair.formats.tau.text.lint import NO_DATA, flag_stray, may_be_a_piece, skip_hole
+from profrepair.formats.tau.text.lint import GARBLED_STRUCTURE, NO_DATA, flag_stray, may_be_a_piece, skip_hole
 from profrepair.formats.tau.text.rows import parse_row
 from profrepair.formats.textio.lines import BYTE_ORDER_MARK, line_end_of
 
@@ -179,7 +179,8 @@ def _missing_heading(cursor: Cursor, line: Line, header: Header, reading: Readin
         edit, message = Edit(line.offset, line.offset + opening, HEADING + b" # "), "the heading's words are garbled"
         effect = "pprof refuses the file."
         _metadata(cursor, line, opening, header, reading, is_last=False)
-    repair = safe("wrote the heading of the timers", edit, proof=_NO_ROW)
+    lost = GARBLED_STRUCTURE if opening >= 0 else None
+    repair = safe("wrote the heading of the timers", edit, lost=lost, proof=_NO_ROW)
     reading.flag(rules.MISSING_HEADING, message, line=line.number, repair=repair, effect=effect)
 
 
@@ -264,7 +265,8 @@ def _joined_lines(cursor: Cursor) -> bytes:
 
 
 def _flag_broken(line: Line, raw: bytes, edit: Edit, reading: Reading) -> None:
-    if not raw.endswith(metadata.CLOSING):
+    is_closed = b"".join(raw.splitlines()).endswith(metadata.CLOSING)
+    if not is_closed:
         message = "the metadata breaks off"
     elif b"\n" in raw or b"\r" in raw:
         message = "the metadata has a line break in it"
@@ -272,8 +274,10 @@ def _flag_broken(line: Line, raw: bytes, edit: Edit, reading: Reading) -> None:
         message = (
             "the metadata lacks its line end" if edit.text.startswith(raw) else "the metadata is not well-formed XML"
         )
-    is_shortened = edit.text.count(b"<name>") < raw.count(b"<name>") or not raw.endswith(metadata.CLOSING)
-    repair = safe(
-        "kept the metadata's whole attributes" if is_shortened else "mended the metadata", edit, proof=_NO_ROW
-    )
+    if not is_closed or edit.text.count(b"<name>") < raw.count(b"<name>"):
+        # What is dropped may be the mark of an earlier loss, or the place where two writes meet.
+        lost = "a part of the metadata was broken, and had to be dropped"
+        repair = safe("kept the metadata's whole attributes", edit, lost=lost)
+    else:
+        repair = safe("mended the metadata", edit, proof=_NO_ROW)
     reading.flag(rules.BROKEN_METADATA, message, line=line.number, repair=repair)

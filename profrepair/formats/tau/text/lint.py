@@ -14,6 +14,8 @@ from profrepair.formats.tau.text.grammar import NUMBERS_ALONE
 DROPS_THE_REST = "ParaProf drops the rest of the file, and still counts the thread in its means."
 NO_DATA = "ParaProf shows this thread with no data, and still counts it in its means."
 
+GARBLED_STRUCTURE = "a count or a heading was garbled, so the rows around it may be of different writes"
+
 _PIECE = re.compile(
     rb'="[^"]*"\s*$|"[-+\d.eE \t]*\d\s*$|</(?:name|value|attribute|metadata)>|etadata>|templated_functions'
 )

@@ -16,7 +16,8 @@ _NAMES = rb"(/?profile_xml|thread|definitions|profile|derivedentity|(?:m(?:in|ax
 _OPENING = re.compile(rb"<" + _NAMES + rb"(?:\s[^<>\0]{0,500})?>")
 _LANDMARK = re.compile(rb"<(?:!\[CDATA\[|/?" + _NAMES + rb"[\s>/])")
 _FILLER = re.compile(rb"[\s\0]*")
-_ATTRIBUTE = re.compile(rb"""(\w+)\s*=\s*["']([^"']*)["']""")
+# No id has a `=`. A value that has one broke off, and the rows belong to the attribute that follows it.
+_ATTRIBUTE = re.compile(rb"""(\w+)\s*=\s*["']([^"'=]*)["']""")
 _LONGEST_TAG = 600
 _HOLE = re.compile(rb"\0{%d,}" % len(b"<profile_xml>"))
 _ENDLESS_HOLE = bytes(limits.MIB)
