@@ -26,7 +26,7 @@ def open_in_viewer(
         with console.progress("Preparing") as progress:
             prepared = prepare(path, viewer, Options(jobs=None, progress=progress), folder)
         name = prepared.viewer.viewer
-        console.say(render_copy(prepared.report, name, folder, prepared.launch.advice))
+        console.say(render_copy(prepared.report, prepared.passed_over, name, folder, prepared.launch.advice))
         status = run_viewer(prepared.viewer, prepared.program, prepared.launch, folder)
     # A reader that leaves early, as `head` does, is no failure.
     if status not in (0, -signal.SIGPIPE):

@@ -15,12 +15,12 @@ from profrepair.reports.folding import place_of
 NOT_CHECKED = Rule(
     name=NOT_CHECKED_NAME,
     severity=Severity.ERROR,
-    summary="A part of the job could not be done",
+    summary="An input could not be checked or repaired",
     explanation="A path could not be read or held no profile, or a repair could not be made. The exit status is 2.",
     effect="",
-    remedy="Mend the cause that the message names, and run profrepair again.",
+    remedy="Remove the cause that the message names, and run profrepair again.",
 )
-"""Stands for a report's problems, where a consumer would otherwise show a clean bill. It cannot be ignored."""
+"""Stands for a report's problems, where a consumer would otherwise show that all is well. It cannot be ignored."""
 
 _LONGEST_PART = 600
 _ORDER = list(Severity)

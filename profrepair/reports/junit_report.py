@@ -39,7 +39,9 @@ def render(report: Report, context: Context) -> str:
     suite.attrib.update({"timestamp": "1970-01-01T00:00:00", "hostname": "localhost"})
     counts = {"tests": len(tests), "failures": outcomes.count("failure"), "errors": outcomes.count("error")}
     suite.attrib.update({name: str(count) for name, count in counts.items()})
-    etree.SubElement(suite, "properties")
+    properties = etree.SubElement(suite, "properties")
+    if report.ignored_errors:
+        etree.SubElement(properties, "property", name="ignored_errors", value=str(report.ignored_errors))
     suite.extend(tests)
     # Jenkins attaches the file that a line of output names in this way.
     output = plain_text(render_text(report, context.invocation)).replace("[[ATTACHMENT|", "[ [ATTACHMENT|")

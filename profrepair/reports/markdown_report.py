@@ -4,32 +4,38 @@ import itertools
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 from profrepair.core.findings import Finding, Severity
 from profrepair.core.results import FixReport, Report
-from profrepair.core.text import plural, printable, shorten
+from profrepair.core.text import listed, plural, printable, shorten
+from profrepair.formats.registry import PROFILE_FORMAT_NAMES
 from profrepair.reports.annotations import repair_of
 from profrepair.reports.folding import Entry, fold, place_of
 from profrepair.reports.rendering import Context
 from profrepair.reports.styled import plain_text
-from profrepair.reports.text_report import count_lines
+from profrepair.reports.text_report import count_lines, ignored_errors_of, unfinished_of
 
 # A comment on GitHub holds 65,536 characters, and a job summary 1 MiB.
 _MOST_BYTES = 60_000
 _MOST_LINES = 20
 _MOST_PLACES = 3
 _LONGEST_SPAN = 400
-_VERDICTS = {0: "passed", 1: "failed", 2: "could not finish"}
 _ORDER = list(Severity)
 _MARKUP = re.compile(r"[\\`*_\[\]<>&|~$!#@:]|(?<=www)\.")
 
 
 def render(report: Report, context: Context) -> str:
+    heading = _verdict(report, context)
+    report = replace(report, findings=tuple(each for each in report.findings if not _is_viewer_limit(each, context)))
     parts = [
-        f"## profrepair {_VERDICTS[report.exit_status]}",
+        f"## {heading}",
         " ".join(plain_text(count_lines(report)).splitlines()),
         _table(report.findings),
-        _list("Not done", (f"{code_span(problem.path)}: {code_span(problem.message)}" for problem in report.problems)),
+        _list(
+            "Not checked or not repaired" if isinstance(report, FixReport) else "Not checked",
+            (f"{code_span(problem.path)}: {code_span(problem.message)}" for problem in report.problems),
+        ),
         _repairs(report) if isinstance(report, FixReport) else "",
     ]
     room = _MOST_BYTES - sum(len(part.encode()) for part in parts)
@@ -42,6 +48,32 @@ def render(report: Report, context: Context) -> str:
             break
         parts.append(section)
     return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def _verdict(report: Report, context: Context) -> str:
+    if report.problems:
+        return unfinished_of(report)
+    failing = [finding for finding in report.findings if finding.severity.reaches(context.fail_on)]
+    if not failing:
+        if report.exit_status:
+            return "Repairs are needed"
+        return ", with ".join(filter(None, ["The check passed", ignored_errors_of(report)]))
+    kinds = listed(f"{severity}s" for severity in Severity if any(each.severity is severity for each in failing))
+    profiles = {profile.path for profile in report.profiles if profile.format in PROFILE_FORMAT_NAMES}
+    faulty = {finding.profile for finding in failing}
+    counts = {
+        "profile": len(faulty & profiles),
+        "other input" if faulty & profiles else "input": len(faulty - profiles),
+    }
+    subjects = listed(plural(count, noun) for noun, count in counts.items() if count)
+    return f"{subjects} {'has' if len(faulty) == 1 else 'have'} {kinds}"
+
+
+def _is_viewer_limit(finding: Finding, context: Context) -> bool:
+    """Healthy runs have such notes at every build. They stay only where they are what fails it."""
+    rule = context.rules.get(finding.rule)
+    is_limit = rule is not None and bool(rule.breaks) and finding.severity is Severity.NOTE
+    return is_limit and not finding.severity.reaches(context.fail_on)
 
 
 def _repairs(report: FixReport) -> str:

@@ -11,6 +11,7 @@ from profrepair.core.text import shorten
 from profrepair.core.version import __version__
 from profrepair.reports.annotations import NOT_CHECKED, Annotation, annotations, findings_and_problems
 from profrepair.reports.rendering import Context
+from profrepair.reports.text_report import ignored_errors_of
 
 _MOST_RESULTS = 5000
 _LONGEST_DESCRIPTION = 1024
@@ -21,10 +22,14 @@ def render(report: Report, context: Context) -> str:
     rules = {**context.rules, NOT_CHECKED.name: NOT_CHECKED}
     indexes = {name: index for index, name in enumerate(sorted({annotation.rule for annotation in found}))}
     driver = {"name": "profrepair", "version": __version__, "rules": [_rule(rules[name]) for name in indexes]}
+    # Code scanning rejects the whole upload where this is false. What could not be done is among the results.
+    invocation: dict[str, Any] = {"executionSuccessful": context.is_finished, "exitCode": report.exit_status}
+    if ignored := ignored_errors_of(report):
+        invocation["toolExecutionNotifications"] = [{"level": "note", "message": _message(f"{ignored}.")}]
+        invocation["properties"] = {"ignoredErrors": report.ignored_errors}
     run = {
         "tool": {"driver": driver},
-        # Code scanning rejects the whole upload where this is false. What could not be done is among the results.
-        "invocations": [{"executionSuccessful": context.is_finished, "exitCode": report.exit_status}],
+        "invocations": [invocation],
         "results": [_result(annotation, indexes[annotation.rule], context.root) for annotation in found],
     }
     log = {"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [run]}

@@ -9,7 +9,7 @@ from profrepair.core.findings import Finding, Safety, Severity
 from profrepair.core.results import AcceptReport, CheckedProfile, Fixed, FixReport, Report
 from profrepair.core.text import listed, plural, shell_word
 from profrepair.engine.config.rules import DAMAGED_ARCHIVE
-from profrepair.formats.api.common_rules import ACCEPTED_LOSS, NOT_A_PROFILE
+from profrepair.formats.api.common_rules import ACCEPTED_LOSS, NOT_A_PROFILE, UNREAD_PROFILE
 from profrepair.formats.registry import PROFILE_FORMAT_NAMES
 from profrepair.reports.folding import Entry, fold, place_of
 from profrepair.reports.styled import Line, Span
@@ -19,6 +19,7 @@ SEVERITY_STYLES = {Severity.ERROR: "bold red", Severity.WARNING: "bold yellow", 
 _MOST_PLACES = 3
 _MOST_PROFILES_PER_RULE = 5
 _MOST_REPAIRS = 12
+_MOST_NOT_OPENED = 8
 
 
 @dataclass(frozen=True)
@@ -74,14 +75,17 @@ def render_acceptance(report: AcceptReport, invocation: Invocation) -> list[Line
     return lines
 
 
-def render_copy(report: FixReport, viewer: str, folder: str, advice: str) -> list[Line]:
-    """What `open` changed in its copy, and what in it is lost, estimated or still wrong."""
-    serious = [finding for finding in report.findings if finding.severity is not Severity.NOTE]
+def render_copy(report: FixReport, passed_over: Sequence[str], viewer: str, folder: str, advice: str) -> list[Line]:
+    """What `open` changed in its copy, what in it is lost, estimated or still wrong, and what it does not open."""
+    serious = [
+        each for each in report.findings if each.severity is not Severity.NOTE or each.rule == ACCEPTED_LOSS.name
+    ]
     state = "a repaired copy" if report.fixed else "a copy that needed no repair"
     return [
         *_repairs(report),
         *finding_lines(serious, report.profiles),
-        Line(f"Starting {viewer} on {state} in {folder}, which is removed when it ends. The original is untouched."),
+        *([Line(f"Not opened: {listed(passed_over, _MOST_NOT_OPENED)}.")] if passed_over else []),
+        Line(f"Starting {viewer} on {state}, in {folder}. The copy is deleted afterwards. The original is unchanged."),
         *([Line((advice, "bold"))] if advice else []),
     ]
 
@@ -123,7 +127,7 @@ def _entry(entry: Entry) -> Iterator[Line]:
         if finding.excerpt and finding is first:
             yield Line(("| ", "dim"), (finding.excerpt, "italic"), indent=6, wraps=False)
         yield from (Line(detail, indent=6) for detail in finding.details)
-    if entry.places > len(shown):
+    if entry.places > len(shown) and first.rule != UNREAD_PROFILE.name:
         names = [paths.relative(path, first.profile) for path in entry.paths]
         files = f" in {len(names):,} files: {listed(names, 4)}" if len(names) > 1 else " in this file"
         yield Line((f"{entry.places:,} places{files}", "dim"), indent=4)
@@ -172,11 +176,28 @@ def count_lines(report: Report) -> Iterator[Line]:
         outcome = f"{listed(found)} left" if found else "nothing is left to report"
     else:
         outcome = listed(found) or "no defect found"
-    style = next((SEVERITY_STYLES[severity] for severity in Severity if counts[severity]), "bold green")
-    if report.profiles or found:
+    if ignored := ignored_errors_of(report):
+        outcome = f"{outcome}; {ignored}" if found else ignored
+    passing = "bold yellow" if ignored else "bold green"
+    style = next((SEVERITY_STYLES[severity] for severity in Severity if counts[severity]), passing)
+    if report.profiles or found or ignored:
         yield Line(f"{checked}: ", (outcome, style), ".")
+    if unread := sum(finding.count for finding in report.findings if finding.rule == UNREAD_PROFILE.name):
+        yield Line(f"Not checked: {plural(unread, 'file')} in a format that profrepair does not read.")
     if report.problems:
-        yield Line((f"{plural(len(report.problems), 'part')} of the job could not be done.", "bold red"))
+        yield Line((f"{unfinished_of(report)}.", "bold red"))
+
+
+def ignored_errors_of(report: Report) -> str:
+    """Empty where there are none."""
+    count = report.ignored_errors
+    return f"{plural(count, 'error')} ignored ({listed(report.ignored_rules)})" if count else ""
+
+
+def unfinished_of(report: Report) -> str:
+    verb = "repaired" if isinstance(report, FixReport) else "accepted" if isinstance(report, AcceptReport) else ""
+    inputs = plural(len({problem.path for problem in report.problems}), "input")
+    return f"{inputs} could not be checked{f' or {verb}' if verb else ''}"
 
 
 def _next_steps(report: Report, invocation: Invocation) -> Iterator[Line]:

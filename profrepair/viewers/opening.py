@@ -1,19 +1,21 @@
 """`open`: choose a viewer, and repair a copy for it."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from profrepair.core import paths
 from profrepair.core.errors import ProfrepairError
-from profrepair.core.findings import Viewer
+from profrepair.core.findings import Finding, Severity, Viewer
 from profrepair.core.results import CheckedProfile, FixReport, Report
 from profrepair.core.text import listed, shell_word
 from profrepair.engine.check import checking
 from profrepair.engine.config.options import FixOptions, Options
 from profrepair.engine.repair import fixing
+from profrepair.formats.api.common_rules import UNREAD_PROFILE
 from profrepair.formats.api.format import Format
 from profrepair.formats.api.viewer import Launch, RepairedCopy, ViewerProgram
-from profrepair.formats.registry import FORMATS
+from profrepair.formats.registry import FORMATS, PROFILE_FORMAT_NAMES
 from profrepair.viewers import programs
 
 
@@ -25,6 +27,8 @@ class Prepared:
     program: str
     report: FixReport
     launch: Launch
+    passed_over: list[str]
+    """The other profiles under the path."""
 
 
 def prepare(path: str, wanted: Viewer | None, options: Options, copy_folder: str) -> Prepared:
@@ -51,7 +55,30 @@ def prepare(path: str, wanted: Viewer | None, options: Options, copy_folder: str
     launch = viewer.launch([RepairedCopy(each.path, each.layout, _names_in(each.path)) for each in copies])
     avoided = {rule.name for rule in launch.avoids}
     left = (each for each in repaired.findings if each.rule not in avoided or each.path != each.profile)
-    return Prepared(viewer, program, replace(repaired, findings=tuple(left)), launch)
+    copied_logs = {paths.base_name(each.path) for each in repaired.profiles if each.format not in PROFILE_FORMAT_NAMES}
+    causes = [each for each in _causes(report, originals) if paths.base_name(each.profile) not in copied_logs]
+    shown = replace(repaired, findings=(*left, *causes))
+    return Prepared(viewer, program, shown, launch, _passed_over(report, originals))
+
+
+def _causes(report: Report, opened: Sequence[CheckedProfile] | None = None) -> list[Finding]:
+    """The errors and warnings in the logs of a job, which lie in a profile's folder or in the one above."""
+    logs = {each.path for each in report.profiles if each.format not in PROFILE_FORMAT_NAMES}
+    if opened is not None:
+        folders = {folder for each in opened for folder in (each.path, paths.parent(each.path))}
+        logs = {path for path in logs if paths.parent(path) in folders}
+    return [each for each in report.findings if each.profile in logs and each.severity is not Severity.NOTE]
+
+
+def _passed_over(report: Report, opened: Sequence[CheckedProfile]) -> list[str]:
+    others = [each for each in report.profiles if each.format in PROFILE_FORMAT_NAMES and each not in opened]
+    names = [f"{each.path} ({' '.join(filter(None, [each.format, each.layout]))})" for each in others]
+    unread = [each.path for each in report.findings if each.rule == UNREAD_PROFILE.name]
+    return [*names, *(f"{path} (a format that profrepair does not read)" for path in unread)]
+
+
+def _with_causes(message: str, report: Report) -> str:
+    return "; ".join([message, *(f"{each.path}:{each.line or 1}: {each.message}" for each in _causes(report)[:2])])
 
 
 def _names_in(path: str) -> list[str]:
@@ -60,7 +87,8 @@ def _names_in(path: str) -> list[str]:
 
 def _refuse_problems(report: Report) -> None:
     if report.problems:
-        raise ProfrepairError("; ".join(f"{problem.path}: {problem.message}" for problem in report.problems[:3]))
+        problems = "; ".join(f"{problem.path}: {problem.message}" for problem in report.problems[:3])
+        raise ProfrepairError(_with_causes(problems, report))
 
 
 def _format_to_open(path: str, report: Report, wanted: Viewer | None) -> Format:
@@ -70,19 +98,29 @@ def _format_to_open(path: str, report: Report, wanted: Viewer | None) -> Format:
         for format in sorted(FORMATS, key=lambda format: format.added_in)
         if format.name in found and any(wanted in (None, each.viewer) for each in format.viewers)
     ]
+    if not fitting and not any(name in PROFILE_FORMAT_NAMES for name in found):
+        raise ProfrepairError(_with_causes(f"{path}: it holds no profile to open", report))
     if not fitting:
         who = f"{wanted} does not read" if wanted else "no viewer reads"
         raise ProfrepairError(f"{path}: {who} {listed(found)}. Try `profrepair show {shell_word(path)}`")
-    return next((format for format in fitting if any(map(programs.find_program, format.viewers))), fitting[0])
+    installed = [format for format in fitting if any(map(programs.find_program, format.viewers))]
+    return (installed or fitting)[0]
 
 
 def _installed_viewer(path: str, format: Format, wanted: Viewer | None) -> tuple[ViewerProgram, str]:
     fitting = [each for each in format.viewers if wanted in (None, each.viewer)]
-    for viewer in programs.by_preference([each for each in fitting if wanted or not each.python_module]):
-        if program := programs.find_program(viewer):
+    offered = (each for each in fitting if wanted or not each.python_module)
+    installed = [(viewer, program) for viewer in offered if (program := programs.find_program(viewer))]
+    for viewer, program in installed:
+        if programs.has_screen() or not viewer.needs_a_screen:
             return viewer, program
-    candidates = [each.viewer for each in fitting]
-    lack = f"{wanted} is not installed" if wanted else f"no viewer for it is installed; {listed(candidates)} would do"
+    candidates = [viewer.viewer for viewer, _ in installed] or [each.viewer for each in fitting]
+    if installed:
+        lack = f"{candidates[0]} needs a display, and DISPLAY is not set. Log in with `ssh -X` to get one"
+    elif wanted:
+        lack = f"{wanted} is not installed"
+    else:
+        lack = f"no viewer for it is installed; {listed(candidates)} can show it"
     quoted = shell_word(path)
     raise ProfrepairError(
         f"{path}: {lack}. To prepare a copy for another machine: "

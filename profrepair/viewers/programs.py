@@ -6,7 +6,6 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Sequence
 
 from profrepair.formats.api.viewer import Launch, ViewerProgram
 
@@ -21,11 +20,6 @@ def find_program(viewer: ViewerProgram) -> str | None:
 
 def has_screen() -> bool:
     return sys.platform != "linux" or bool(os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY"))
-
-
-def by_preference(viewers: Sequence[ViewerProgram]) -> list[ViewerProgram]:
-    """On a login node with no display, one that runs in the terminal comes first."""
-    return sorted(viewers, key=lambda viewer: viewer.needs_a_screen and not has_screen())
 
 
 def run_viewer(viewer: ViewerProgram, program: str, launch: Launch, scratch_folder: str) -> int:

@@ -63,7 +63,7 @@ def test_the_viewer_gets_a_repaired_copy_with_links_and_the_original_stays(machi
     assert (done.returncode, done.stderr, tree_of(run)) == (0, "", before)
     assert machine.seen["viewer"] == "paraprof"
     assert machine.seen["files"] == {f"profile.{rank}.0.0": rank != 1 for rank in range(4)}
-    assert "made a profile with no timers" in done.stdout
+    assert "fixed empty-file" in done.stdout
     assert "data-lost" in done.stdout
     assert not list(machine.temporary.iterdir())
 

@@ -16,6 +16,7 @@ from markdown_it import MarkdownIt
 
 import profrepair
 from profrepair import CheckedProfile, Finding, Problem, Report, Severity
+from profrepair.core.text import printable
 from profrepair.engine.config.rulebook import RULES
 from profrepair.reports.rendering import Context, ReportFormat, render
 from profrepair.reports.text_report import Invocation
@@ -183,13 +184,13 @@ def test_markdown_fits_a_comment_and_holds_no_markup_from_a_profile(report):
     own = {"div", "h2", "h3", "p", "ul", "li", "strong", "code", "table", "thead", "tbody", "tr", "th", "td"}
     assert {element.tag for element in page.iter()} <= own
     assert sum(int(row[3].text.replace(",", "")) for row in page.findall(".//tbody/tr")) == sum(
-        each.count for each in report.findings
+        each.count for each in report.findings if each.severity is not Severity.NOTE or not RULES[each.rule].breaks
     )
 
 
 def test_markdown_shows_a_name_as_it_is(hostile):
     page = html.fragment_fromstring(MarkdownIt().render(rendered(hostile, "markdown")), "div")
-    assert profrepair.text.printable(NAME) in [code.text.strip() for code in page.iter("code")]
+    assert printable(NAME) in [code.text.strip() for code in page.iter("code")]
 
 
 def test_one_fault_in_every_rank_is_one_screen(one_fault_in_every_rank):

@@ -4,14 +4,16 @@ import os
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from profrepair.core import paths
 from profrepair.core.findings import Finding, Severity
 from profrepair.core.results import CheckedProfile, Problem, Report
-from profrepair.engine.check import causes, expectations, runs
+from profrepair.engine.check import causes, expectations, runs, unread
 from profrepair.engine.check.acceptances import Acceptances
 from profrepair.engine.check.jobs import jobs_of
 from profrepair.engine.check.kernel_times import compare_kernels
+from profrepair.engine.check.lost_timers import LostTimers
 from profrepair.engine.check.runs import CheckedRun
 from profrepair.engine.config.options import Options
 from profrepair.engine.input.discovery import Input, Inventory, discover
@@ -64,11 +66,15 @@ class ScannedInputs:
         embedded = {file.path for file in checked.run.files if file.is_embedded}
         return [
             self._finished(diagnosis, checked.run.key.path, diagnosis.finding.path in embedded)
-            for diagnosis in checked.diagnoses
+            for diagnosis in self._lost_timers.named_in(checked)
         ]
 
+    @cached_property
+    def _lost_timers(self) -> LostTimers:
+        return LostTimers(self.read_results.origins)
+
     def report(self, checked_runs: list[CheckedRun], needs_profile: bool = True) -> Report:
-        loose = [*self.read_results.diagnoses, *self.inventory.findings.diagnoses]
+        loose = [*self.read_results.diagnoses, *self.inventory.findings.diagnoses, *unread.notes(self.read_results)]
         loose += expectations.unmet(checked_runs, self.inventory, self.options)
         findings = [finding for checked in checked_runs for finding in self._findings_of(checked)]
         findings += [self._finished(each, each.finding.path) for each in loose]
@@ -106,8 +112,11 @@ class ScannedInputs:
         ]
         folders = {*map(paths.parent, (*found, *failed)), *self.inventory.walked.intersection(failed)}
         settled = {above for folder in folders for above in paths.lineage(os.path.realpath(folder))}
+        others = self.read_results.unread
         return [
-            Problem(path=root, message="no profile was found in it, only related files")
+            Problem(
+                path=root, message=f"no profile was found in it, only related files{unread.held_instead(root, others)}"
+            )
             for root in dict.fromkeys(self.inventory.roots)
             if root in self.inventory.walked and root not in failed and os.path.realpath(root) not in settled
         ]
@@ -153,7 +162,7 @@ def scan_inputs(
     inventory.walked.update(read_results.folders)
     reader.sources.unpacked.update(read_results.sources)
     formats_under = _formats_under(read_results, options.expect_format)
-    read_results.diagnoses += _explain_absences(inventory, formats_under)
+    read_results.diagnoses += _explain_absences(inventory, read_results, formats_under)
     read_results.problems += list(_nothing_recognised(inventory, read_results, formats_under))
     scan = ScannedInputs(inventory, read_results, reader, options)
     if options.decoders:
@@ -193,13 +202,16 @@ def _formats_under(read_results: ReadResults, expected: Sequence[str]) -> dict[s
     return under
 
 
-def _explain_absences(inventory: Inventory, formats_under: dict[str, set[str]]) -> list[Diagnosis]:
+def _explain_absences(
+    inventory: Inventory, read_results: ReadResults, formats_under: dict[str, set[str]]
+) -> list[Diagnosis]:
     findings = Collector(".")
     found = {root: formats_under[os.path.realpath(root)] for root in inventory.walked.intersection(inventory.roots)}
     for path in sorted(inventory.walked):
         names = set().union(*(found.get(above, ()) for above in paths.lineage(path)))
         for format in (format for format in FORMATS if format.name not in names):
-            format.explain_absence(path, inventory.folders[path], findings)
+            folder = unread.without_other_tools_files(path, inventory.folders[path], format.name, read_results.unread)
+            format.explain_absence(path, folder, findings)
     return findings.diagnoses
 
 
@@ -207,7 +219,10 @@ def _nothing_recognised(
     inventory: Inventory, read_results: ReadResults, formats_under: dict[str, set[str]]
 ) -> Iterator[Problem]:
     for path, (what, advice, _) in read_results.unrecognised.items():
-        yield Problem(path=path, message=f"not a profile: it is {what}. {advice}".rstrip(" ."))
+        if path in read_results.unread:
+            yield Problem(path=path, message=f"it is {read_results.unread[path].description}")
+        else:
+            yield Problem(path=path, message=f"not a profile: it is {what}. {advice}".rstrip(" ."))
     troubled = {
         above for problem in inventory.problems + read_results.problems for above in paths.lineage(problem.path)
     }
@@ -224,4 +239,5 @@ def _nothing_recognised(
             kind = "archive" if root in read_results.archives else "folder"
             is_empty &= not any(each.finding.path == root for each in read_results.diagnoses)
             is_empty &= not any(paths.parent(each.finding.path) == root for each in inventory.findings.diagnoses)
-            yield Problem(path=root, message=f"the {kind} is empty" if is_empty else "no profile was found in it")
+            message = f"the {kind} is empty" if is_empty else "no profile was found in it"
+            yield Problem(path=root, message=message + unread.held_instead(root, read_results.unread))

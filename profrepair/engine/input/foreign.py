@@ -1,4 +1,4 @@
-"""Says what a file is, when it is no profile."""
+"""Says what a file is, when it is not a profile. `foreign_profiles` knows the profiles of other tools."""
 
 import codecs
 import re
@@ -12,7 +12,7 @@ class Foreign(NamedTuple):
 
 
 PUTTY_KEY = Foreign("a PuTTY key")
-"""It has every right to a name that ends in .ppk."""
+"""Its name ends in .ppk too, but it is no damaged profile."""
 
 _BY_SIGNATURE = [
     (
@@ -22,9 +22,6 @@ _BY_SIGNATURE = [
     (rb"/annex/objects/", Foreign("a git-annex pointer, not the file that it stands for", "Run `git annex get`.")),
     (rb"SQLite format 3\0", Foreign("an SQLite database", "For an .nvvp file, save what `nvprof -i FILE` prints.")),
     (rb"NVIDIA Tegra Profiler Report", Foreign("an Nsight Systems report", "Open it with `nsys`.")),
-    (rb"NVR\0", Foreign("an Nsight Compute report", "Open it with `ncu`.")),
-    (rb"gmon\x01\0\0\0", Foreign("a gprof profile", "Open it with `gprof`.")),
-    (rb"PERFILE2", Foreign("a Linux perf recording", "Open it with `perf report`.")),
     (rb"\d+ dynamic_trace_events", Foreign("the event file of a TAU trace", "Run with TAU_PROFILE=1 for profiles.")),
     # These two quote findings, which must not be taken for a job's own messages.
     (
@@ -59,8 +56,8 @@ def describe(head: bytes) -> Foreign:
         # A log that was truncated under its writer begins so too.
         return Foreign("full of NUL bytes", "Its data never reached the disk.", may_be_a_log=True)
     if len(text) - len(text.translate(None, _CONTROL_BYTES)) > len(text) / 50:
-        return Foreign("binary data of no format that profrepair knows")
-    return Foreign("text of no format that profrepair knows", may_be_a_log=True)
+        return Foreign("binary data in a format that profrepair does not know")
+    return Foreign("text in a format that profrepair does not know", may_be_a_log=True)
 
 
 def is_utf16(head: bytes) -> bool:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from profrepair.core import paths
 from profrepair.core.results import Problem
 from profrepair.engine.input.foreign import Foreign
+from profrepair.engine.input.foreign_profiles import ForeignProfile
 from profrepair.formats.api.collector import Diagnosis
 from profrepair.formats.api.format import FileResult, Folder
 
@@ -58,8 +59,8 @@ class ReadResults:
     archives: set[str] = field(default_factory=set)
     sources: dict[str, bytes] = field(default_factory=dict)
     """The source files in archives that profiles there refer to."""
-    unread: dict[str, Foreign] = field(default_factory=dict)
-    """The files that a walk found to be profiles of formats that profrepair does not read."""
+    unread: dict[str, ForeignProfile] = field(default_factory=dict)
+    """The profiles in formats that profrepair does not read."""
     acceptance_records: dict[str, bytes] = field(default_factory=dict)
     """The records of `accept` that are not on disk, such as those in archives, by path."""
     digests: dict[str, str] = field(default_factory=dict)

@@ -16,7 +16,7 @@ from profrepair.core import paths
 from profrepair.core.findings import Severity, Viewer
 from profrepair.engine.config.patterns import Exclusions
 from profrepair.engine.config.rules import DAMAGED_ARCHIVE
-from profrepair.engine.input import foreign, log_scan
+from profrepair.engine.input import foreign, foreign_profiles, log_scan
 from profrepair.engine.input.compression import GZIP, Unwrapped, unwrap
 from profrepair.engine.input.discovery import STANDARD_INPUT, Input, has_usual_name, problem_of
 from profrepair.engine.input.read_results import Origin, ReadResults, Stamp
@@ -198,6 +198,8 @@ def _report_foreign(path: str, source: Source, read_results: ReadResults) -> Non
     if foreign.is_utf16(source.head):
         text = source.head.decode("utf-16", "replace").encode()
         is_meant_as_profile |= (format := format_of(replace(source, head=text))) is not None and not format.needs_path
+    if other_profile := foreign_profiles.identify(source.name, source.head):
+        read_results.unread[path] = other_profile
     if source.named:
         read_results.unrecognised[path] = foreign.describe(source.head)
     if is_meant_as_profile and foreign.describe(source.head) is not foreign.PUTTY_KEY:

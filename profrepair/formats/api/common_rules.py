@@ -48,6 +48,16 @@ NOT_A_PROFILE = Rule(
     remedy="Get the real file from where this one came from.",
     means_lost_data=True,
 )
+UNREAD_PROFILE = Rule(
+    name="unread-profile",
+    severity=Severity.NOTE,
+    summary="A profile is in a format that profrepair does not read",
+    explanation="The file was written by Nsight Compute, rocprof, Caliper, HPCToolkit, Darshan, gprof or perf, or is "
+    "an OTF2 trace or an XPlane profile. It was recognised and not checked, so a pass says nothing about it. Files of "
+    "one format in one folder share a note. To name such a file, or a folder with nothing else, is exit status 2.",
+    effect="",
+    remedy="",
+)
 CUT_SHORT = Rule(
     name="cut-short",
     severity=Severity.ERROR,
