@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from typing import TYPE_CHECKING, NamedTuple, TypeVar, cast
 
 import numpy as np
@@ -72,6 +73,8 @@ class Tables:
     def events(self) -> "model.Events":
         from profrepair.model import Events
 
+        if not self._events:
+            return _no_events()
         parts = [_combined(batches) for batches in self._events.values()]
         symbols, places = _union(parts)
         values = np.empty((len(symbols), 5))
@@ -228,6 +231,17 @@ class ProfileBuilder:
             companion=self.companion,
             call_path_limit=limit and model.CallPathLimit(setting=limit[0], depth=limit[1]),
         )
+
+
+@cache
+def _no_events() -> "model.Events":
+    """Most threads have none, and a run has thousands of threads."""
+    from profrepair.model import Events
+
+    none = np.empty(0)
+    return Events(
+        symbol=none.astype(np.int32), samples=none, maximum=none, minimum=none, mean=none, sum_of_squares=none
+    )
 
 
 def _built_symbol(symbol: _SymbolFields) -> "model.Symbol":
