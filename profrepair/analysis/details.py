@@ -1,7 +1,7 @@
 """What lies below and around one name: its lines, regions and kernels, its callers and callees, its raw fields."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -14,12 +14,15 @@ from profrepair.core import limits
 from profrepair.core.text import decode, listed
 from profrepair.formats.api.reading import SourceFinder
 from profrepair.model import Kind, Metric
-from profrepair.model.totals import Floats, Sum, is_sample
+from profrepair.model.totals import Floats, Sum, combine, is_sample
 from profrepair.names.display import readable
 
 INSIDE, PART_OF, SAMPLED_LINES = "Inside it", "Part of", "Sampled lines"
+CALLED_BY, CALLS = "Called by", "Calls"
 NESTED = (INSIDE, PART_OF)
 """The tables whose rows have an order of their own."""
+REMARKS = {CALLED_BY: "the figures are this routine's own, split by its callers; they are not the callers' time"}
+"""What a table needs said, so that it is not misread."""
 
 _TIME = Metric(name="time", unit="us")
 _MOST_SOURCE_LINES = 400
@@ -57,7 +60,7 @@ class Details:
         else:
             tables = {PART_OF: self._owners(symbol), INSIDE: list(self._parts(symbol, 0))}
         for heading, names in self._neighbours.get(own.call_path[-1], {}).items():
-            tables[heading] = [Related(name, _merged(rows)) for name, rows in names.items()]
+            tables[heading] = [Related(name, _merged(rows, self.profile.metrics)) for name, rows in names.items()]
         return {heading: rows for heading, rows in tables.items() if rows}
 
     def fields(self, symbol: int | None) -> dict[str, str]:
@@ -138,8 +141,8 @@ class Details:
             if symbol.sampled_in is not None:
                 add(symbol.sampled_in, "Sampled inside it", symbol.short_name, row)
             else:
-                add(leaf, "Called by", readable(caller), row)
-                add(caller, "Calls", readable(leaf), row)
+                add(leaf, CALLED_BY, readable(caller), row)
+                add(caller, CALLS, readable(leaf), row)
         return found
 
     @cached_property
@@ -163,8 +166,12 @@ class Details:
         return ranges
 
 
-def _merged(rows: list[Sum]) -> Sum:
+def _merged(rows: list[Sum], metrics: Sequence[Metric]) -> Sum:
     if len(rows) == 1:
         return rows[0]
-    exclusive, inclusive = np.sum([(row.exclusive, row.inclusive) for row in rows], axis=0).tolist()
+    values, one_place = np.array([(row.exclusive, row.inclusive) for row in rows]), np.zeros(len(rows), np.intp)
+    exclusive, inclusive = (
+        [float(combine(one_place, values[:, part, at], metric.role)[0]) for at, metric in enumerate(metrics)]
+        for part in (0, 1)
+    )
     return Sum(rows[0].symbol, sum(row.calls for row in rows), exclusive, inclusive)

@@ -1,15 +1,19 @@
 """Where the time went: the hot spot, and host against device."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 from profrepair.analysis import figures
+from profrepair.analysis.losses import Damage, Losses
 from profrepair.core.text import listed
 from profrepair.model import Category, Kind, Metric, MetricRole, Profile, Role, Symbol
-from profrepair.model.totals import Side, Sum, Totals, or_zero, weight
+from profrepair.model.totals import Side, Sum, Totals, adds_up, or_zero, weight
 
 HEADINGS = {Side.DEVICE: "Device", Side.HOST: "Host", Side.SAMPLES: "Samples", Side.REGIONS: "Regions"}
 
+_INTACT = Damage()
 _CATCH_ALL = (Category.ROOT, Category.ENTRY_POINT, Category.UNNAMED_THREAD)
 _ACTIVITIES: dict[Category | None, str] = {Category.GPU_CALL: "GPU calls", Category.MPI_CALL: "MPI calls"}
 _WHOLES = {Side.DEVICE: "the device's work", Side.HOST: "the host's total", Side.SAMPLES: "all samples"}
@@ -36,11 +40,23 @@ class Share(NamedTuple):
 class ProfileAnalysis:
     """The rankings and totals of one profile. With no `metric`, each side is measured by the one that suits it."""
 
-    def __init__(self, profile: Profile, metric: int | None = None, totals: Totals | None = None) -> None:
-        self.profile = profile
+    def __init__(
+        self, profile: Profile, metric: int | None = None, totals: Totals | None = None, damage: Damage = _INTACT
+    ) -> None:
+        self.profile, self.damage = profile, damage
+        self._losses: dict[Side, Losses] = {}
         self.totals = totals or Totals(profile)
         self.metrics = self.totals.metrics_of_sides(metric)
         """For each side that has rows. None where they have only calls, or nothing."""
+        self._has_device_work = Side.DEVICE in self.totals.sides
+
+    def of_threads(self, indexes: Sequence[int]) -> "ProfileAnalysis":
+        """A part of the same run, measured by the same metrics."""
+        profile = self.profile.model_copy(update={"threads": [self.profile.threads[index] for index in indexes]})
+        part = ProfileAnalysis(profile, damage=self.damage._replace(unplaced=0))
+        part.metrics = {side: metric for side, metric in self.metrics.items() if side in part.totals.sides}
+        part._has_device_work = self._has_device_work
+        return part
 
     def metric(self, side: Side) -> Metric | None:
         index = self.metrics.get(side)
@@ -52,13 +68,46 @@ class ProfileAnalysis:
     def total(self, side: Side) -> float:
         return self.totals.total(side, self.metrics.get(side))
 
+    def adds_up(self, side: Side) -> bool:
+        """A ratio, a minimum or a maximum has no total, and so no share, hot spot or imbalance."""
+        metric = self.metric(side)
+        return metric is None or adds_up(metric.role)
+
+    def losses(self, side: Side) -> Losses:
+        if side not in self._losses:
+            self._losses[side] = Losses(self.profile, self.totals, side, self.damage)
+        return self._losses[side]
+
+    def too_low(self, side: Side) -> frozenset[int]:
+        """The symbols whose sums may lack a lost value."""
+        return self.losses(side).too_low(self.metrics[side]) if side in self.metrics else frozenset()
+
+    def lacks_rows(self, side: Side) -> bool:
+        """Then its total may be too low."""
+        return side in self.totals.sides and bool(self.damage.unplaced or self.losses(side).is_damaged.any())
+
     def is_waiting(self, symbol: Symbol) -> bool:
-        """Does it only wait for other threads? Then the time is spent there."""
-        is_drivers_thread = symbol.category is Category.UNNAMED_THREAD and Side.DEVICE in self.totals.sides
-        return symbol.role is Role.WAITING or is_drivers_thread
+        """Does it only wait for other threads, ranks or a device? Then the work is done there."""
+        if symbol.role is Role.SAMPLE:
+            return symbol.short_name in self._sampled_while_waiting
+        return symbol.role is Role.WAITING or self._is_drivers_thread(symbol)
+
+    def _is_drivers_thread(self, symbol: Symbol) -> bool:
+        return symbol.category is Category.UNNAMED_THREAD and self._has_device_work
+
+    @cached_property
+    def _sampled_while_waiting(self) -> frozenset[str]:
+        """The functions that have most of their samples inside timers that wait, such as a barrier's spin loop."""
+        symbols = self.profile.symbols
+        waits = {each.call_path[-1] for each in symbols if each.role is not Role.SAMPLE and self.is_waiting(each)}
+        lead: Counter[str] = Counter()
+        for row in self.totals.cells.sums if waits else ():
+            if (symbol := symbols[row.symbol]).role is Role.SAMPLE and symbol.sampled_in is not None:
+                lead[symbol.short_name] += round(or_zero(row.calls)) * (1 if symbol.sampled_in in waits else -1)
+        return frozenset(+lead)
 
     def highlights(self) -> list[Highlight]:
-        """The hot spot, then the leaders of the other sides."""
+        """The hot spot, then the leaders of the other sides, then the longest wait if it is longer than any work."""
         symbols = self.profile.symbols
         device, host, samples = (self._measured(side) for side in (Side.DEVICE, Side.HOST, Side.SAMPLES))
         # While kernels run, the host's calls to the GPU wait for them.
@@ -68,6 +117,7 @@ class ProfileAnalysis:
             if not self.is_waiting(symbols[row.symbol])
             and not (device and symbols[row.symbol].category is Category.GPU_CALL)
         ]
+        samples = [row for row in samples if not self.is_waiting(symbols[row.symbol])]
         kernels = [row for row in device if symbols[row.symbol].kind is not Kind.COPY]
         leaders = [
             (label, side, rows[0])
@@ -75,29 +125,32 @@ class ProfileAnalysis:
                 ("Top copy", Side.DEVICE, device if device[:1] != kernels[:1] else []),
                 ("Top kernel", Side.DEVICE, kernels),
                 ("Top sample", Side.SAMPLES, samples),
-                ("Top timer" if samples else "Host's own", Side.HOST, working or ([] if device else host)),
+                ("Top timer" if samples else "Host's own", Side.HOST, working),
             )
             if rows
         ]
-        if not leaders:
-            return []
-        hottest = max(leaders, key=lambda leader: self._claim(*leader[1:]))
-        others = [leader for leader in leaders if leader is not hottest and leader[0] != "Top copy"]
-        return [self._highlight(*leader) for leader in [("Hot spot", *hottest[1:]), *others]]
+        if leaders:
+            hottest = max(leaders, key=lambda leader: self._claim(*leader[1:]))
+            others = [leader for leader in leaders if leader is not hottest and leader[0] != "Top copy"]
+            leaders = [("Hot spot", *hottest[1:]), *others]
+        if first := next((row for row in host if not self._is_drivers_thread(symbols[row.symbol])), None):
+            leaders += [("Longest wait", Side.HOST, first)] * (symbols[first.symbol].role is Role.WAITING)
+        return [self._highlight(*leader) for leader in leaders]
 
     def balance(self) -> list[Share]:
         """Empty where all the time is of one sort, or where host and device are not measured alike.
 
-        Threads that only wait are left out: their time is no work. Waiting in an MPI or GPU call is part of those.
+        Waiting in an MPI or GPU call is part of those. The threads of a GPU's driver are left out.
         """
         units = {metric.unit for side in (Side.HOST, Side.DEVICE) if (metric := self.metric(side))}
         shares = [share for share in (*self._host_shares(), *self._device_shares()) if share.value > 0]
-        has_contrast = any(share.side is Side.DEVICE or "calls" in share.activity for share in shares)
-        return shares if len(shares) > 1 and len(units) == 1 and has_contrast else []
+        return shares if len(shares) > 1 and len(units) == 1 else []
 
     def _measured(self, side: Side) -> list[Sum]:
         metric = self.metrics.get(side)
-        return [] if metric is None else [row for row in self.ranked(side) if weight(row, metric) > 0]
+        if metric is None or not self.adds_up(side):
+            return []
+        return [row for row in self.ranked(side) if weight(row, metric) > 0]
 
     def _claim(self, side: Side, row: Sum) -> tuple[bool, float]:
         """Samples see inside timers, so they name the host's hot spot wherever they cover most of its work."""
@@ -107,12 +160,10 @@ class ProfileAnalysis:
             weight(each, host) for each in self._measured(Side.HOST) if not self.is_waiting(symbols[each.symbol])
         )
         # A sample with neither a symbol nor a library says less than any timer.
-        named = [
-            each
-            for each in self._measured(Side.SAMPLES)[:1]
-            if symbols[each.symbol].category is not Category.UNKNOWN_CODE
-        ]
-        overruled = Side.HOST if self.total(Side.SAMPLES) >= busy / 2 and (named or not busy) else Side.SAMPLES
+        samples = [each for each in self._measured(Side.SAMPLES) if not self.is_waiting(symbols[each.symbol])]
+        is_named = any(symbols[each.symbol].category is not Category.UNKNOWN_CODE for each in samples[:1])
+        sampled = sum(weight(each, self.metrics[Side.SAMPLES]) for each in samples)
+        overruled = Side.HOST if sampled >= busy / 2 and (is_named or not busy) else Side.SAMPLES
         return is_time, 0 if side is overruled else weight(row, self.metrics[side])
 
     def _highlight(self, label: str, side: Side, row: Sum) -> Highlight:
@@ -123,6 +174,8 @@ class ProfileAnalysis:
         share = figures.percent(figures.ratio(value, self.total(side)))
         remark = self._remark(side, self.profile.symbols[row.symbol])
         whole = "the total" if side is Side.HOST and Side.DEVICE not in self.metrics else _WHOLES[side]
+        whole += " as recorded" if self.lacks_rows(side) else ""
+        size = f"at least {size}" if row.symbol in self.too_low(side) else size
         # Negative values in a damaged file can make a total smaller than its parts.
         portion = f", {share} of {whole}" if value <= self.total(side) * 1.001 else ""
         return Highlight(label, side, row.symbol, size + calls + portion, remark)
@@ -132,19 +185,22 @@ class ProfileAnalysis:
             around = (each for each in self.profile.symbols if each.kind is Kind.SAMPLE and each.sampled_in)
             timers = listed((each.short_name for each in around), 3)
             return "no symbol was found" + (f"; sampled inside {timers}" if timers else "")
+        if symbol.role is Role.WAITING:
+            return "it only waits, so look at what it waits for"
         return "code that no timer of its own covers" if symbol.category in _CATCH_ALL else ""
 
     def _host_shares(self) -> Iterator[Share]:
-        sums = dict.fromkeys(["own work", "GPU calls", "MPI calls"], 0.0)
+        sums = dict.fromkeys(["own work", "GPU calls", "MPI calls", "waiting"], 0.0)
         for row in self._measured(Side.HOST):
             symbol = self.profile.symbols[row.symbol]
-            if self.is_waiting(symbol) and symbol.category not in _ACTIVITIES:
-                continue
-            sums[_ACTIVITIES.get(symbol.category, "own work")] += weight(row, self.metrics[Side.HOST])
+            if not self._is_drivers_thread(symbol):
+                activity = _ACTIVITIES.get(symbol.category, "waiting" if symbol.role is Role.WAITING else "own work")
+                sums[activity] += weight(row, self.metrics[Side.HOST])
         yield from (Share(Side.HOST, activity, value) for activity, value in sums.items())
         # Where there are no host rows, each launch may give the time that the host spent in its call.
         for index, metric in enumerate(self.profile.metrics):
-            if metric.role is MetricRole.LAUNCH_TIME and self.metrics.get(Side.DEVICE) not in (None, index):
+            is_beside = self.metrics.get(Side.DEVICE) not in (None, index) and self.adds_up(Side.DEVICE)
+            if metric.role is MetricRole.LAUNCH_TIME and is_beside:
                 yield Share(Side.HOST, "GPU calls", self.totals.sides[Side.DEVICE].total(index))
 
     def _device_shares(self) -> Iterator[Share]:

@@ -8,76 +8,107 @@ import numpy as np
 
 from profrepair.analysis.hot_spots import ProfileAnalysis
 from profrepair.analysis.selection import place_of
-from profrepair.model import Category, Profile
-from profrepair.model.totals import Cells, Floats, Indexes, Side, weight
+from profrepair.model import Category
+from profrepair.model.totals import Floats, Indexes, Side, adds_up, weight
 
 _CELLS_AT_ONCE = 1_000_000
 _MOST_UNEVEN = 5
 
 
 class Peers(NamedTuple):
-    """What is compared. A rank whose file is empty is none of them: it would lower every mean."""
+    """What is compared: those that have rows on one side, or may have lost them."""
 
     noun: str
     labels: list[str]
     of_thread: Indexes
+    """For each thread that is part of one, its index in `labels`."""
+    threads: Indexes
+    """For each, its first thread."""
 
 
 class Spread(NamedTuple):
-    """How one name's value is spread over the ranks or threads."""
+    """How one name's value is spread over the ranks or threads. Lost values are left out of every figure."""
 
     symbol: int
     values: Floats
-    """One for each peer."""
+    """One for each peer. NaN where it is lost."""
     mean: float
     maximum: float
     slowest: str
+    certain_excess: float
+    """How far the slowest is above the mean, whatever the lost values were."""
 
     @property
     def ratio(self) -> float | None:
         """None where negative values make it meaningless."""
-        return round(float(self.maximum / self.mean), 3) if self.mean > 0 and self.values.min() >= 0 else None
+        return self.maximum / self.mean if self.mean > 0 and not (self.values < 0).any() else None
 
     @property
-    def excess(self) -> float:
-        return self.maximum - self.mean
+    def lost(self) -> int:
+        return int(np.isnan(self.values).sum())
 
 
-def peers_of(profile: Profile, cells: Cells) -> Peers | None:
-    present = np.flatnonzero(np.bincount(cells.thread))
-    places = [place_of(profile.threads[index]) for index in present]
+def peers_of(analysis: ProfileAnalysis, side: Side) -> Peers | None:
+    threads, losses = analysis.profile.threads, analysis.losses(side)
+    present = np.flatnonzero(losses.is_damaged | (np.bincount(losses.cells.thread, minlength=len(threads)) > 0))
+    places = [place_of(threads[index]) for index in present]
     by_rank = len({place[0] for place in places}) > 1
     names = [str(place[0]) if by_rank else ".".join(map(str, place)) for place in places]
     columns = {name: column for column, name in enumerate(dict.fromkeys(names))}
-    of_thread = np.zeros(len(profile.threads), np.int32)
+    of_thread = np.zeros(len(threads), np.int32)
     of_thread[present] = [columns[name] for name in names]
-    return Peers("rank" if by_rank else "thread", list(columns), of_thread) if len(columns) > 1 else None
+    first = present[np.unique(of_thread[present], return_index=True)[1]].astype(np.int32)
+    return Peers("rank" if by_rank else "thread", list(columns), of_thread, first) if len(columns) > 1 else None
 
 
-def spreads(cells: Cells, peers: Peers, symbols: list[int], metric: int) -> Iterator[Spread]:
+def spreads(analysis: ProfileAnalysis, side: Side, peers: Peers, symbols: list[int], metric: int) -> Iterator[Spread]:
     """Ranks are meant to do alike, so one that never ran a routine counts as zero. Threads have their own jobs."""
+    if not adds_up(analysis.profile.metrics[metric].role):
+        return
+    losses = analysis.losses(side)
     step = max(_CELLS_AT_ONCE // len(peers.labels), 1)
     for batch in (symbols[start : start + step] for start in range(0, len(symbols), step)):
-        for symbol, values in zip(batch, cells.grid(batch, cells.exclusive[:, metric], peers.of_thread), strict=True):
-            filled = np.where(np.isfinite(values), values, 0)
-            compared = len(values) if peers.noun == "rank" else np.count_nonzero(~np.isnan(values))
-            if compared > 1:
-                slowest = int(filled.argmax())
-                yield Spread(symbol, filled, (filled / compared).sum(), filled[slowest], peers.labels[slowest])
+        grid = losses.cells.grid(batch, losses.cells.exclusive[:, metric], peers.of_thread)
+        for symbol, values, is_lost in zip(batch, grid, losses.grid(batch, metric, peers.of_thread), strict=True):
+            has_value = np.isfinite(values)
+            is_compared = ~is_lost & (has_value | (peers.noun == "rank"))
+            if (compared := int(is_compared.sum())) < 2:
+                continue
+            filled = np.where(has_value, values, 0)
+            slowest = int(np.where(is_compared, filled, -np.inf).argmax())
+            mean, maximum = float((filled[is_compared] / compared).sum()), float(filled[slowest])
+            # The spread would be most even if each lost value equalled the greatest.
+            excess = (maximum - mean) * compared / (compared + int(is_lost.sum()) + losses.unplaced)
+            yield Spread(symbol, np.where(is_lost, np.nan, filled), mean, maximum, peers.labels[slowest], excess)
+
+
+def uneven(analysis: ProfileAnalysis, side: Side, peers: Peers, metric: int) -> Iterator[Spread]:
+    """The work that is worth a look: a twentieth above the mean, and a thousandth of all that a rank does."""
+    symbols, least = analysis.profile.symbols, _work_of_one(analysis, side, peers, metric) / 1000
+    rows = [row.symbol for row in analysis.totals.sides[side].sums if weight(row, metric) > least]
+    busy = [symbol for symbol in rows if not analysis.is_waiting(symbols[symbol])]
+    # The root timer of a main thread does other work than those of the threads that it starts.
+    alike = [symbol for symbol in busy if peers.noun == "rank" or symbols[symbol].category is not Category.ROOT]
+    for spread in spreads(analysis, side, peers, alike, metric):
+        if spread.certain_excess > max((spread.maximum - spread.certain_excess) / 20, least):
+            yield spread
+
+
+def _work_of_one(analysis: ProfileAnalysis, side: Side, peers: Peers, metric: int) -> float:
+    """Of ranks, the least that an undamaged one does: unlike their mean, no loss can lower that."""
+    if peers.noun != "rank":
+        return analysis.total(side) / len(peers.labels)
+    losses, count = analysis.losses(side), len(peers.labels)
+    values = np.nan_to_num(losses.cells.exclusive[:, metric], posinf=0, neginf=0)
+    sums = np.bincount(peers.of_thread[losses.cells.thread], values, count)
+    whole = np.delete(sums, peers.of_thread[losses.is_damaged])
+    return float(whole.min() if len(whole) else sums.mean())
 
 
 def most_uneven(analysis: ProfileAnalysis) -> Iterator[tuple[Side, Peers, list[Spread]]]:
     """For the host and the devices, the routines whose slowest rank is furthest above the mean."""
-    symbols = analysis.profile.symbols
     for side in (Side.HOST, Side.DEVICE):
         metric = analysis.metrics.get(side)
-        if metric is None or not (peers := peers_of(analysis.profile, cells := analysis.totals.sides[side])):
-            continue
-        # Worth a look: a twentieth above the mean, and a thousandth of all that a rank does.
-        least = analysis.total(side) / len(peers.labels) / 1000
-        rows = [row.symbol for row in cells.sums if weight(row, metric) > least]
-        busy = [symbol for symbol in rows if not analysis.is_waiting(symbols[symbol])]
-        # The root timer of a main thread does other work than those of the threads that it starts.
-        alike = [symbol for symbol in busy if peers.noun == "rank" or symbols[symbol].category is not Category.ROOT]
-        found = (each for each in spreads(cells, peers, alike, metric) if each.excess > max(each.mean / 20, least))
-        yield side, peers, heapq.nlargest(_MOST_UNEVEN, found, key=lambda spread: spread.excess)
+        if metric is not None and analysis.adds_up(side) and (peers := peers_of(analysis, side)):
+            found = uneven(analysis, side, peers, metric)
+            yield side, peers, heapq.nlargest(_MOST_UNEVEN, found, key=lambda spread: spread.certain_excess)

@@ -55,6 +55,10 @@ class Stacks:
         self._leaf = np.array([path[-1] if path else 0 for path in self._paths], np.int32)
         self._is_path = np.array([len(path) > 1 for path in self._paths], bool)
 
+    @staticmethod
+    def symbol_of(stack: int) -> int:
+        return stack // 2
+
     def frames_of(self, stack: int) -> tuple[int, ...]:
         """Indexes into `frames`, the outermost first."""
         symbol, is_cut = divmod(stack, 2)

@@ -16,13 +16,20 @@ _LONGEST_NS = 1 << 62
 class Lane(NamedTuple):
     thread: Thread
     launches: Launches
-    name: str
+    track: str
+    """Its stream, or all that a thread without streams does."""
+    level: int
+    """Above 0 for launches that overlap others. For calls that nest, their depth."""
     is_made_up: bool
     rows: NDArray[np.intp]
     """Indexes into `launches`, in order of time."""
     start: NDArray[np.int64]
     """Nanoseconds after the profile's earliest start."""
     end: NDArray[np.int64]
+
+    @property
+    def name(self) -> str:
+        return f"{self.track}, overlap {self.level}" if self.level else self.track
 
 
 def has_real_starts(launches: Launches) -> bool:
@@ -52,7 +59,8 @@ def _lanes(thread: Thread, launches: Launches, origin: int) -> Iterator[Lane]:
     is_sound &= np.abs(start) < _LONGEST_NS // 2
     streams = launches.columns.get(launches.stream_column or "")
     streams = np.full(len(launches), -1.0) if streams is None else np.nan_to_num(streams, nan=-1)
-    ordered = np.flatnonzero(is_sound)[np.lexsort((start[is_sound], streams[is_sound]))]
+    # Of those that start together the longest comes first, so that a caller stands above its callee.
+    ordered = np.flatnonzero(is_sound)[np.lexsort((-length[is_sound], start[is_sound], streams[is_sound]))]
     for rows in _runs(ordered, streams[ordered]):
         name = "launches" if streams[rows[0]] < 0 else f"stream {streams[rows[0]]:.0f}"
         begins = start[rows].astype(np.int64)
@@ -60,8 +68,7 @@ def _lanes(thread: Thread, launches: Launches, origin: int) -> Iterator[Lane]:
         levels = _levels(begins, ends)
         by_level = np.argsort(levels, kind="stable")
         for level, at in enumerate(_runs(by_level, levels[by_level])):
-            title = f"{name}, overlap {level}" if level else name
-            yield Lane(thread, launches, title, not is_real, rows[at], begins[at], ends[at])
+            yield Lane(thread, launches, name, level, not is_real, rows[at], begins[at], ends[at])
 
 
 def _runs(rows: NDArray[np.intp], keys: NDArray[np.generic]) -> list[NDArray[np.intp]]:

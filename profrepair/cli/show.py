@@ -23,6 +23,11 @@ class Order(StrEnum):
     NAME = "name"
 
 
+class Format(StrEnum):
+    TEXT = "text"
+    MARKDOWN = "markdown"
+
+
 def show(
     path: Annotated[str, typer.Argument(help="A profile, or the folder of a run or a job.", show_default=False)],
     html: Annotated[str | None, typer.Option(metavar="FILE", help="Write a page that works offline.")] = None,
@@ -37,13 +42,20 @@ def show(
         list[str] | None, typer.Option(metavar="DIR", help="Show source lines from this folder. Repeatable.")
     ] = None,
     source_format: From = None,
+    output_format: Annotated[
+        Format, typer.Option("--format", help="markdown gives the overview for a merge request or a job summary.")
+    ] = Format.TEXT,
 ) -> None:
-    """Show where the time went, in the terminal or on a page."""
+    """Show where the time went, in the terminal, as Markdown or on a page."""
     from profrepair.engine import destinations
     from profrepair.engine.config.options import Options
     from profrepair.engine.input.sources import Sources
     from profrepair.engine.load.loading import load_for_command
 
+    if output_format is Format.MARKDOWN and (html is not None or routine is not None):
+        raise ProfrepairError(
+            f"--format markdown gives the overview, so it cannot go with --{'html' if html is not None else 'routine'}"
+        )
     if html is not None:
         if routine is not None:
             raise ProfrepairError("--routine is for the terminal: the page can look inside every routine")
@@ -61,6 +73,7 @@ def show(
     allow_any_values()
     # A profile can name any file as its source, and a page is made to be passed on.
     showing = ShowContent(path, loaded.findings, Sources(folders, only_in_folders=True) if folders else None)
+    showing.flags = [word for folder in folders for word in ("--source", folder)]
     showing.notes += [f"Not read: {problem.path}: {problem.message}." for problem in loaded.problems[:5]]
     showing.notes += [f"Not shown: {name}." for name in loaded.passed_over[:5]]
     showing.add(loaded.profiles, threads or (), metric)
@@ -71,6 +84,11 @@ def show(
         destinations.check_file(html, [path, *page.source_paths])
         destinations.write_file(html, [page.content])
         console.complain([Line(f"Wrote {html} ({len(page.content) / 1e6:.1f} MB)", wraps=False)])
+    elif output_format is Format.MARKDOWN:
+        from profrepair.show.markdown import markdown
+
+        with console.standard_output() as stream:
+            stream.write(markdown(showing, layout.View(top=top, order=order)))
     else:
         width = shutil.get_terminal_size().columns if sys.stdout.isatty() else 80
         view = layout.View(min(max(width, _NARROWEST), _WIDEST), top, order)

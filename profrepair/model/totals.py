@@ -32,7 +32,10 @@ class Side(StrEnum):
 
 
 class Total(Record):
-    """One name's values, summed over all threads. None stands for a value that the profile does not give."""
+    """One name's values, summed over all threads. None stands for a value that the profile does not give.
+
+    Of a ratio they are the threads' mean, and of a minimum or a maximum their extreme.
+    """
 
     name: str
     short_name: str
@@ -69,16 +72,17 @@ class Cells:
     exclusive: Floats
     inclusive: Floats
     roles: Sequence[MetricRole] = ()
-    """Of the metrics. A minimum or a maximum is not added up."""
+    """Of the metrics. They say how values are combined."""
 
     def __len__(self) -> int:
         return len(self.symbol)
 
     def where(self, mask: Mask) -> "Cells":
-        if mask.all():
-            return self
-        values = self.calls[mask], self.exclusive[mask], self.inclusive[mask]
-        return Cells(self.thread[mask], self.symbol[mask], *values, self.roles)
+        return self if mask.all() else self.at(mask)
+
+    def at(self, rows: Mask | NDArray[np.intp]) -> "Cells":
+        values = self.calls[rows], self.exclusive[rows], self.inclusive[rows]
+        return Cells(self.thread[rows], self.symbol[rows], *values, self.roles)
 
     @cached_property
     def sums(self) -> list[Sum]:
@@ -87,13 +91,16 @@ class Cells:
         present = np.flatnonzero(np.bincount(places))
 
         def summed(columns: Iterable[Floats]) -> list[list[float]]:
-            by_column = [_combine(places, *pair)[present] for pair in zip_longest(columns, self.roles)]
+            by_column = [combine(places, *pair)[present] for pair in zip_longest(columns, self.roles)]
             return np.array(by_column).reshape(len(by_column), len(present)).T.tolist()
 
         calls = add_up(places, self.calls)[present].tolist()
         return list(map(Sum, present.tolist(), calls, summed(self.exclusive.T), summed(self.inclusive.T)))
 
     def total(self, metric: int) -> float:
+        """Zero for a metric that does not add up."""
+        if self.roles and not adds_up(self.roles[metric]):
+            return 0
         column = self.exclusive[:, metric]
         finite = np.isfinite(column)
         with np.errstate(over="ignore"):
@@ -102,15 +109,17 @@ class Cells:
     def has(self, metric: int) -> bool:
         return bool(np.isfinite(self.exclusive[:, metric]).any() or np.isfinite(self.inclusive[:, metric]).any())
 
-    def grid(self, symbols: Sequence[int], values: Floats, column_of_thread: Indexes) -> Floats:
+    def grid(
+        self, symbols: Sequence[int], values: Floats, column_of_thread: Indexes, role: MetricRole | None = None
+    ) -> Floats:
         """A row for each of `symbols`, with the sums of `values` in the threads' columns. NaN where it never ran."""
         count, width = len(symbols), int(column_of_thread.max(initial=0)) + 1
         # All other symbols go into one more row, which is cheaper than picking out these.
-        start_of_row = np.full(max(int(self.symbol.max(initial=0)), *symbols, 0) + 1, count * width)
+        start_of_row = np.full(max(int(self.symbol.max(initial=0)), max(symbols, default=0)) + 1, count * width)
         start_of_row[list(symbols)] = np.arange(count) * width
         places = start_of_row[self.symbol]
         places += column_of_thread[self.thread]
-        return add_up(places, values, (count + 1) * width).reshape(count + 1, width)[:count]
+        return combine(places, values, role, (count + 1) * width).reshape(count + 1, width)[:count]
 
 
 def allow_any_values() -> None:
@@ -131,10 +140,17 @@ def add_up(places: NDArray[np.integer], values: Floats, size: int = 0) -> Floats
     return sums
 
 
-def _combine(places: NDArray[np.intp], values: Floats, role: MetricRole | None) -> Floats:
-    if role is None or not role.is_extreme:
-        return add_up(places, values)
-    extremes = np.full(int(places.max(initial=-1)) + 1, np.nan)
+def adds_up(role: MetricRole) -> bool:
+    return role is not MetricRole.RATIO and not role.is_extreme
+
+
+def combine(places: NDArray[np.integer], values: Floats, role: MetricRole | None, size: int = 0) -> Floats:
+    """As `add_up`, but ratios give their mean, and minima or maxima their extreme."""
+    if role is None or adds_up(role):
+        return add_up(places, values, size)
+    if role is MetricRole.RATIO:
+        return add_up(places, values, size) / add_up(places, np.where(np.isfinite(values), 1.0, np.nan), size)
+    extremes = np.full(max(int(places.max(initial=-1)) + 1, size), np.nan)
     (np.fmin if role.is_minimum else np.fmax).at(extremes, places, values)
     return extremes
 
@@ -281,11 +297,20 @@ def metric_named(profile: Measurements, name: str) -> int:
 
 
 def usual_metric(profile: Measurements, cells: Cells) -> int | None:
-    """The first metric that these rows have values for, a time before any count.
+    """Of the metrics that these rows have values for: wall time, or device time for a device's work; else the first.
 
-    Copies decide only where there is nothing else: without CUPTI, PGI times them on the device, and no kernel.
+    A time comes before any count, and what does not add up comes last. Copies decide only where there is nothing else:
+    without CUPTI, PGI times them on the device, and no kernel.
     """
     is_copy = np.array([symbol.kind is Kind.COPY for symbol in profile.symbols], bool)
-    others = cells.where(~is_copy[cells.symbol])
-    measured = [metric for metric in range(len(profile.metrics)) if cells.has(metric)]
-    return min(measured, key=lambda at: (not others.total(at), profile.metrics[at].unit != "us"), default=None)
+    is_kernel = np.array([symbol.kind is Kind.KERNEL for symbol in profile.symbols], bool)
+    others = cells.where(~_spread(is_copy, cells.symbol))
+    is_on_device = len(others) < len(cells) or _spread(is_kernel, cells.symbol).any()
+
+    def unfitness(index: int) -> tuple[bool, ...]:
+        role = profile.metrics[index].role
+        is_devices_own = is_on_device and role is MetricRole.DEVICE_TIME
+        is_time, is_wall_time = profile.metrics[index].unit == "us", role is MetricRole.WALL_TIME
+        return not adds_up(role), not others.total(index), not is_devices_own, not is_wall_time, not is_time
+
+    return min((index for index in range(len(profile.metrics)) if cells.has(index)), key=unfitness, default=None)

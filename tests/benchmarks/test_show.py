@@ -32,7 +32,7 @@ def test_page(benchmark, run):
             page.wait_for_selector("text=Nothing matches")
             usable.append(time.perf_counter() - started)
             page.click("text=Heat map")
-            page.wait_for_selector("#heat image")
+            page.wait_for_selector("#heat .slowest")
             heat_map.append(time.perf_counter() - started - usable[-1])
             assert not troubles
 

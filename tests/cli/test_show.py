@@ -14,7 +14,9 @@ def show(*arguments, **options):
     done = run_cli("show", *arguments, **options)
     assert (done.returncode, done.stderr) == (0, "")
     # A command to copy is never cut.
-    assert all(cell_len(line) <= 80 for line in done.stdout.splitlines() if "profrepair check" not in line)
+    assert all(
+        cell_len(line) <= 80 for line in done.stdout.splitlines() if not re.search("profrepair (check|fix) ", line)
+    )
     return done.stdout
 
 
@@ -89,15 +91,19 @@ def test_a_metric_is_picked_by_name():
     assert "Device: cputime" in show(PGI / "kernel-time-right" / "cuda_profile_0.log", "--metric", "CPUTIME")
 
 
-@pytest.mark.parametrize(("run", "verdict"), [("flat", "yes"), ("full-disk-rows", "no; 1 error: cut-short")])
-def test_trust_is_one_line(run, verdict):
-    assert re.search(f"^Trusted +{verdict}.*\nHot spot", show(RECORDED / run), re.MULTILINE)
+@pytest.mark.parametrize(
+    ("run", "verdict"), [("flat", "no errors or warnings found"), ("full-disk-rows", "1 error: cut-short")]
+)
+def test_it_says_what_a_check_found_and_no_more(run, verdict):
+    text = show(RECORDED / run)
+    assert re.search(f"^Checked +{verdict}", text, re.MULTILINE)
+    assert "trust" not in text.lower()
 
 
 def test_a_rank_that_is_no_profile_any_more_costs_the_trust(tmp_path):
     run = writable_copy(RECORDED / "flat", tmp_path)
     (run / "profile.3.0.0").write_text("version https://git-lfs.github.com/spec/v1\n")
-    assert re.search("^Trusted +no", show(run), re.MULTILINE)
+    assert re.search("^Checked +1 error", show(run), re.MULTILINE)
 
 
 def test_the_routine_that_pgprof_cannot_open():
@@ -118,7 +124,9 @@ def test_the_lines_of_a_real_routine():
 
 def test_callers_and_callees():
     text = show(RECORDED / "callpath2", "--routine", "step")
-    assert [row[0] for row in table(text, "Called by")] == ["taupreload_main"]
+    callers = [row[0] for row in table(text, "Called by")]
+    assert callers[0] == "taupreload_main"
+    assert callers[1].startswith("The figures are this routine's own")
     assert {row[0] for row in table(text, "Calls")} == {"relax", "halo", "MPI_Allreduce()"}
 
 
@@ -136,7 +144,7 @@ def test_a_job_shows_each_profile_and_what_its_log_says(tmp_path):
     )
     text = show(job)
     assert text.count("Hot spot") == 3
-    assert re.search("^Trusted +no.*kernel-time-mismatch", text, re.MULTILINE)
+    assert re.search("^Checked +1 error.*kernel-time-mismatch", text, re.MULTILINE)
     assert "slurm-1.out:1" in text
     assert show(job, "--from", "tau").count("Hot spot") == 1
 
@@ -163,4 +171,4 @@ def test_a_run_with_a_rank_that_cannot_be_read_is_not_trusted(tmp_path):
     (run / "profile.4.0.0").symlink_to("purged")
     done = run_cli("show", run)
     assert done.returncode == 2
-    assert re.search("^Trusted +no; 1 error: not-checked", done.stdout, re.MULTILINE)
+    assert re.search("^Checked +1 error: not-checked", done.stdout, re.MULTILINE)

@@ -63,17 +63,17 @@ def test_every_view_works_by_keyboard(opened):
     assert page.inner_text("#detail h2") == "MPI_Finalize()"
     page.focus("#tab-0")
     press("ArrowRight")
-    page.wait_for_selector("#heat image")
-    press("Tab", "Tab", "Tab", "ArrowRight")
+    page.wait_for_selector("#heat .slowest")
+    press("Tab", "Tab", "Tab", "Tab", "ArrowRight")
     assert page.inner_text(".readout") == "MPI_Init() on rank 1: 438.3 ms, 1.14 × the mean"  # noqa: RUF001
     press("Enter")
     assert page.inner_text("#detail h2") == "MPI_Init()"
     page.focus("#tab-0")
     press("ArrowRight", "ArrowRight", "Tab", "Tab", "ArrowDown", "ArrowDown", "ArrowDown", "ArrowRight", "Enter")
-    assert page.inner_text(".readout").startswith("MPI_Finalize(): 224.1 ms")
+    assert page.inner_text(".readout").startswith("MPI_Finalize(): 54.45 ms")
     assert "MPI_Init()" not in page.inner_text("#flame")
     press("Escape")
-    assert page.inner_text(".readout").startswith("all threads: 1.859 s")
+    assert page.inner_text(".readout").startswith("rank 1: 51")
 
 
 def test_it_follows_the_systems_theme_and_can_switch(opened):
@@ -88,7 +88,7 @@ def test_a_loss_stands_above_all_else(opened, tmp_path):
     run = writable_copy(RECORDED / "full-disk-rows", tmp_path)
     run_cli("fix", "--unsafe", run)
     page = opened(run)
-    assert "data-lost" in page.inner_text("main > section:first-of-type")
+    assert "data-lost" in page.inner_text("#findings")
     assert "errors before you trust" in page.inner_text("#findings h2")
 
 
@@ -137,8 +137,7 @@ def test_names_stay_text_in_tables_and_the_heat_map(opened, tmp_path):
     page.click("#tabs >> text=Flame graph")
     assert set(MARKUP) < set(page.locator("#flame button").all_inner_texts())
     page.click("#tabs >> text=Heat map")
-    page.wait_for_selector("#heat image")
-    assert [text.rsplit(maxsplit=1)[0] for text in page.locator("#heat .ytick").all_text_contents()] == MARKUP
+    assert page.locator("#heat .name").all_text_contents() == MARKUP
     assert page.title().startswith(str(tmp_path))
 
 
@@ -146,10 +145,9 @@ def test_the_timeline_draws_and_zooms(opened, tmp_path):
     launches = [(MARKUP[2], 100, 50, 1), ("copy", 120, 80, 2)]
     page = opened(saved(trace_profile(launches), tmp_path / "trace.json"))
     page.click("#tabs >> text=Timeline")
-    page.wait_for_selector(".legendtext")
-    assert page.locator(".legendtext").all_text_contents() == ["copy", MARKUP[2]]
+    assert page.locator(".legend .code").all_text_contents() == ["copy", MARKUP[2]]
     page.click("text=Zoom in")
-    assert page.evaluate("document.querySelector('.chart').layout.xaxis.range") == [25, 75]
+    assert "range=25000_75000" in page.url
 
 
 def test_a_profile_with_no_threads_has_a_page(opened, tmp_path):

@@ -1,4 +1,4 @@
-"""Joins the data, the page's own script and Plotly into one file."""
+"""Joins the data, the style and the script into one file."""
 
 import base64
 import hashlib
@@ -15,7 +15,7 @@ from profrepair.core.version import __version__
 from profrepair.show.content import ShowContent
 from profrepair.show.page.content import findings_of, profile_content
 
-_SCRIPTS = ("basics", "table", "detail", "charts", "flame", "main")
+_SCRIPTS = ("dom", "figures", "state", "table", "detail", "heat_map", "flame_graph", "flame_view", "timeline", "main")
 
 
 class Page(NamedTuple):
@@ -26,7 +26,9 @@ class Page(NamedTuple):
 
 def document(showing: ShowContent, order: str = "self") -> Page:
     details = [Details(analysis, showing.sources) for analysis in showing.analyses]
-    profiles = [profile_content(*each, 1 / len(details)) for each in zip(showing.analyses, details, strict=True)]
+    profiles = [
+        profile_content(*each, showing, 1 / len(details)) for each in zip(showing.analyses, details, strict=True)
+    ]
     for profile in profiles:
         profile["name"] = profile["path"].removeprefix(printable(showing.path).rstrip("/") + "/")
     content = {
@@ -35,21 +37,15 @@ def document(showing: ShowContent, order: str = "self") -> Page:
         "notes": list(map(printable, showing.notes)),
         "order": order,
     }
-    script, plotly = '"use strict";\n' + "\n".join(_asset(f"{name}.js") for name in _SCRIPTS), ""
-    # Plotly is most of the file's size.
-    if any(profile["peers"] or profile["timeline"] for profile in profiles):
-        from plotly.offline import get_plotlyjs  # type: ignore[import-untyped]
-
-        plotly = get_plotlyjs()
+    script = '"use strict";\n' + "\n".join(_asset(f"{name}.js") for name in _SCRIPTS)
     text = Template(_asset("page.html")).substitute(
         title=html.escape(printable(showing.path)),
         version=__version__,
         style=_asset("page.css"),
         # Within a script element, only "<" can begin something that is not text.
         data=orjson.dumps(content, option=orjson.OPT_SERIALIZE_NUMPY).decode().replace("<", "\\u003c"),
-        hashes=" ".join(map(_hash, filter(None, [script, plotly]))),
+        script_hash=_hash(script),
         script=script,
-        plotly=plotly,
     )
     return Page(text.encode(), [found[0] for each in details for found in each.source_files.values() if found])
 
@@ -59,6 +55,6 @@ def _asset(name: str) -> str:
 
 
 def _hash(script: str) -> str:
-    """The browser runs these scripts and no other, whatever a name in the profile holds."""
-    analysis = hashlib.sha256(script.replace("\r\n", "\n").encode()).digest()
-    return f"'sha256-{base64.b64encode(analysis).decode()}'"
+    """The browser runs this script and no other, whatever a name in the profile holds."""
+    digest = hashlib.sha256(script.replace("\r\n", "\n").encode()).digest()
+    return f"'sha256-{base64.b64encode(digest).decode()}'"

@@ -13,12 +13,14 @@ from rich.cells import cell_len, set_cell_size
 from profrepair.analysis import figures
 from profrepair.core.text import printable
 from profrepair.model import Metric
-from profrepair.model.totals import Floats, Side, Sum, or_zero, weight
+from profrepair.model.totals import Floats, Side, Sum, adds_up, or_zero, weight
 from profrepair.names.display import bare, clipped, fitted
 from profrepair.reports.styled import Line, Span
+from profrepair.show.heading import TOO_LOW
 
 COLOURS = {Side.DEVICE: "green", Side.HOST: "blue", Side.SAMPLES: "magenta", Side.REGIONS: "cyan"}
 LABEL_WIDTH = 13
+LOST = "?"
 _MOST_WRAPPED_LINES = 12
 _EIGHTHS = " ▏▎▍▌▋▊▉"
 _HEIGHTS = "▁▂▃▄▅▆▇█"
@@ -43,6 +45,7 @@ class Named(NamedTuple):
     """Tells it from others of its name."""
     depth: int = 0
     is_dim: bool = False
+    is_too_low: bool = False
 
 
 def bar(share: float, width: int) -> str:
@@ -51,10 +54,12 @@ def bar(share: float, width: int) -> str:
 
 
 def sparkline(values: Floats, width: int) -> str:
-    """Where there are more values than columns, each column shows the greatest of its own."""
-    peaks = np.array([part.max() for part in np.array_split(np.nan_to_num(values), min(width, len(values)))])
-    heights = np.clip(peaks / (peaks.max() if peaks.max() > 0 else 1), 0, 1) * (len(_HEIGHTS) - 1)
-    return "".join(_HEIGHTS[round(height)] for height in heights).ljust(min(width, len(values)))
+    """Where there are more values than columns, each column shows the greatest of its own. NaN is a lost value."""
+    peaks = np.array([np.fmax.reduce(part) for part in np.array_split(values, min(width, len(values)))])
+    known = np.nan_to_num(peaks)
+    heights = np.clip(known / (known.max() if known.max() > 0 else 1), 0, 1) * (len(_HEIGHTS) - 1)
+    marks = (LOST if np.isnan(peak) else _HEIGHTS[round(height)] for peak, height in zip(peaks, heights, strict=True))
+    return "".join(marks)
 
 
 def labelled(label: str, text: str, view: View, style: str = "") -> Line:
@@ -103,6 +108,7 @@ def _names(given: Sequence[Named | str], room: int) -> list[str]:
             return clipped(printable(name), room)
         indent = "  " * min(name.depth, 3)
         place = f" {clipped(name.place, room // 2)}" if has_place and name.place else ""
+        place += f" {TOO_LOW}" * name.is_too_low
         return indent + fitted(name.name, max(room - len(indent) - cell_len(place), 2)) + place
 
     short = [written(name, False) for name in given]
@@ -127,8 +133,8 @@ class Measure:
         return math.nan if self.index is None else row.inclusive[self.index]
 
     def mean(self, row: Sum) -> float:
-        """With callees, as TAU's pprof gives it. A minimum or a maximum has none."""
-        if self.metric and self.metric.role.is_extreme:
+        """With callees, as TAU's pprof gives it. A ratio, a minimum or a maximum has none."""
+        if self.metric and not adds_up(self.metric.role):
             return math.nan
         whole = self.inclusive(row)
         return figures.ratio(self.own(row) if math.isnan(whole) else whole, row.calls)
@@ -145,11 +151,10 @@ class Measure:
         return sorted(rows, key=lambda row: -or_zero(key(row.values)))
 
 
-def timer_table(title: str, rows: Sequence[Named], measure: Measure, view: View) -> Iterator[Line]:
-    """A column that would be empty, or repeat another, is left out. So is one more where the names need its room."""
+def timer_columns(rows: Sequence[Named], measure: Measure, bar_width: int) -> dict[str, list[str]]:
+    """By their headings; the bars have none. A column that would be empty, or repeat another, is left out."""
     sums, metric = [row.values for row in rows], measure.metric
     longest = max(or_zero(measure.own(row)) for row in sums)
-    bar_width = 6 if view.width < 100 else 16
     own = [figures.amount(measure.own(row), metric) for row in sums]
     inclusive = [figures.amount(measure.inclusive(row), metric) for row in sums]
     is_sampled = measure.side is Side.SAMPLES
@@ -161,7 +166,12 @@ def timer_table(title: str, rows: Sequence[Named], measure: Measure, view: View)
         "samples" if is_sampled else "calls": [figures.count(row.calls) for row in sums],
         "mean": [] if is_sampled else [figures.amount(measure.mean(row), metric) for row in sums],
     }
-    columns = {head: cells for head, cells in columns.items() if set(cells) - {figures.MISSING}}
+    return {head: cells for head, cells in columns.items() if set(cells) - {figures.MISSING}}
+
+
+def timer_table(title: str, rows: Sequence[Named], measure: Measure, view: View) -> Iterator[Line]:
+    """One column gives way where the names need its room."""
+    columns = timer_columns(rows, measure, 6 if view.width < 100 else 16)
     room = view.width - sum(2 + max(map(len, [head, *cells])) for head, cells in columns.items())
     if room < min(max(cell_len(bare(row.name)) for row in rows), _WANTED_NAME_WIDTH):
         columns.pop("share" if view.order == "total" else "total", None)

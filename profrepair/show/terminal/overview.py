@@ -1,32 +1,36 @@
-"""The first screen: what ran, whether to trust it, and where its time went."""
+"""The first screen: what ran, what a check found, and where its time went."""
 
-import shlex
 import textwrap
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from profrepair.analysis import facts, figures
 from profrepair.analysis.details import INSIDE, Details
 from profrepair.analysis.events import event_sums
 from profrepair.analysis.hot_spots import HEADINGS, ProfileAnalysis
-from profrepair.analysis.imbalance import Spread, most_uneven
+from profrepair.analysis.imbalance import Peers, Spread, most_uneven
 from profrepair.analysis.places import location_of
 from profrepair.core.findings import Finding, Severity
 from profrepair.core.text import listed, plural, printable
-from profrepair.model import Profile
+from profrepair.model import MetricRole, Profile
 from profrepair.model.totals import Side, Sum, weight
 from profrepair.names.display import clipped, fitted
 from profrepair.reports.folding import fold, place_of
 from profrepair.reports.styled import Line, Span
+from profrepair.reports.text_report import Invocation
+from profrepair.show.content import ShowContent
+from profrepair.show.heading import heading_facts
 from profrepair.show.terminal import layout
 from profrepair.show.terminal.layout import LABEL_WIDTH, Measure, Named, View, aside, labelled
 
 _STYLES = {None: "green", Severity.NOTE: "cyan", Severity.WARNING: "yellow", Severity.ERROR: "red"}
+_TONES = {"sound": "green", "warning": "yellow", "error": "red"}
 _MOST_FINDINGS = 8
 
 
-def overview(analysis: ProfileAnalysis, view: View) -> Iterator[Line]:
+def overview(analysis: ProfileAnalysis, showing: ShowContent, view: View) -> Iterator[Line]:
     profile = analysis.profile
-    yield from heading(profile, view)
+    yield from heading(analysis, showing, view)
     for highlight in analysis.highlights():
         symbol = profile.symbols[highlight.symbol]
         name = fitted(symbol.short_name, view.width - LABEL_WIDTH)
@@ -45,16 +49,16 @@ def overview(analysis: ProfileAnalysis, view: View) -> Iterator[Line]:
         yield from _raw_fields(analysis, view)
 
 
-def heading(profile: Profile, view: View) -> Iterator[Line]:
-    kind = f"  {facts.kind_of(profile)}"
-    yield Line((_end_of(profile.path, view.width - len(kind)), "bold"), (kind, "dim"), wraps=False)
-    texts = (facts.what_ran(profile), facts.what_it_ran_on(profile))
-    ran = [part for text in texts for part in textwrap.wrap(printable(text), view.width - LABEL_WIDTH, max_lines=3)]
-    yield from (labelled("" if at else "Ran", text, view) for at, text in enumerate(ran))
-    if label := facts.label_text(profile):
-        yield labelled("Label", label, view)
-    trust = facts.trust_of(profile.findings)
-    yield labelled("Trusted", f"{trust.verdict}; {trust.reasons}", view, _STYLES[trust.severity])
+def heading(analysis: ProfileAnalysis, showing: ShowContent, view: View) -> Iterator[Line]:
+    kind = f"  {facts.kind_of(analysis.profile)}"
+    yield Line((_end_of(analysis.profile.path, view.width - len(kind)), "bold"), (kind, "dim"), wraps=False)
+    for fact in heading_facts(analysis, showing):
+        if fact.is_command:
+            yield Line((fact.label.ljust(LABEL_WIDTH), "bold"), fact.text, wraps=False)
+            continue
+        parts = textwrap.wrap(printable(fact.text), view.width - LABEL_WIDTH, max_lines=3, break_on_hyphens=False)
+        style = _TONES.get(fact.tone, "")
+        yield from (labelled("" if at else fact.label, text, view, style) for at, text in enumerate(parts))
 
 
 def _end_of(path: str, width: int) -> str:
@@ -64,10 +68,10 @@ def _end_of(path: str, width: int) -> str:
 def listing(analyses: Sequence[ProfileAnalysis], view: View) -> Iterator[Line]:
     """Two lines for each of many profiles."""
     for analysis in analyses:
-        profile, trust = analysis.profile, facts.trust_of(analysis.profile.findings)
-        verdict = f"  {trust.reasons.partition(':')[0]}" if trust.severity else ""
+        profile, checked = analysis.profile, facts.check_summary(analysis.profile.findings)
+        verdict = f"  {checked.counts}" if checked.severity else ""
         path = _end_of(profile.path, view.width - len(profile.format) - len(verdict) - 2)
-        yield Line((path, "bold"), (f"  {profile.format}", "dim"), (verdict, _STYLES[trust.severity]), wraps=False)
+        yield Line((path, "bold"), (f"  {profile.format}", "dim"), (verdict, _STYLES[checked.severity]), wraps=False)
         for hottest in analysis.highlights()[:1]:
             size = f"  {hottest.figures.partition(', ')[0]}"
             name = fitted(profile.symbols[hottest.symbol].short_name, max(view.width - len(size) - 2, 12))
@@ -89,7 +93,7 @@ def next_steps(path: str, has_findings: bool, has_rows: bool) -> Iterator[Line]:
     if has_findings or has_rows:
         yield Line()
     if has_findings:
-        yield Line(("For the findings: ", "dim"), f"profrepair check {shlex.quote(path)}", wraps=False)
+        yield Line(("For the findings: ", "dim"), Invocation([path]).command("check"), wraps=False)
     if has_rows:
         yield Line(("Add --routine NAME to look inside one, or --html FILE for a page to explore.", "dim"))
 
@@ -98,25 +102,45 @@ def measure_of(analysis: ProfileAnalysis, side: Side) -> Measure:
     return Measure(side, analysis.metrics.get(side), analysis.metric(side), analysis.total(side))
 
 
-def named(analysis: ProfileAnalysis, row: Sum) -> Named:
-    symbol = analysis.profile.symbols[row.symbol]
-    return Named(symbol.short_name, row, location_of(symbol, is_brief=True), is_dim=analysis.is_waiting(symbol))
+def named(analysis: ProfileAnalysis, side: Side, rows: Sequence[Sum]) -> list[Named]:
+    too_low = analysis.too_low(side)
+    return [
+        Named(symbol.short_name, row, location_of(symbol, True), 0, analysis.is_waiting(symbol), row.symbol in too_low)
+        for row in rows
+        for symbol in [analysis.profile.symbols[row.symbol]]
+    ]
+
+
+class SideTable(NamedTuple):
+    title: str
+    rows: list[Named]
+    measure: Measure
+    extent: str
+    """What the rows that are not shown hold, and the total."""
+
+
+def side_table(analysis: ProfileAnalysis, side: Side, view: View) -> SideTable:
+    measure = measure_of(analysis, side)
+    rows = measure.ordered(named(analysis, side, analysis.ranked(side)), view.order)
+    shown, rest = rows[: view.top or None], rows[view.top or len(rows) :]
+    parts = [f"{len(rest):,} more"] if rest else []
+    if measure.whole and len(rows) > 1:
+        remainder = figures.amount(sum(weight(row.values, measure.index) for row in rest), measure.metric)
+        whole = "at least " * analysis.lacks_rows(side) + figures.amount(measure.whole, measure.metric)
+        overlap = ", which the timers count too" if side is Side.SAMPLES else ""
+        parts = [*(f"{part} with {remainder}" for part in parts), f"{whole} in all{overlap}"]
+    if measure.metric and measure.metric.role is MetricRole.RATIO:
+        parts.append("a ratio does not add up, so each value is a mean over threads")
+    title = HEADINGS[side] + (f": {measure.metric.name}" if measure.metric else "")
+    return SideTable(title, shown, measure, "; ".join(parts))
 
 
 def _side_table(analysis: ProfileAnalysis, side: Side, view: View) -> Iterator[Line]:
-    measure = measure_of(analysis, side)
-    rows = measure.ordered([named(analysis, row) for row in analysis.ranked(side)], view.order)
-    shown, rest = rows[: view.top or None], rows[view.top or len(rows) :]
-    title = HEADINGS[side] + (f": {measure.metric.name}" if measure.metric else "")
-    yield from layout.timer_table(title, shown, measure, view)
-    if measure.whole and len(rows) > 1:
-        remainder = figures.amount(sum(weight(row.values, measure.index) for row in rest), measure.metric)
-        more = f"{len(rest):,} more with {remainder}; " if rest else ""
-        overlap = ", which the timers count too" if side is Side.SAMPLES else ""
-        yield aside(f"{more}{figures.amount(measure.whole, measure.metric)} in all{overlap}", view)
-    elif rest:
-        yield aside(f"{len(rest):,} more", view)
-    if waiting := [row.name for row in shown if row.is_dim]:
+    title, rows, measure, extent = side_table(analysis, side, view)
+    yield from layout.timer_table(title, rows, measure, view)
+    if extent:
+        yield from layout.wrapped(extent, view, "dim")
+    if waiting := [row.name for row in rows if row.is_dim]:
         yield aside(f"Only waiting, so never the hot spot: {listed(waiting, 3)}", view)
 
 
@@ -146,34 +170,43 @@ def _balance(analysis: ProfileAnalysis, view: View) -> Iterator[Line]:
     yield from layout.table("Host against device" if has_both else "By activity", ["", ""], rows, view)
 
 
+def imbalance_title(side: Side, peers: Peers) -> str:
+    return f"{'Device imbalance' if side is Side.DEVICE else 'Imbalance'}: {plural(len(peers.labels), peers.noun)}"
+
+
+def no_imbalance(analysis: ProfileAnalysis, side: Side) -> str:
+    return "none that the values which are left can prove" if analysis.lacks_rows(side) else "none worth a look"
+
+
 def _imbalance(analysis: ProfileAnalysis, view: View) -> Iterator[Line]:
     for side, peers, found in most_uneven(analysis):
-        title = f"{'Device imbalance' if side is Side.DEVICE else 'Imbalance'}: {plural(len(peers.labels), peers.noun)}"
         if found:
-            rows = {row.symbol: row for row in analysis.totals.sides[side].sums}
-            uneven = [(named(analysis, rows[spread.symbol]), spread) for spread in found]
-            yield from spread_table(title, peers.noun, uneven, measure_of(analysis, side), view)
+            yield from spread_table(imbalance_title(side, peers), analysis, side, peers, found, view)
         elif peers.noun == "rank":
-            yield from (Line(), Line((title, "bold"), "  none worth a look"))
+            yield from (Line(), Line((imbalance_title(side, peers), "bold"), f"  {no_imbalance(analysis, side)}"))
 
 
 def spread_table(
-    title: str, noun: str, rows: Sequence[tuple[Named, Spread]], measure: Measure, view: View
+    title: str, analysis: ProfileAnalysis, side: Side, peers: Peers, found: Sequence[Spread], view: View
 ) -> Iterator[Line]:
+    metric, sums = analysis.metric(side), {row.symbol: row for row in analysis.totals.sides[side].sums}
+    names = named(analysis, side, [sums[spread.symbol] for spread in found])
     cells: list[tuple[Named, list[Span]]] = [
         (
-            name,
+            name._replace(is_too_low=False),
             [
-                figures.amount(spread.mean, measure.metric),
-                figures.amount(spread.maximum, measure.metric),
-                f"{spread.ratio:.2f}" if spread.ratio else figures.MISSING,
+                figures.amount(spread.mean, metric),
+                figures.amount(spread.maximum, metric),
+                figures.factor(spread.ratio),
                 spread.slowest,
-                (layout.sparkline(spread.values, 12 if view.width < 100 else 32), layout.COLOURS[measure.side]),
+                (layout.sparkline(spread.values, 12 if view.width < 100 else 32), layout.COLOURS[side]),
             ],
         )
-        for name, spread in rows
+        for name, spread in zip(names, found, strict=True)
     ]
-    yield from layout.table(title, ["mean", "max", "ratio", noun, ""], cells, view)
+    yield from layout.table(title, ["mean", "max", "ratio", peers.noun, ""], cells, view)
+    if any(spread.lost for spread in found):
+        yield aside(f"Lost values ({layout.LOST}) are left out of the mean and the ratio.", view)
 
 
 def _raw_fields(analysis: ProfileAnalysis, view: View) -> Iterator[Line]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from profrepair.analysis import figures
-from profrepair.analysis.details import INSIDE, NESTED, PART_OF, SAMPLED_LINES, Details, Related
+from profrepair.analysis.details import CALLS, INSIDE, NESTED, PART_OF, REMARKS, SAMPLED_LINES, Details, Related
 from profrepair.analysis.hot_spots import ProfileAnalysis
 from profrepair.analysis.imbalance import peers_of, spreads
 from profrepair.analysis.places import location_of
@@ -55,7 +55,7 @@ def routine(analysis: ProfileAnalysis, details: Details, match: Match, view: Vie
     yield from field_lines(details.fields(row.symbol), view, indent=0)
     if measure.metric or or_zero(row.calls):
         yield from layout.timer_table(
-            measure.metric.name if measure.metric else "", [named(analysis, row)], measure, view
+            measure.metric.name if measure.metric else "", named(analysis, side, [row]), measure, view
         )
     around = details.around(row.symbol)
     for title, related in around.items():
@@ -70,17 +70,21 @@ def _related_table(
 ) -> Iterator[Line]:
     measure = measure_of(analysis, match[0])
     # Shares are of the routine: a callee's of all that it took, a line's or a caller's of its own time.
-    is_inner = title in ("Calls", "Sampled inside it") or not or_zero(measure.own(match[1]))
+    is_inner = title in (CALLS, "Sampled inside it") or not or_zero(measure.own(match[1]))
     measure = replace(measure, whole=(measure.inclusive if is_inner else measure.own)(match[1]))
     if title == PART_OF:
         measure = replace(measure, whole=0)
-    rows = [Named(each.name, each.values, depth=each.depth) for each in related]
+    # Whether a damaged thread lost one of these rows is not known.
+    lacks_rows = analysis.lacks_rows(match[0])
+    rows = [Named(each.name, each.values, depth=each.depth, is_too_low=lacks_rows) for each in related]
     if title not in NESTED:
         measure = replace(measure, side=Side.SAMPLES if title.startswith("Sampled") else measure.side)
         rows = measure.ordered(rows, view.order)
         yield from layout.timer_table(title, rows[: view.top or None], measure, view)
         if view.top and len(rows) > view.top:
             yield aside(f"{len(rows) - view.top:,} more", view)
+        if title in REMARKS:
+            yield from layout.wrapped(f"{REMARKS[title].capitalize()}.", view, "dim")
         return
     lines = layout.timer_table(title, rows, measure, view)
     yield from (next(lines), next(lines))
@@ -93,12 +97,11 @@ def _related_table(
 
 def _spread(analysis: ProfileAnalysis, match: Match, measure: Measure, view: View) -> Iterator[Line]:
     side, row = match
-    cells = analysis.totals.sides.get(side)
-    if cells is None or measure.index is None or not (peers := peers_of(analysis.profile, cells)):
+    if side not in analysis.totals.sides or measure.index is None or not (peers := peers_of(analysis, side)):
         return
-    for spread in spreads(cells, peers, [row.symbol], measure.index):
+    for spread in spreads(analysis, side, peers, [row.symbol], measure.index):
         if spread.maximum > 0:
-            yield from spread_table(f"By {peers.noun}", peers.noun, [(named(analysis, row), spread)], measure, view)
+            yield from spread_table(f"By {peers.noun}", analysis, side, peers, [spread], view)
 
 
 def _source(details: Details, row: Sum, inner: list[Related], measure: Measure, view: View) -> Iterator[Line]:

@@ -4,8 +4,10 @@ const MOST_BARS = 128;
 
 function drawDetail(panel) {
   const row = state.row;
+  panel.classList.toggle("raised", state.isDetailRaised);
   if (!row) return fill(panel, element("p.quiet", null, "Choose a row to look inside it."));
-  const own = figuresOf(row, row.byThread ? state.thread : null);
+  const scoped = figuresOf(row, state.scope);
+  const own = scoped ?? figuresOf(row);
   const isSampled = state.side === "samples";
   const large = [
     ["Self", amount(own.self)],
@@ -15,21 +17,29 @@ function drawDetail(panel) {
   ];
   return fill(
     panel,
+    element("button.close", { onclick: lowerDetail }, "Close"),
     element("h2", null, row.name),
     element("p.quiet", null, [row.kind, row.place, row.group].filter(Boolean).join(" · ")),
+    state.scope !== null && element("p", null, scoped ? `On ${scopeName()}` : ["This page holds its figures only for", coversAll()], scoped && !own.hasValues && (own.isTooLow ? ": lost, so not known." : ": never ran.")),
+    own.isTooLow && own.hasValues && element("p.caution", null, "Rows were lost, so these figures may be too low."),
     definitions("dl.large", large.filter(([, text]) => text !== MISSING)),
-    definitions("dl", Object.entries(row.fields ?? {})),
-    row.source && [element("h3", null, "Source"), sourceListing(row)],
+    row.fields && [state.scope !== null && element("h3", null, "Fields", coversAll()), definitions("dl", Object.entries(row.fields))],
+    row.source && [element("h3", null, "Source", coversAll()), sourceListing(row)],
     spreadChart(row),
     Object.entries(row.around ?? {}).map(([title, related]) => relatedTable(title, related)),
   );
 }
 
-function relatedTable(title, { rows, more, isNested }) {
+function lowerDetail() {
+  state.isDetailRaised = false;
+  byId("detail")?.classList.remove("raised");
+}
+
+function relatedTable(title, { rows, more, isNested, remark }) {
   const figures = rows.map((row) => figuresOf(row));
   if (!isNested) figures.sort((a, b) => (b.total ?? 0) - (a.total ?? 0));
   const columns = columnsFor(figures, 0, title.startsWith("Sampled")).filter(([key]) => key !== "mean");
-  const heads = ["Name", ...columns.map((column) => column[1])].map((text) => element("th", { scope: "col" }, text));
+  const heads = ["Name", ...columns.map((column) => column[1])].map((text) => element(text ? "th" : "th.meter", { scope: "col" }, text));
   const body = figures.flatMap((each) => {
     const target = title.startsWith("Call") && currentSide().rows.find((row) => row.name === each.name);
     const name = target ? element("button.plain", { onclick: () => openRow(state.side, target) }, each.name) : each.name;
@@ -41,7 +51,8 @@ function relatedTable(title, { rows, more, isNested }) {
     ];
   });
   return [
-    element("h3", null, title, state.thread !== null && element("span.quiet", null, ", on all threads")),
+    element("h3", null, title, coversAll()),
+    remark && element("p.quiet", null, sentence(remark)),
     element("div.scroller", null, element("table", null, element("thead", null, element("tr", null, heads)), element("tbody", null, body))),
     more > 0 && element("p.caption", null, `And ${count(more)} smaller.`),
   ];
@@ -71,25 +82,28 @@ function sourceListing(row) {
 }
 
 function spreadChart(row) {
-  const peers = state.profile.peers[state.side];
-  if (!peers || !row.byThread || !isKnown(currentMetric())) return null;
-  const { values, mean } = byPeer(row);
-  const most = greatest(values);
+  const spread = addsUp(currentMetric()) && byPeer(row);
+  if (!spread) return null;
+  const [{ peers }, { values, isLost, mean, slowest }] = [currentSide(), spread];
+  const known = values.map((value, at) => (isLost[at] ? null : value));
+  const most = greatest(known);
   if (!most) return null;
+  const open = (at) => openRow(state.side, row, peers.scopes[at]);
   // Of more ranks than bars, each bar shows the slowest of its own.
   const step = Math.ceil(values.length / MOST_BARS);
-  const bars = Array.from({ length: Math.ceil(values.length / step) }, (_, at) => {
-    const own = values.slice(at * step, (at + 1) * step);
-    const value = greatest(own);
-    const title = `${peers.noun} ${peers.labels[at * step + Math.max(own.indexOf(value), 0)]}: ${amount(value)}`;
-    return element("span", { title, style: `height: ${(100 * value) / most}%` });
+  const bars = Array.from({ length: Math.ceil(values.length / step) }, (_, bar) => {
+    const own = known.slice(bar * step, (bar + 1) * step);
+    const at = bar * step + Math.max(own.indexOf(greatest(own)), 0);
+    const title = `${peers.noun} ${peers.labels[at]}: ${describePeer(spread, at)}`;
+    return element(isLost[at] ? "span.lost" : "span", { title, style: `height: ${isLost[at] ? 100 : (100 * known[at]) / most}%`, onclick: () => open(at) });
   });
-  const summary = `Mean ${amount(mean)}; at most ${amount(most)}, on ${peers.noun} ${peers.labels[values.indexOf(most)]}.`;
+  const lost = isLost.filter(Boolean).length;
   const labels = values.length <= 8 ? peers.labels : [peers.labels[0], step > 1 ? `the slowest of each ${step}` : "", peers.labels.at(-1)];
+  const slowestButton = () => element("button.plain.link", { id: "slowest", onclick: () => open(slowest) }, `${peers.noun} ${peers.labels[slowest]}`);
   return [
     element("h3", null, `Self by ${peers.noun}`),
-    element("p.quiet", null, summary),
-    element(`div.bars.${bars.length > 32 ? "dense" : ""}`, { "aria-hidden": true }, bars, element("i", { style: `bottom: ${(100 * mean) / most}%` })),
+    element("p.quiet", null, isKnown(mean) && [`Mean ${amount(mean)}; at most ${amount(most)}, on `, slowestButton(), ". "], lost > 0 && `The ${plural(lost, "lost value")} ${lost > 1 ? "are" : "is"} left out.`),
+    element(`div.bars.${bars.length > 32 ? "dense" : ""}`, { "aria-hidden": true }, bars, isKnown(mean) && element("i", { style: `bottom: ${(100 * mean) / most}%` })),
     element(`div.ticks.${values.length <= 8 ? "each" : ""}`, { "aria-hidden": true }, labels.map((label) => element("span", null, label))),
   ];
 }

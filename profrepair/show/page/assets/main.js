@@ -1,7 +1,7 @@
-// The frame of the page: findings first, then the summary, then the views.
+// The frame of the page: damage and findings first, then the summary, then the views.
 
 const SEVERITIES = ["error", "warning", "note"];
-const VERDICTS = { error: "Read these errors before you trust the figures", warning: "Use these figures with care", sound: "No damage found" };
+const VERDICTS = { error: "Read these errors before you trust the figures", warning: "Use these figures with care", sound: "No errors or warnings found" };
 const OPEN_FINDINGS = 2;
 const FINDINGS_AT_FIRST = 6;
 const MOST_PROFILE_BUTTONS = 6;
@@ -10,10 +10,19 @@ const MOST_PROFILE_BUTTONS = 6;
 const VIEWS = {
   Routines: { draw: routinesView, sides: () => Object.keys(state.view.metrics) },
   "Heat map": { draw: heatView, sides: heatSides },
-  "Flame graph": { draw: flameView, sides: () => state.profile.flames.map(({ side }) => side) },
+  "Flame graph": { draw: flameView, sides: flameSides },
   Timeline: { draw: timelineView, sides: () => (state.profile.timeline ? [state.side] : []) },
   Events: { draw: eventsView, sides: () => (state.profile.events.length ? [state.side] : []) },
 };
+
+function drawDamage() {
+  const entry = ({ label, text, is_command }) => {
+    if (is_command) return element("p", null, element("span.quiet", null, `${label}:`), element("code.code", null, text));
+    return label ? element("h2", null, sentence(text).slice(0, -1)) : element("p", null, text);
+  };
+  const { damage, name } = state.profile;
+  fill(byId("damage"), damage.length > 0 && data.profiles.length > 1 && element("p.code.quiet", null, name), damage.map(entry));
+}
 
 function drawFindings() {
   const findings = [...data.profiles.flatMap((profile) => profile.findings), ...data.findings];
@@ -22,12 +31,14 @@ function drawFindings() {
   const tone = highest && highest !== "note" ? highest : "sound";
   const counts = SEVERITIES.map((severity) => [sum(findings.map((each) => (each.severity === severity ? each.number : 0))), severity]);
   const summary = counts.filter(([number]) => number).map(([number, severity]) => plural(number, severity)).join(", ");
-  const entries = findings.map((finding, at) => findingEntry(finding, at < OPEN_FINDINGS && finding.severity !== "note"));
+  // Where the damage is stated above them, they would say it again.
+  const open = data.profiles.every(({ damage }) => damage.length) ? 0 : OPEN_FINDINGS;
+  const entries = findings.map((finding, at) => findingEntry(finding, at < open && finding.severity !== "note"));
   const rest = entries.slice(FINDINGS_AT_FIRST);
   byId("findings").className = `card ${tone}`;
   fill(
     byId("findings"),
-    element("h2", null, VERDICTS[tone], element("span", null, summary || "profrepair check reports nothing")),
+    element("h2", null, VERDICTS[tone], element("span", null, summary || "by profrepair check")),
     entries.slice(0, FINDINGS_AT_FIRST),
     rest.length > 0 && element("details.finding", null, element("summary", null, `${count(rest.length)} more`), element("div", null, rest)),
     data.notes.map((note) => element("p.quiet", null, note)),
@@ -58,12 +69,14 @@ function drawProfiles() {
 }
 
 function drawSummary() {
-  const { highlights, balance } = state.view;
-  const cards = highlights.map(({ label, side, symbol, name, figures, remark }) => {
-    const open = () => openRow(side, state.profile.sides[side].rows.find((row) => row.symbol === symbol), null);
-    const button = element("button.plain", { onclick: open }, name);
-    return element(`div.card.highlight.${side}`, null, element("h2.eyebrow", null, label), button, element("p", null, figures), remark && element("p.quiet", null, sentence(remark)));
-  });
+  const scoped = state.view.byScope?.[state.scope];
+  const { highlights, balance } = scoped ?? state.view;
+  const heading = (label, isScoped) => element("h2.eyebrow", null, label, isScoped ? element("span.covers.follows", null, scopeName()) : coversAll());
+  const card = ({ label, side, symbol, name, figures, remark }, isScoped) => {
+    const button = element("button.plain", { onclick: () => openRow(side, findRow(side, symbol), isScoped ? state.scope : null) }, name);
+    return element(`div.card.highlight.${side}`, null, heading(label, isScoped), button, element("p", null, figures), remark && element("p.quiet", null, sentence(remark)));
+  };
+  const cards = [...highlights.map((each) => card(each, scoped)), ...state.view.uneven.slice(0, 1).map((each) => card(each, false))];
   const longest = greatest(balance.map(({ value }) => value));
   const metric = state.view.metrics.host ?? state.view.metrics.device;
   const hasBoth = new Set(balance.map(({ side }) => side)).size > 1;
@@ -72,13 +85,14 @@ function drawSummary() {
     element(`span.${side}`, null, bar(value / longest)),
     element("span", null, amount(value, metric)),
   ]);
+  const lacksRows = Object.values(state.profile.sides).some((side) => (scoped ? side.damagedScopes.includes(state.scope) : side.lacksRows));
   const title = hasBoth ? "Host against device" : "By activity";
   const fields = definitions("dl", Object.entries(state.profile.fields));
   fill(
     byId("summary"),
     cards,
-    shares.length > 0 && element("div.card", null, element("h2.eyebrow", null, title), element("div.balance", null, shares)),
-    fields && element("div.card", null, element("h2.eyebrow", null, "Raw fields"), fields),
+    shares.length > 0 && element("div.card", null, heading(title, scoped), element("div.balance", null, shares), lacksRows && element("p.quiet", null, "Rows were lost, so these may be too low.")),
+    fields && element("div.card", null, heading("Raw fields", false), fields),
   );
 }
 
@@ -94,70 +108,80 @@ function drawToolbar(tabs) {
     return element("button", { id: `tab-${at}`, ...roles, onclick: () => update({ tab }), onkeydown: steer }, tab);
   });
   fill(byId("tabs"), buttons);
-  const { views, threads, flames } = state.profile;
-  const hasThreads = state.tab === "Routines" || (state.tab === "Flame graph" && flames.every(({ byThread }) => byThread));
+  const { views, scopes, threadCount } = state.profile;
+  // Ranks stand before threads.
+  const listed = [null, ...[...scopes.keys()].slice(threadCount), ...[...scopes.keys()].slice(0, threadCount)];
   fill(
     byId("choices"),
-    views.length > 1 && chooser("Metric", views.map(({ name }) => name), views.indexOf(state.view), (at) => update({ view: views[at] })),
-    hasThreads && threads.length > 1 && chooser("Thread", ["all", ...threads], (state.thread ?? -1) + 1, chooseThread),
+    views.length > 1 && chooser("Metric", views.map(({ name }) => name), views.indexOf(state.view), (at) => update({ view: views[at], cell: [] })),
+    scopes.length > 1 && chooser("Thread", listed.map((scope) => scopes[scope]?.label ?? "all"), listed.indexOf(state.scope), (at) => chooseScope(listed[at])),
   );
 }
 
-function chooseThread(at) {
-  const thread = at ? at - 1 : null;
-  const ranOn = (side) => thread === null || state.profile.sides[side]?.threadWholes.some((wholes) => wholes[thread]);
-  update({ thread, row: null, side: [state.side, ...Object.keys(state.view.metrics)].find(ranOn) ?? state.side });
+function chooseScope(scope) {
+  const hasRows = (side) => scope === null || state.profile.sides[side]?.scopeRows[scope] > 0;
+  const side = [state.side, ...Object.keys(state.view.metrics)].find(hasRows) ?? state.side;
+  const kept = side === state.side && state.row && figuresOf(state.row, scope);
+  update({ scope, side, row: kept?.hasValues || kept?.isTooLow ? state.row : null, cell: [] });
 }
 
-function chooser(label, names, current, choose) {
-  const options = names.map((name, at) => new Option(name, at, false, at === current));
-  const select = element("select", { id: label.toLowerCase(), onchange: () => choose(Number(select.value)) }, options);
-  return element("label", null, label, select);
-}
-
-/** Change the state and draw everything that depends on it. The keyboard's focus stays where it was. */
-function update(changes = {}) {
-  const [focused, sideBefore] = [document.activeElement?.id, changes.side ?? state.side];
-  Object.assign(state, changes);
+/** Changes the state and draws everything that depends on it. The keyboard's focus and the scrolling stay as they were. */
+function update(changes = {}, isStep = true) {
+  const [focused, sideBefore, scrolled] = [document.activeElement?.id, changes.side ?? state.side, scrollY];
+  Object.assign(state, { isDetailRaised: state.isDetailRaised && !isStep }, changes);
   const tabs = Object.keys(VIEWS).filter((tab) => VIEWS[tab].sides().length);
   if (!tabs.includes(state.tab)) state.tab = tabs[0];
   const sides = VIEWS[state.tab]?.sides() ?? [];
   if (!sides.includes(state.side)) state.side = sides[0];
-  if (state.side !== sideBefore) state.row = null;
+  if (state.side !== sideBefore) Object.assign(state, { row: null, cell: [], frames: [] });
   const { kind, ran, label } = state.profile;
-  fill(byId("ran"), [kind, ...ran, label].filter(Boolean).join(" · "));
+  const isDark = state.theme ? state.theme === "dark" : prefersDark.matches;
+  document.documentElement.dataset.theme = isDark ? "dark" : "light";
+  fill(byId("theme"), isDark ? "Light theme" : "Dark theme");
+  fill(byId("ran"), [kind, ...ran].join(" · "));
+  fill(byId("label"), label && element("span.badge", null, label));
+  showTip(null, null);
+  drawDamage();
   drawProfiles();
   drawSummary();
   drawToolbar(tabs);
   fill(byId("panel"), VIEWS[state.tab]?.draw() ?? element("p.card.quiet", null, "It holds no timed routines or kernels."));
-  if (focused) byId(focused)?.focus();
+  // Before the view remembers anything, which would go into the step before.
+  saveAddress(isStep);
+  for (const finish of afterDrawing.splice(0)) finish();
+  scrollTo(scrollX, scrolled);
+  if (focused) byId(focused)?.focus({ preventScroll: true });
 }
 
 function openProfile(profile) {
   const view = profile.views[profile.firstView];
   const { side, symbol } = view.highlights[0] ?? {};
-  update({ profile, view, side, thread: null, filter: "", row: profile.sides[side]?.rows.find((row) => row.symbol === symbol) });
+  const row = profile.sides[side]?.rows.find((each) => each.symbol === symbol) ?? null;
+  update({ profile, view, side, row, scope: null, filter: "", ...Object.fromEntries(LISTS.map((name) => [name, []])) });
 }
 
-function openRow(side, row, thread = state.thread) {
-  update({ tab: "Routines", side, row, thread, filter: "" });
-  document.querySelector('#routines [aria-current="true"]')?.focus();
-}
-
-function setTheme(isDark) {
-  document.documentElement.dataset.theme = isDark ? "dark" : "light";
-  fill(byId("theme"), isDark ? "Light theme" : "Dark theme");
-  if (state.profile) update();
+function openRow(side, row, scope = state.scope) {
+  update({ tab: "Routines", side, row, scope, filter: "", isDetailRaised: true });
+  document.querySelector('#routines [aria-current="true"]')?.focus({ preventScroll: true });
+  const { top } = byId("detail").getBoundingClientRect();
+  if (top < 0 || top > innerHeight * 0.7) byId("toolbar").scrollIntoView();
 }
 
 const prefersDark = matchMedia("(prefers-color-scheme: dark)");
-prefersDark.addEventListener("change", () => setTheme(prefersDark.matches));
-byId("theme").addEventListener("click", () => setTheme(document.documentElement.dataset.theme !== "dark"));
+const redraw = (changes) => update(changes, false);
+let drawnWidth = innerWidth;
+prefersDark.addEventListener("change", () => redraw());
+byId("theme").addEventListener("click", () => redraw({ theme: document.documentElement.dataset.theme === "dark" ? "light" : "dark" }));
+addEventListener("popstate", () => redraw(stateOfAddress()));
+addEventListener("resize", () => {
+  if (innerWidth !== drawnWidth && ["Heat map", "Timeline"].includes(state.tab)) redraw();
+  drawnWidth = innerWidth;
+});
 document.addEventListener("keydown", (event) => {
+  if (event.key === "Escape") lowerDetail();
   if (event.key !== "/" || event.target.id === "filter" || !byId("filter")) return;
   event.preventDefault();
   byId("filter").focus();
 });
-setTheme(prefersDark.matches);
 drawFindings();
-openProfile(data.profiles[0]);
+redraw(stateOfAddress());

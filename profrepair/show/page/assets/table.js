@@ -2,7 +2,6 @@
 
 const ROWS_AT_FIRST = 200;
 const UNEVEN = 1.25;
-const sorting = { key: data.order, isAscending: data.order === "name" };
 
 function routinesView() {
   const list = element("div");
@@ -13,7 +12,7 @@ function routinesView() {
     "aria-label": "Filter by name or file",
     value: state.filter,
     oninput: () => {
-      state.filter = filter.value;
+      remember({ filter: filter.value });
       drawTable(list);
     },
   });
@@ -23,9 +22,14 @@ function routinesView() {
   state.row ??= listed.find(({ row }) => !row.idle)?.row ?? listed[0]?.row ?? null;
   drawTable(list);
   drawDetail(detail);
+  afterDrawing.push(() => {
+    const [scroller, current] = [list.querySelector(".scroller"), list.querySelector('[aria-current="true"]')];
+    if (current && current.offsetTop + current.offsetHeight > scroller.clientHeight) scroller.scrollTop = current.offsetTop - scroller.clientHeight / 2;
+  });
   return element(`div.split.${state.side}`, null, element("div.card", null, controls, list), detail);
 }
 
+const tooLowMark = ({ isTooLow }) => isTooLow && element("span.too-low", { title: "May be too low: rows were lost" }, ` ${TOO_LOW}`);
 const fieldsText = (row) => Object.entries(row.fields ?? {}).map(([key, value]) => `${key}=${value}`).join("  ");
 
 function passesFilter(row) {
@@ -36,22 +40,22 @@ function passesFilter(row) {
 function nothingMatches() {
   const others = Object.keys(state.view.metrics).filter((side) => side !== state.side).map((side) => state.profile.sides[side]);
   const hints = others.filter(({ rows }) => rows.some(passesFilter)).map(({ heading }) => ` Try ${heading}.`);
-  return element("p.quiet", null, "Nothing matches here.", state.filter && hints);
+  return element("p.quiet", null, state.filter ? "Nothing matches here." : `No rows of ${scopeName()} are here.`, state.filter && hints);
 }
 
 function listedRows() {
   const metric = currentMetric();
   const rows = currentSide()
-    .rows.filter((row) => state.thread === null || row.byThread)
-    .filter(passesFilter)
-    .map((row) => ({ ...figuresOf(row, state.thread), ratio: state.thread === null ? row.ratio?.[metric] : null }))
-    .filter((each) => state.thread === null || [each.calls, each.self, each.total].some(isKnown));
-  const { key, isAscending } = sorting;
+    .rows.filter(passesFilter)
+    .map((row) => ({ ...figuresOf(row, state.scope), ratio: state.scope === null ? row.spread?.[metric]?.ratio : null }))
+    .filter(({ hasValues, isTooLow }) => state.scope === null || hasValues || isTooLow);
+  // A minimum or a maximum has only inclusive values.
+  const key = state.sort === "self" && !rows.some(({ self }) => isKnown(self)) ? "total" : state.sort;
   const compare =
     key === "name"
       ? (a, b) => a.name.localeCompare(b.name, "en", { numeric: true })
       : (a, b) => (a[key] ?? -Number.MAX_VALUE) - (b[key] ?? -Number.MAX_VALUE);
-  return rows.sort((a, b) => (isAscending ? compare(a, b) : compare(b, a)));
+  return rows.sort((a, b) => (state.isAscending ? compare(a, b) : compare(b, a)));
 }
 
 /** Each column is [key, heading, meaning, cell]. One that would be empty, or repeat another, is left out. */
@@ -59,9 +63,9 @@ function columnsFor(rows, whole, isSampled) {
   const longest = greatest(rows.map((each) => each.self));
   const has = (key) => rows.some((each) => isKnown(each[key]));
   const cell = (text) => element("td", null, text);
-  const ratio = (each) => element(each.ratio >= UNEVEN && each.self >= whole / 100 && !each.row.idle ? "td.uneven" : "td", null, each.ratio?.toFixed(2) ?? MISSING);
+  const ratio = (each) => element(each.ratio >= UNEVEN && each.self >= whole / 100 && !each.row.idle ? "td.uneven" : "td", null, factor(each.ratio));
   return [
-    has("self") && ["self", "Self", "Without what it calls", (each) => cell(amount(each.self))],
+    (has("self") || rows.some((each) => each.isTooLow && !each.hasValues)) && ["self", "Self", "Without what it calls", (each) => cell(each.isTooLow && !isKnown(each.self) ? "lost" : amount(each.self))],
     longest > 0 && [null, "", null, (each) => element("td.meter", null, bar(each.self / longest))],
     whole > 0 && has("self") && [null, "Share", null, (each) => cell(percent((each.self ?? NaN) / whole))],
     rows.some((each) => isKnown(each.total) && each.total !== each.self) &&
@@ -74,16 +78,19 @@ function columnsFor(rows, whole, isSampled) {
 
 function drawTable(list, most = ROWS_AT_FIRST) {
   const [side, rows, metric] = [currentSide(), listedRows(), currentMetric()];
-  const whole = state.thread === null ? side.wholes[metric] : side.threadWholes[metric]?.[state.thread];
+  const whole = state.scope === null ? side.wholes[metric] : side.scopeWholes[metric]?.[state.scope];
   const columns = columnsFor(rows, whole, state.side === "samples");
   if (!columns.length && rows.some(({ row }) => row.fields)) {
     columns.push([null, "Raw fields", null, ({ row }) => element("td.code", null, fieldsText(row))]);
   }
   const heads = [["name", "Name"], ...columns].map((column) => tableHead(column, list));
+  // A narrow window has room for the name, the self value, the share and whatever the rows are sorted by.
+  const isOptional = ["Name", ...columns].map(([key, heading], at) => at > 0 && key !== state.sort && !["Self", "Share"].includes(heading) && columns.length > 2);
   const shown = rows.slice(0, Math.max(most, rows.findIndex(({ row }) => row === state.row) + 1));
   const tabStop = shown.find(({ row }) => row === state.row) ?? shown[0];
   const body = shown.map((each) => tableRow(each, columns, each === tabStop));
   const table = element("table", { id: "routines" }, element("thead", null, element("tr", null, heads)), element("tbody", null, body));
+  for (const { cells } of table.rows) isOptional.forEach((flag, at) => cells[at].classList.toggle("optional", flag));
   const showMore = () => {
     drawTable(list, Infinity);
     list.querySelectorAll("tbody tr")[shown.length].focus();
@@ -102,22 +109,22 @@ function drawTable(list, most = ROWS_AT_FIRST) {
 
 function tableHead([key, heading, meaning], list) {
   const sort = () => {
-    Object.assign(sorting, { key, isAscending: sorting.key === key ? !sorting.isAscending : key === "name" });
+    remember({ sort: key, isAscending: state.sort === key ? !state.isAscending : key === "name" });
     drawTable(list);
     byId(`sort-${key}`).focus();
   };
-  const direction = key === sorting.key ? (sorting.isAscending ? "ascending" : "descending") : null;
+  const direction = key === state.sort ? (state.isAscending ? "ascending" : "descending") : null;
   const label = key ? element("button.plain", { id: `sort-${key}`, onclick: sort }, heading) : heading;
   return element("th", { scope: "col", "aria-sort": direction, title: meaning }, label);
 }
 
 function tableRow(each, columns, isTabStop) {
-  const choose = () => {
+  const choose = (isDetailRaised) => {
     for (const other of node.parentNode.children) {
       other.setAttribute("aria-current", other === node);
       other.tabIndex = other === node ? 0 : -1;
     }
-    state.row = each.row;
+    remember({ row: each.row, isDetailRaised });
     drawDetail(byId("detail"));
   };
   const move = (event) => {
@@ -127,23 +134,28 @@ function tableRow(each, columns, isTabStop) {
     if (!target) return;
     event.preventDefault();
     target.focus();
-    target.click();
+    target.choose(target === node || state.isDetailRaised);
   };
   const node = element(
     each.row.idle ? "tr.idle" : "tr",
-    { tabindex: isTabStop ? 0 : -1, "aria-current": each.row === state.row, onclick: choose, onkeydown: move },
-    element("td.code", { title: [each.name, each.row.place].filter(Boolean).join("\n") }, each.row.short ?? each.name),
+    { tabindex: isTabStop ? 0 : -1, "aria-current": each.row === state.row, onclick: () => choose(true), onkeydown: move },
+    element("td.code", { title: [each.name, each.row.place].filter(Boolean).join("\n") }, each.row.short ?? each.name, tooLowMark(each)),
     columns.map((column) => column[3](each)),
   );
-  return node;
+  return Object.assign(node, { choose });
 }
 
 function tableCaption(side, rows, whole) {
   const part = amount(sum(rows.map((each) => each.self)));
-  const held = state.thread === null ? side.rows.length : side.rows.filter((row) => row.byThread).length;
+  const metric = currentMetric();
+  const held = side.rows.filter((row) => state.scope === null || row.byScope?.[metric]).length;
+  const lacksRows = state.scope === null ? side.lacksRows : side.damagedScopes.includes(state.scope);
+  const extent = state.scope === null ? `the hottest ${count(held)} of ${count(side.count)} names` : `its hottest names, and the run's hottest ${count(held)} of ${count(side.count)}`;
   return [
-    `${plural(rows.length, "name")}${whole ? ` with ${part === amount(whole) ? `${part} in all` : `${part} of ${amount(whole)}`}` : ""}.`,
-    held < side.count && `This page holds ${state.thread === null ? "" : "single threads for "}the hottest ${count(held)} of ${count(side.count)}.`,
+    `${plural(rows.length, "name")}${whole ? ` with ${part === amount(whole) ? `${part} in all` : `${part} of ${amount(whole)}`}` : ""}${state.scope === null ? "" : ` on ${scopeName()}`}.`,
+    held < side.count && `This page holds ${extent}.`,
+    lacksRows && `Rows were lost: the total, and the rows marked ${TOO_LOW}, may be too low.`,
+    state.profile.metrics[metric]?.role === "ratio" && "A ratio does not add up, so each value is a mean over threads.",
     state.side === "samples" && "The timers count the same time.",
     rows.some(({ row }) => row.idle) && "Grey rows only wait.",
   ]
@@ -159,5 +171,5 @@ function eventsView() {
   );
   const table = element("table", null, element("thead", null, element("tr", null, heads)), element("tbody", null, body));
   const extent = events.length < eventCount ? `The first ${count(events.length)} of ` : "";
-  return element("div.card", null, element("div.scroller", null, table), element("p.caption", null, `${extent}${plural(eventCount, "event")}, over all threads.`));
+  return element("div.card", null, element("div.row", null, coversAll()), element("div.scroller", null, table), element("p.caption", null, `${extent}${plural(eventCount, "event")}, over all threads.`));
 }
