@@ -73,7 +73,7 @@ def test_every_view_works_by_keyboard(opened):
     assert page.inner_text(".readout").startswith("MPI_Finalize(): 54.45 ms")
     assert "MPI_Init()" not in page.inner_text("#flame")
     press("Escape")
-    assert page.inner_text(".readout").startswith("rank 1: 51")
+    assert page.inner_text(".readout").startswith("rank 1: 520 ms")
 
 
 def test_it_follows_the_systems_theme_and_can_switch(opened):
