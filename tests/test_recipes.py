@@ -92,10 +92,10 @@ def test_the_actions_steps(action, tmp_path):
     writable_copy(RECORDED / "full-disk-rows", tmp_path).rename(tmp_path / "run ##[error]2")
 
     done, summary = action(tmp_path, paths="run 1", expect_ranks="4", expect_format="tau", fail_on="warning")
-    assert (done.returncode, summary.splitlines()[0]) == (0, "## profrepair passed")
+    assert (done.returncode, summary.splitlines()[0]) == (0, "## The check passed")
 
     done, summary = action(tmp_path, paths="  run *\n\n", args="--report 'sarif=a b.sarif'\n--ignore nul-bytes")
-    assert (done.returncode, summary.splitlines()[0]) == (1, "## profrepair failed")
+    assert (done.returncode, summary.splitlines()[0]) == (1, "## 1 profile has errors")
     assert (tmp_path / "a b.sarif").exists()
     obeyed = re.sub(r"::stop-commands::(\w{32})\n.*Checked 2 profiles.*::\1::\n", "", done.stdout, flags=re.DOTALL)
     assert obeyed.startswith("::error file=run ##[error]2/profile.1.0.0,line=")
