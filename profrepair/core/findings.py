@@ -82,6 +82,8 @@ class Rule:
     """Whether an error of this rule means that a loaded profile lacks data. None: only where its repair says so."""
     load_warns: bool = False
     """A loaded profile lacks what the file holds, so `load` warns of a warning too, and not only of an error."""
+    spares_times: bool = False
+    """The routines' and kernels' times are right, although an error of this rule may have no safe repair."""
     concerns_whole_job: bool = False
     """It is reported once for a job, and holds for all the job's profiles."""
 

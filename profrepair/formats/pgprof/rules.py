@@ -19,6 +19,7 @@ WRONG_THREADID = Rule(
 MISSING_LINECOUNT = Rule(
     name="missing-linecount",
     severity=Severity.ERROR,
+    spares_times=True,
     summary="A routine does not say how many source lines it spans",
     explanation="PGI 14.9, 15.1 and 15.4 leave out each routine's `linecount` (TPR 21368). The repair takes the count "
     "from the source, if that has the routine at the recorded line: at the path that the profile records, or by name "

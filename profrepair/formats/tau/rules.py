@@ -85,6 +85,7 @@ NON_FINITE_EVENT = Rule(
 GARBAGE_EVENT = Rule(
     name="garbage-event",
     severity=Severity.ERROR,
+    spares_times=True,
     summary="A user event holds freed memory, not measurements",
     explanation="It shows at least two signs: the name `(null)`, a count like a pointer, a denormal number, or a mean "
     "outside its range. TAU wrote an event that had been destroyed. The repair drops the row, and marks the loss.",
