@@ -19,7 +19,8 @@ from profrepair.names.display import readable
 
 def to_tau(conversion: Conversion) -> Iterator[tuple[str, bytes]]:
     """The path of each file within the run, and its content."""
-    profile = conversion.profile
+    extremes = [metric.name for metric in conversion.profile.metrics if metric.role.is_extreme]
+    profile = _without_extremes(conversion.profile) if extremes else conversion.profile
     tables = [thread.timers for thread in profile.threads]
     if not any(np.isfinite(table.exclusive).any() or np.isfinite(table.inclusive).any() for table in tables):
         raise ProfrepairError(f"{profile.path}: it has no measured values for ParaProf to show; try --to json")
@@ -29,10 +30,21 @@ def to_tau(conversion: Conversion) -> Iterator[tuple[str, bytes]]:
         if any(symbol.repeats and symbol.parent is not None for symbol in profile.symbols):
             conversion.notes.append("the parts of a routine are written as its callpaths, so that they count once")
         profile = profile.model_copy(update={"symbols": _as_timers(profile.symbols)})
-    conversion.leave_out("TAU", [Part.LAUNCHES, Part.SNAPSHOTS, Part.STATISTICS, Part.RAW_FIELDS])
+    conversion.leave_out("TAU", [Part.LAUNCHES, Part.SNAPSHOTS, Part.STATISTICS, Part.RAW_FIELDS], *extremes)
     if doubts := conversion.doubts():
         profile = profile.model_copy(update={"metadata": {**profile.metadata, "Before conversion": doubts}})
     yield from text_run(profile, list(_marks(profile, conversion.losses)))
+
+
+def _without_extremes(profile: Profile) -> Profile:
+    """TAU's viewers add up every metric, which gives nonsense for minima and maxima."""
+    kept = [column for column, metric in enumerate(profile.metrics) if not metric.role.is_extreme]
+    threads = []
+    for thread in profile.threads:
+        timers = thread.timers
+        columns = {"exclusive": timers.exclusive[:, kept], "inclusive": timers.inclusive[:, kept]}
+        threads.append(thread.model_copy(update={"timers": timers.model_copy(update=columns)}))
+    return profile.model_copy(update={"metrics": [profile.metrics[column] for column in kept], "threads": threads})
 
 
 def _as_timers(symbols: list[Symbol]) -> list[Symbol]:
