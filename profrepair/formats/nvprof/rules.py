@@ -39,9 +39,9 @@ RESULT_IN_OTHER_FILE = Rule(
     name="result-in-other-file",
     severity=Severity.NOTE,
     summary="nvprof wrote its result to a binary file, and printed no table",
-    explanation="With `-o`, nvprof writes an SQLite database and says only where. That file is not read.",
+    explanation="With `-o`, nvprof writes an SQLite database and says only where. The measurements are in that file.",
     effect="",
-    remedy="Print the tables with `nvprof -i FILE --log-file profile.txt`, and check that file.",
+    remedy="Check that file too.",
 )
 MERGE_CONFLICT = Rule(
     name="merge-conflict",
