@@ -23,7 +23,7 @@ os.environ["PROFREPAIR_DEBUG"] = "1"
 with atheris.instrument_imports(include=["profrepair"]):
     import profrepair
     from profrepair.core.errors import NotLoadableError
-    from profrepair.engine import loading  # noqa: F401
+    from profrepair.engine.load import loading  # noqa: F401
     from profrepair.formats import registry
 
     # The readers are imported late, and must be instrumented too.

@@ -111,7 +111,9 @@ class _Explanation:
         damage: dict[str | None, list[_Place]] = defaultdict(list)
         for place in places:
             in_file[place.finding.path].append(place)
-            if place.symptom and place.finding.severity != Severity.NOTE:
+            run = place.checked.run
+            # A raw file that is sound, but that no viewer reads, is also what a failure leaves.
+            if place.symptom and (place.finding.severity != Severity.NOTE or run.format.why_not_loadable(run)):
                 damage[self._log_of(place.checked)].append(place)
         for logged in self._causes:
             logged.log.diagnoses = []
