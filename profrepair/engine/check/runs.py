@@ -32,9 +32,10 @@ def gather(
         Run(key, files[0].format, files, folders, _is_whole(key, files, folders, walked), reader.sources)
         for (key, _), files in members.items()
     ]
+    finals = {(run.key.path, run.format.name): run.files for run in runs if not run.key.series}
     for run in runs:
         if run.key.series:
-            run.beside = members.get((RunKey(run.key.path), type(run.format)), ())
+            run.beside = finals.get((run.key.path, run.format.name), ())
     return sorted(runs, key=lambda run: (paths.natural_order(run.key.path), run.key.series, run.format.name))
 
 

@@ -90,8 +90,9 @@ NO_FINAL_SNAPSHOT = Rule(
     name="no-final-snapshot",
     severity=Severity.WARNING,
     summary="A snapshot file lacks the state at the program's end",
-    explanation="TAU appends a snapshot called `final` when the program ends. It was killed first, is still running, "
-    "or the file was cut between two snapshots.",
+    explanation="When the program ends, TAU appends a snapshot called `final`, or writes the usual `profile.*` files "
+    "beside the snapshots. Here it did neither: the program was killed or is still running, or the file was cut "
+    "between two snapshots.",
     effect="ParaProf shows the last snapshot as if it were the whole run.",
     remedy="Let the program end normally.",
 )

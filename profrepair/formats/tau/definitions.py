@@ -1,6 +1,7 @@
 """Names by number, as the XML and packed layouts define them before their rows use them."""
 
 from abc import ABC, abstractmethod
+from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 from profrepair.core.repairs import Edit
 from profrepair.formats.api.builder import Floats, ProfileBuilder
 from profrepair.formats.tau import meaning, names
+from profrepair.formats.tau.facts import ThreadSort
 from profrepair.formats.tau.names import Name
 
 Ids = NDArray[np.intp]
@@ -24,7 +26,7 @@ class Definitions:
     def __init__(self) -> None:
         self.names: dict[int, Name] = {}
         self._traits = np.empty(0, np.uint8)
-        self._symbols: dict[bool, dict[int, int]] = {False: {}, True: {}}
+        self._symbols: dict[ThreadSort, dict[int, int]] = defaultdict(dict)
 
     def define(self, number: int, name: Name) -> None:
         if number >= len(self._traits):
@@ -43,14 +45,14 @@ class Definitions:
     def traits(self, ids: Ids) -> NDArray[np.uint8]:
         return self._traits[ids]
 
-    def timer_symbols(self, ids: Ids, builder: ProfileBuilder, is_gpu: bool) -> list[int]:
-        return self._looked_up(ids, is_gpu, lambda name: meaning.timer_symbol(builder, name, is_gpu))
+    def timer_symbols(self, ids: Ids, builder: ProfileBuilder, sort: ThreadSort) -> list[int]:
+        return self._looked_up(ids, sort, lambda name: meaning.timer_symbol(builder, name, sort))
 
     def event_symbols(self, ids: Ids, builder: ProfileBuilder) -> list[int]:
-        return self._looked_up(ids, False, lambda name: names.event_symbol(builder, name.text))
+        return self._looked_up(ids, ThreadSort(), lambda name: names.event_symbol(builder, name.text))
 
-    def _looked_up(self, ids: Ids, is_gpu: bool, new_symbol: Callable[[Name], int]) -> list[int]:
-        known, numbers = self._symbols[is_gpu], ids.tolist()
+    def _looked_up(self, ids: Ids, sort: ThreadSort, new_symbol: Callable[[Name], int]) -> list[int]:
+        known, numbers = self._symbols[sort], ids.tolist()
         known.update({number: new_symbol(self.names[number]) for number in numbers if number not in known})
         return list(map(known.__getitem__, numbers))
 

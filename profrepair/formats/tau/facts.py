@@ -1,14 +1,14 @@
 """The little that is kept of each thread for the rules about a run."""
 
-import re
 import sys
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+from profrepair.core.repairs import Repair
 from profrepair.formats.api.format import FileResult, KernelTime, Run
-
-_GPU_BUILD = re.compile(r"-(cupti|cuda|opencl)\b")
+from profrepair.formats.tau import gpu
+from profrepair.formats.tau.gpu import Device
 
 
 class Place(NamedTuple):
@@ -18,6 +18,14 @@ class Place(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.node}.{self.context}.{self.thread}"
+
+    @property
+    def in_words(self) -> str:
+        """Such as `rank 1, thread 2`. Context 0 and thread 0 go without saying."""
+        numbers = [
+            f"{noun} {number}" for noun, number in (("context", self.context), ("thread", self.thread)) if number
+        ]
+        return ", ".join([f"rank {self.node}", *numbers])
 
 
 @dataclass(slots=True)
@@ -35,9 +43,11 @@ class ThreadFacts:
     """A moment at which it was surely still running."""
     uses_mpi: bool = False
     built_for_gpu: bool = False
-    device: str | None = None
+    gpu: Device | None = None
     """Set on a thread that stands for a GPU."""
-    device_number: int | None = None
+    holds_calls: bool = False
+    has_phases: bool = False
+    """TAU was built for phases. It then writes `phase => timer` where others write `caller => timer`."""
     timers: int = 0
     calls: float = 0
     events: int = 0
@@ -47,6 +57,8 @@ class ThreadFacts:
     """A call by which it gives a GPU work."""
     has_gpu_data: bool = False
     kernels: tuple[KernelTime, ...] = ()
+    throttled: tuple[str, ...] = ()
+    """The timers that TAU stopped measuring."""
     is_partial: bool = False
     """Rows are missing, and a finding says so."""
 
@@ -63,12 +75,27 @@ class ThreadFacts:
         self.ended = _integer(metadata.get("Ending Timestamp")) or None
         self.last_seen = _integer(metadata.get("Timestamp"))
         self.uses_mpi = "MPI Processor Name" in metadata
-        self.built_for_gpu = _GPU_BUILD.search(metadata.get("TAU Makefile", "").rpartition("/")[2]) is not None
-        if "CUDA Device" in metadata:
-            self.device_number = _integer(metadata["CUDA Device"])
-            self.device = metadata.get(f"GPU[{self.device_number}] Name", f"CUDA device {metadata['CUDA Device']}")
-        elif "OpenCL Device" in metadata:
-            self.device = f"OpenCL device {metadata['OpenCL Device']}"
+        self.built_for_gpu = gpu.is_built_in(metadata)
+        self.gpu = gpu.device_of(metadata)
+        self.has_gpu_data = self.gpu is not None and self.gpu.has_only_samples
+        self.holds_calls = gpu.is_thread_of_calls(metadata)
+        self.has_phases = "-PROFILEPHASE" in metadata.get("TAU Config", "")
+
+    @property
+    def device(self) -> str | None:
+        return self.gpu and self.gpu.title
+
+    @property
+    def sort(self) -> "ThreadSort":
+        return ThreadSort(self.gpu is not None, self.holds_calls and self.gpu is None, self.has_phases)
+
+
+class ThreadSort(NamedTuple):
+    """What, apart from its name, decides the meaning of a timer."""
+
+    is_gpu: bool = False
+    repeats_host: bool = False
+    has_phases: bool = False
 
 
 @dataclass(slots=True)
@@ -78,6 +105,12 @@ class FileFacts:
     """What is wrong with a text file that is too short to name its metric, and its size."""
     lacks_ranks: bool = False
     """Ranks are missing from the file, and either a finding says so or it never had them."""
+    unfinished_at: int | None = None
+    """The line of the last snapshot, where that is not the final one."""
+    has_groups: bool = True
+    """False for a text file in which no timer has a GROUP."""
+    group_repair: Repair | None = None
+    """Gives the timers of such a file one."""
 
 
 def threads_of(run: Run) -> Iterator[tuple[FileResult, ThreadFacts]]:

@@ -9,25 +9,32 @@ from profrepair.formats.api.builder import ProfileBuilder
 
 ROOT = ".TAU application"
 PATH_ARROW = "=>"
-SAMPLING_TAGS = ("[SAMPLE]", "[CONTEXT]", "[SUMMARY]", "[UNWIND]")
+SAMPLING_TAGS = ("[SAMPLE]", "[CONTEXT]", "[SUMMARY]", "[UNWIND]", "[INTERMEDIATE]")
+GPU_SAMPLE_TAG = "[rocm sample]"
+CALL_SITE_TAG = "[CALLSITE]"
+THROTTLED_TAG = "[THROTTLED]"
 PARAMETER_GROUP = "TAU_PARAM"
+THREAD_STATE_GROUP = "TAU_OMP_STATE"
+"""The sampler's sums of its samples by the state of the OpenMP thread."""
+PHASE_GROUP = "TAU_PHASE"
 KERNEL_GROUP = "TAU_GPU_KERNEL"
 COPY_GROUP = "TAU_GPU_MEMORY_COPY"
-GPU_INITIALS = ("cuda", "cuLa", "cuMe", "cuGr", "CUre", "clEn", "cl_i", "Memo", "GPU:")
+GPU_INITIALS = (
+    *("cuda", "cuLa", "cuMe", "cuGr", "CUre", "clEn", "cl_i", "hipL", "hipM", "hipE", "hipG", "zeCo"),
+    *("Memo", "MEMO", "GPU:", "[L0]", "[ROC"),
+)
 """On a host thread, only a name that begins so, or is in `KERNEL_GROUP`, tells of a GPU."""
 
 # Traits of a timer, as bits.
 IS_PATH = 1
 OVERLAPS = 2
-"""A sample or a parameter's row: its time is in another timer's too."""
+"""The row of a sample, a call site or a parameter: its time is in another timer's too."""
 MAY_BE_GPU = 4
+THROTTLED = 8
 
-_DEVICE_COPY = re.compile(r"(?:GPU: )?(?:Memory copy|Memcpy|Copy(?:Host|Device)|(?:Read|Write|Copy)(?:Buffer|Image))")
-_DEVICE_WAIT = re.compile(r"(?:GPU: )?(?:Context|Stream|Event) (?:Synchronize|Wait)")
-_GPU_WORK_CALL = re.compile(
-    r"(?:\w+ )?(?:cu(?:da)?(?:Graph)?Launch|cu(?:da)?Memcpy|cudaConfigureCall"
-    r"|clEnqueue(?:NDRangeKernel|Task|ReadBuffer|WriteBuffer))\w*(?:\(|$| \[| C$)"
-)
+TRAITS_OF_TAGS = {**dict.fromkeys((*SAMPLING_TAGS, GPU_SAMPLE_TAG, CALL_SITE_TAG), OVERLAPS), THROTTLED_TAG: THROTTLED}
+TRAITS_OF_GROUPS = {PARAMETER_GROUP: OVERLAPS, THREAD_STATE_GROUP: OVERLAPS, KERNEL_GROUP: MAY_BE_GPU}
+
 _SIZE_EVENT = re.compile(
     r"Message size (?:for|sent to|received from) |(?:Bytes|Memory) copied from |Heap (?:Allocate|Free)(?:$| [<:])"
     r"|(?:Heap Memory Used|Memory Footprint \(VmRSS\)) \(KB\)(?:$| at E| :)"
@@ -49,30 +56,12 @@ def tidy_group(raw: bytes) -> str:
 
 
 def traits_of(name: Name) -> int:
-    overlaps = PARAMETER_GROUP in name.group or any(tag in name.text for tag in SAMPLING_TAGS)
-    may_be_gpu = name.text.startswith(GPU_INITIALS) or KERNEL_GROUP in name.group
-    return IS_PATH * (PATH_ARROW in name.text) | OVERLAPS * overlaps | MAY_BE_GPU * may_be_gpu
-
-
-def kind_of(name: Name, on_gpu_thread: bool) -> Kind:
-    text = name.text
-    if PATH_ARROW in text:
-        return Kind.CALLPATH
-    if any(tag in text for tag in SAMPLING_TAGS):
-        return Kind.SAMPLE
-    # APEX has one thread, and tells GPU work by its name alone.
-    if not (on_gpu_thread or KERNEL_GROUP in name.group or text.startswith(("GPU: ", "Memory copy "))):
-        return Kind.ROUTINE
-    if _DEVICE_COPY.match(text) or COPY_GROUP in name.group:
-        return Kind.COPY
-    if text == ROOT or "TAU_REMOTE" in name.group or _DEVICE_WAIT.match(text):
-        return Kind.ROUTINE
-    return Kind.KERNEL
-
-
-def gives_gpu_work(name: str) -> bool:
-    """Is it a call of CUDA or OpenCL that launches or copies? A query about devices is not."""
-    return _GPU_WORK_CALL.match(name) is not None
+    traits = IS_PATH * (PATH_ARROW in name.text) | MAY_BE_GPU * name.text.startswith(GPU_INITIALS)
+    for words, text in ((TRAITS_OF_TAGS, name.text), (TRAITS_OF_GROUPS, name.group)):
+        for word, trait in words.items():
+            if word in text:
+                traits |= trait
+    return traits
 
 
 def is_size(event: str) -> bool:
@@ -82,17 +71,3 @@ def is_size(event: str) -> bool:
 
 def event_symbol(builder: ProfileBuilder, name: str) -> int:
     return builder.symbol(name, Kind.EVENT)
-
-
-def is_time(metric: str) -> bool:
-    """pprof's own test."""
-    return "time" in metric.lower()
-
-
-def rank_as_clock(metric: str) -> tuple[bool, bool]:
-    """Highest for the metric that a user most likely wants to see: wall-clock time."""
-    return metric.removeprefix("MULTI__") == "TIME", is_time(metric)
-
-
-def metric_folder(metric: str) -> str:
-    return "MULTI__" + re.sub(r'[\s/\\?%*:|"<>=\0]', "_", metric)[:200]

@@ -6,9 +6,10 @@ from collections.abc import Sequence
 
 from profrepair.core import paths
 from profrepair.core.findings import Severity
+from profrepair.core.text import listed, shorten
 from profrepair.formats.api.collector import Collector
 from profrepair.formats.api.format import FileResult, KernelTime, Overview, Run
-from profrepair.formats.tau import rules
+from profrepair.formats.tau import gpu, rules
 from profrepair.formats.tau.facts import ThreadFacts, threads_of
 
 Threads = Sequence[tuple[FileResult, ThreadFacts]]
@@ -61,11 +62,26 @@ def check_gpu_data(threads: Threads, findings: Collector) -> None:
     if any(thread.has_gpu_data or (thread.device and thread.is_partial) for thread in facts):
         return
     if call := next((thread.gpu_call for thread in facts if thread.gpu_call), None):
-        findings.flag(rules.NO_GPU_DATA, f"the program calls {call}, but the run has no kernel and no copy")
+        message = f"the program calls {call}, but the run has no kernel and no copy"
+        findings.flag(rules.NO_GPU_DATA, message, remedy=gpu.remedy_for_missing_data(call))
     elif any(thread.built_for_gpu for thread in facts):
         message = "this TAU was built for GPUs, but the run has no GPU data"
-        remedy = "If the program uses a GPU, give tau_exec its option: -cupti, or -opencl."
+        remedy = "If the program uses a GPU, give tau_exec its option: -cupti, -rocm, -l0 or -opencl."
         findings.flag(rules.NO_GPU_DATA, message, severity=Severity.NOTE, remedy=remedy)
+
+
+def check_throttling(run: Run, threads: Threads, findings: Collector) -> None:
+    """One note for the run. Its dumps and snapshots would only repeat that of its final files."""
+    timers = Counter(name for _, thread in threads for name in thread.throttled)
+    if not timers or run.beside:
+        return
+    ranks = sorted({thread.place.node for _, thread in threads if thread.throttled})
+    has_ranks = any(thread.place.node > 0 for _, thread in threads)
+    where = f" on {'ranks' if len(ranks) > 1 else 'rank'} {listed(map(str, ranks), 4)}" if has_ranks else ""
+    shown = listed((f'"{shorten(name, 50)}"' for name, _ in timers.most_common()), 3)
+    what = shown if len(timers) == 1 else f"{len(timers):,} timers ({shown})"
+    message = f"TAU throttled {what}{where}: later calls were not counted, and their time is charged to the caller"
+    findings.flag(rules.THROTTLED_TIMER, message)
 
 
 def overview_of(run: Run) -> Overview:

@@ -90,7 +90,7 @@ GARBAGE_EVENT = Rule(
     explanation="It shows at least two signs: the name `(null)`, a count like a pointer, a denormal number, or a mean "
     "outside its range. TAU wrote an event that had been destroyed. The repair drops the row, and marks the loss.",
     effect="Viewers show the garbage as an event, and it swamps their scales.",
-    remedy="Use a later TAU.",
+    remedy="Use a TAU later than 2.25.1, the version that is known to write such events.",
     fixes=(Safety.UNSAFE,),
     means_lost_data=False,
 )
@@ -276,12 +276,22 @@ NO_GPU_DATA = Rule(
     name="no-gpu-data",
     severity=Severity.WARNING,
     summary="The program used a GPU, but the run has no kernel and no copy",
-    explanation="The host's timers show CUDA or OpenCL calls that launch or copy. Either the GPU's records were never "
-    "flushed, or GPU measurement was off. Where only the TAU Makefile hints at a GPU, this is a note.",
+    explanation="The host's timers show CUDA, HIP, Level Zero or OpenCL calls that launch or copy. Either the GPU's "
+    "records were never flushed, or GPU measurement was off. Where only the TAU Makefile hints at a GPU, this is a "
+    "note.",
     effect="Viewers show the host's side alone.",
-    remedy="Call cudaDeviceReset() or cudaThreadExit() at the program's end, and give tau_exec its GPU option: "
-    "-cupti, or -opencl.",
+    remedy="Give tau_exec its GPU option: -cupti, -rocm, -l0 or -opencl. With CUDA, call cudaDeviceReset() or "
+    "cudaThreadExit() at the program's end.",
     symptom=Symptom("gpu", "has no GPU data", "have no GPU data"),
+)
+THROTTLED_TIMER = Rule(
+    name="throttled-timer",
+    severity=Severity.NOTE,
+    summary="TAU stopped measuring a timer that was short and was called very often",
+    explanation="By default TAU turns a timer off after 100,000 calls that took less than 10 µs on average, and adds "
+    "`[THROTTLED]` to its name. The profile is valid. The time of all later calls is charged to the caller.",
+    effect="The timer's calls and time are too low, and its caller's exclusive time is too high.",
+    remedy="To measure every call, set TAU_THROTTLE=0. That slows the program down.",
 )
 TOO_LONG_FOR_PPROF = Rule(
     name="too-long-for-pprof",

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from profrepair.core import paths
 from profrepair.core.findings import Severity
 from profrepair.core.repairs import SET_ASIDE_FOLDER, Move, Repair, unsafe
-from profrepair.core.text import duration
+from profrepair.core.text import duration, plural
 from profrepair.formats.api.collector import Collector
 from profrepair.formats.api.format import FileResult, Run
-from profrepair.formats.tau import names, rules
+from profrepair.formats.tau import metrics, rules
 from profrepair.formats.tau.facts import ThreadFacts, threads_of
 
 _SECOND = 1_000_000
@@ -55,8 +55,9 @@ def check_stale(run: Run, findings: Collector) -> set[str]:
         gap = duration(latest.start - period.end)
         if doubt := _doubt(period, latest):
             file, thread = period.members[0]
-            others = f" and {len(period.members) - 1:,} more" if len(period.members) > 1 else ""
-            message = f"thread {thread.place}{others} ended {gap} before {latest.members[0][1].place} began: {doubt}"
+            others = f" and {plural(len(period.members) - 1, 'more thread')}" if len(period.members) > 1 else ""
+            later = latest.members[0][1].place.in_words
+            message = f"{thread.place.in_words}{others} ended {gap} before {later} began: {doubt}"
             findings.flag(rules.STALE_FILE, message, path=file.path, severity=Severity.WARNING)
             continue
         for file, _ in sorted(
@@ -87,7 +88,7 @@ def _periods(run: Run) -> list[_Period]:
     ends: dict[tuple[object, ...], float] = defaultdict(float)
     timed = [(file, thread, thread.started) for file, thread in threads_of(run) if thread.started]
     for _, thread, start in timed:
-        length = thread.longest_time if names.is_time(thread.metric or "") else 0
+        length = thread.longest_time if metrics.is_time(thread.metric or "") else 0
         key = (thread.host, thread.pid, start)
         ends[key] = max(ends[key], thread.ended or 0, thread.last_seen or 0, start + length)
     periods: list[_Period] = []
@@ -135,7 +136,7 @@ def _doubt(earlier: _Period, latest: _Period) -> str | None:
 
 
 def _tells_its_end(thread: ThreadFacts) -> bool:
-    return bool(thread.ended) or (names.is_time(thread.metric or "") and thread.longest_time > 0)
+    return bool(thread.ended) or (metrics.is_time(thread.metric or "") and thread.longest_time > 0)
 
 
 def _share_a_rank(earlier: _Period, latest: _Period) -> bool:

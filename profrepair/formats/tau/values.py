@@ -1,5 +1,6 @@
 """The rules about one thread's numbers. They work on columns, whatever layout those came from."""
 
+import sys
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Protocol
 
@@ -14,7 +15,7 @@ from profrepair.formats.api import common_rules
 from profrepair.formats.api.builder import Floats
 from profrepair.formats.api.collector import Collector
 from profrepair.formats.api.format import KernelTime
-from profrepair.formats.tau import names, rules
+from profrepair.formats.tau import gpu, metrics, names, rules
 from profrepair.formats.tau.facts import ThreadFacts
 from profrepair.formats.tau.names import Name
 
@@ -57,8 +58,18 @@ def each_place(rows: NDArray[np.intp], findings: Collector, most: int = 10) -> I
 class ThreadAudit:
     """Takes one thread's rows batch by batch, flags the values at fault, and fills in its facts."""
 
-    def __init__(self, facts: ThreadFacts, metadata: Mapping[str, str], findings: Collector, where: str = "") -> None:
+    def __init__(
+        self,
+        facts: ThreadFacts,
+        metadata: Mapping[str, str],
+        findings: Collector,
+        where: str = "",
+        all_metrics: Sequence[str] = (),
+    ) -> None:
+        """`all_metrics` is needed where a row has more than one."""
         self.facts = facts
+        derived = (at for at, metric in enumerate(all_metrics or [facts.metric or ""]) if metrics.is_derived(metric))
+        self._derived_columns = [column for at in derived for column in (2 + 2 * at, 3 + 2 * at)]
         self.corrects_values = False
         self._findings = findings
         self._where = where
@@ -70,9 +81,13 @@ class ThreadAudit:
         self._root: tuple[Rows, int] | None = None
 
     def add_timers(self, rows: Rows) -> None:
-        values = rows.values
+        measured = rows.values
+        if self._derived_columns:
+            measured = measured.copy()
+            measured[:, self._derived_columns] = 0
+        values = measured
         if not (values.min() >= 0 and values.max() < np.inf):
-            self._flag_impossible(rows)
+            self._flag_impossible(rows, measured)
             values = np.where(np.isfinite(values) & (values > 0), values, 0)
         traits = rows.traits()
         repeats = traits & (names.IS_PATH | names.OVERLAPS)
@@ -86,6 +101,7 @@ class ThreadAudit:
                     each * is_flat for each in (calls, subcalls, exclusive, inclusive)
                 )
             self._flat += (calls.sum(), subcalls.sum(), exclusive.sum())
+        is_first_batch = not self.facts.timers
         self.facts.timers += len(values)
         longest = int(inclusive.argmax())
         if inclusive[longest] > self.facts.longest_time:
@@ -93,9 +109,14 @@ class ThreadAudit:
             self._root = (rows, longest)
         # APEX and trace converters count no subcalls, and their two times are not related in TAU's way.
         if (self._is_from_tau or self._flat[1]) and not self._is_compensated:
-            self._flag_exclusive_above_inclusive(rows)
-        is_of_interest = is_flat if self.facts.device else traits == names.MAY_BE_GPU
-        self._note_gpu_work(rows, is_of_interest.nonzero()[0])
+            self._flag_exclusive_above_inclusive(rows, measured)
+        flat = is_flat.nonzero()[0]
+        traits = traits[flat]
+        may_be_gpu = flat[traits & names.MAY_BE_GPU != 0]
+        if is_first_batch:
+            self._note_sort_of_thread(rows, flat, len(may_be_gpu))
+        self._note_gpu_work(rows, flat if self.facts.gpu else may_be_gpu)
+        self._note_throttled(rows, flat[traits & names.THROTTLED != 0])
 
     def add_events(self, rows: Rows) -> list[int]:
         """Gives the rows that are garbage. The caller flags those, since it knows how to drop one."""
@@ -133,7 +154,10 @@ class ThreadAudit:
 
     def check_sums(self) -> None:
         """Call it only on a thread whose timers were all stopped, and all read."""
-        if self._root is None or not self._flat[1] or self.corrects_values or self._is_compensated or self.facts.device:
+        if self._root is None or not self._flat[1] or self.corrects_values or self._is_compensated:
+            return
+        # The timers of a thread that TAU made up are started and stopped with times from another clock.
+        if self.facts.gpu or self.facts.holds_calls:
             return
         rows, row = self._root
         root, values = rows.name(row), rows.values[row]
@@ -144,9 +168,8 @@ class ThreadAudit:
             message = f'exclusive values add up to {total:,.10g}, but "{shorten(root.text, 60)}" took {values[3]:,.10g}'
             self._findings.flag(common_rules.SUMS_DISAGREE, self._where + message, line=rows.line(row))
 
-    def _flag_impossible(self, rows: Rows) -> None:
+    def _flag_impossible(self, rows: Rows, values: Floats) -> None:
         self.corrects_values = True
-        values = rows.values
         is_impossible = ~(np.isfinite(values) & (values >= 0))
         # TAU takes a child's time off its parent at once, and adds the parent's own only when it stops.
         is_open = (values[:, 2] < 0) & (values[:, 3::2] == 0).all(axis=1) & np.isfinite(values).all(axis=1)
@@ -172,34 +195,50 @@ class ThreadAudit:
             fault = f"has {values[row, columns[0]]:.10g} as its {what} value"
             self._flag(common_rules.IMPOSSIBLE_VALUE, rows, row, fault, repair, count)
 
-    def _flag_exclusive_above_inclusive(self, rows: Rows) -> None:
-        exclusive, inclusive = rows.values[:, 2::2], rows.values[:, 3::2]
+    def _flag_exclusive_above_inclusive(self, rows: Rows, values: Floats) -> None:
+        exclusive, inclusive = values[:, 2::2], values[:, 3::2]
         if not (exclusive > inclusive).any():
             return
         with np.errstate(all="ignore"):
             is_above = (
                 (exclusive > inclusive * (1 + _PRINTED_PRECISION) + 1e-3) & (inclusive >= 0) & (exclusive < np.inf)
             )
-        for row, count in each_place(np.flatnonzero(is_above.any(axis=1)), self._findings):
+        # In a recursion only the outermost call adds inclusive time, and that may be another call site's.
+        suspects = np.flatnonzero(is_above.any(axis=1)).tolist()
+        above = [row for row in suspects if names.CALL_SITE_TAG not in rows.name(row).text]
+        for row, count in each_place(np.array(above, np.intp), self._findings):
             fault = "has an exclusive value above its inclusive one"
             self._flag(common_rules.DOUBTFUL_VALUE, rows, row, fault, None, count)
 
+    def _note_sort_of_thread(self, rows: Rows, flat: NDArray[np.intp], may_be_gpu: int) -> None:
+        """From the first rows, where the metadata does not say it."""
+        facts = self.facts
+        facts.has_phases |= self._root is not None and names.PHASE_GROUP in rows.name(self._root[1]).group
+        if facts.gpu is None and facts.place.thread and may_be_gpu and may_be_gpu >= len(flat) - 1:
+            timers = [name for name in map(rows.name, flat.tolist()) if name.text != names.ROOT]
+            facts.gpu = gpu.UNNAMED_DEVICE if all(map(gpu.is_record, timers)) else None
+
     def _note_gpu_work(self, rows: Rows, candidates: NDArray[np.intp]) -> None:
         facts, kernels = self.facts, []
+        device = facts.gpu or gpu.UNNAMED_DEVICE
         for row in candidates.tolist():
             name = rows.name(row)
-            kind = names.kind_of(name, facts.device is not None)
+            kind = gpu.kind_of(name, facts.gpu is not None)
             facts.has_gpu_data |= kind in (Kind.KERNEL, Kind.COPY)
             calls, _, _, inclusive = rows.values[row, :4].tolist()
-            if kind is Kind.KERNEL and names.is_time(facts.metric or "") and 0 < calls < np.inf:
-                device = facts.device if facts.device and " device " not in facts.device else None
-                name_text = name.text.removeprefix("GPU: ")
+            if kind is Kind.KERNEL and metrics.is_time(facts.metric or "") and 0 < calls < np.inf:
+                text = gpu.kernel_name(name.text)
                 kernels.append(
-                    KernelTime(name_text, int(calls), inclusive, None, device, facts.device_number, rows.line(row))
+                    KernelTime(text, int(calls), inclusive, None, device.name, device.number, rows.line(row))
                 )
-            elif facts.gpu_call is None and names.gives_gpu_work(name.text):
+            elif facts.gpu_call is None and gpu.gives_work(name.text):
                 facts.gpu_call = shorten(name.text, 60)
         facts.kernels += tuple(kernels)
+
+    def _note_throttled(self, rows: Rows, throttled: NDArray[np.intp]) -> None:
+        texts = (rows.name(row).text.replace(names.THROTTLED_TAG, "").strip() for row in throttled.tolist())
+        # The ranks of a large run repeat the same names.
+        self.facts.throttled += tuple(map(sys.intern, texts))
 
     def _flag(self, rule: Rule, rows: Rows, row: int, fault: str, repair: Repair | None = None, count: int = 1) -> None:
         message = f'{self._where}"{shorten(rows.name(row).text, 60)}" {fault}'

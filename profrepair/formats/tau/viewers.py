@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from profrepair.core import paths
 from profrepair.core.findings import Viewer
 from profrepair.formats.api.viewer import Launch, RepairedCopy, ViewerProgram
-from profrepair.formats.tau import file_names, names, rules
+from profrepair.formats.tau import file_names, metrics, rules
 
 _NO_THREAD_FILES = "it has no files for its threads. Use ParaProf"
 # hatchet fills text columns with 0, which the string type of pandas 3 refuses.
@@ -29,7 +29,7 @@ def _pprof(copies: Sequence[RepairedCopy]) -> Launch:
     run = copies[0]
     if not (folders := [name for name in run.names if name.startswith(file_names.METRIC_FOLDER_PREFIX)]):
         return Launch(["-a"], run.path)
-    folder = max(folders, key=names.rank_as_clock)
+    folder = max(folders, key=metrics.rank_as_clock)
     advice = f"pprof shows one metric: this is {folder}."
     return Launch(["-a"], paths.join(run.path, folder), advice=advice, avoids={rules.NOT_FOR_PPROF})
 

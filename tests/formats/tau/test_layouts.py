@@ -12,7 +12,7 @@ from lxml import etree
 
 import profrepair
 from profrepair.formats.api.builder import ProfileBuilder
-from profrepair.formats.tau import names
+from profrepair.formats.tau import meaning, names
 from profrepair.formats.tau.text.writer import text_run
 from profrepair.formats.textio import lines
 from tests.support import CORPUS, FIXTURES, ROOT, load, measured_values, needs_corpus, rules_of, writable_copy
@@ -158,8 +158,8 @@ VALUES = st.floats(0, 1e300)
 )
 def test_writing_then_reading_gives_the_model_back(tmp_path_factory, metrics, timer_names, metadata, data):
     builder = ProfileBuilder()
-    columns = [names.metric_index(builder, metric) for metric in metrics]
-    symbols = [names.timer_symbol(builder, names.Name(name, "A|B"), False) for name in timer_names]
+    columns = [meaning.metric_index(builder, metric) for metric in metrics]
+    symbols = [meaning.timer_symbol(builder, names.Name(name, "A|B")) for name in timer_names]
     thread = builder.thread(0, 0, 0)
     thread.metadata.update(metadata)
     size = len(symbols) * (2 + 2 * len(metrics))

@@ -151,7 +151,7 @@ class _Reader:
         own = self._thread_metadata.get(facts.place, ({}, None))[0]
         attributes = {**self._trial, **own}
         facts.note_metadata(attributes)
-        audit = ThreadAudit(facts, attributes, self._reading, f"thread {facts.place}: ")
+        audit = ThreadAudit(facts, attributes, self._reading, f"{facts.place.in_words}: ", self._metrics)
         count, layout = read.count(), np.dtype([("id", ">i4"), ("values", ">f8", 2 + 2 * len(self._metrics))])
         records = self._sound_records(count, layout, self._timers)
         if count.value and not len(records):
@@ -210,7 +210,7 @@ class _Reader:
         if builder := self._reading.builder:
             thread = builder.thread(*audit.facts.place)
             thread.device, thread.metadata = audit.facts.device, attributes
-            symbols = self._timers.timer_symbols(rows.ids, builder, thread.device is not None)
+            symbols = self._timers.timer_symbols(rows.ids, builder, audit.facts.sort)
             thread.tables.add_timers(
                 symbols, [meaning.metric_index(builder, metric) for metric in self._metrics], rows.values
             )

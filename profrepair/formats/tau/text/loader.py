@@ -6,7 +6,7 @@ from typing import Literal
 
 from profrepair.formats.api.builder import ProfileBuilder
 from profrepair.formats.tau import meaning, names
-from profrepair.formats.tau.facts import Place, ThreadFacts
+from profrepair.formats.tau.facts import Place, ThreadFacts, ThreadSort
 from profrepair.formats.tau.metadata import shared_strings
 from profrepair.formats.tau.text.cursor import KEPT_BYTES
 from profrepair.formats.tau.text.rows import TextRows
@@ -15,8 +15,8 @@ from profrepair.formats.tau.text.rows import TextRows
 class _LoadedSoFar:
     def __init__(self) -> None:
         self.files: set[tuple[Place, str | None]] = set()
-        self.symbols: dict[bool | Literal["events"], dict[bytes, int]] = defaultdict(dict)
-        """By raw name: for the timers of host threads, for those of GPU threads, and for the events."""
+        self.symbols: dict[ThreadSort | Literal["events"], dict[bytes, int]] = defaultdict(dict)
+        """By raw name: for the timers of each sort of thread, and for the events."""
 
 
 class ThreadLoader:
@@ -45,11 +45,11 @@ class ThreadLoader:
         if not self._is_wanted:
             return
         builder, thread = self._builder, self._builder.thread(*self._facts.place)
-        metric, is_gpu = meaning.metric_index(builder, self._facts.metric or ""), thread.device is not None
+        metric, sort = meaning.metric_index(builder, self._facts.metric or ""), self._facts.sort
+        # The file of another metric may have said so, where this one has lost its metadata.
+        sort = sort._replace(is_gpu=thread.device is not None)
         for rows in timers:
-            symbols = self._symbols(
-                rows, is_gpu, lambda rows, row: meaning.timer_symbol(builder, rows.name(row), is_gpu)
-            )
+            symbols = self._symbols(rows, sort, lambda rows, row: meaning.timer_symbol(builder, rows.name(row), sort))
             thread.tables.add_timers(symbols, [metric], rows.values.copy())
         for rows in events:
             symbols = self._symbols(rows, "events", lambda rows, row: names.event_symbol(builder, rows.name(row).text))
@@ -68,7 +68,7 @@ class ThreadLoader:
         return True
 
     def _symbols(
-        self, rows: TextRows, table: bool | Literal["events"], new_symbol: Callable[[TextRows, int], int]
+        self, rows: TextRows, table: ThreadSort | Literal["events"], new_symbol: Callable[[TextRows, int], int]
     ) -> list[int]:
         known = self._builder.cache(_LoadedSoFar).symbols[table]
         raw_names = rows.raw_names()

@@ -5,11 +5,11 @@ import re
 
 import numpy as np
 
-from profrepair.core.repairs import Edit, for_viewer, safe
+from profrepair.core.repairs import Edit, Repair, for_viewer, safe
 from profrepair.core.text import decode, shorten
 from profrepair.formats.api.blocks import Line
 from profrepair.formats.api.reading import Reading
-from profrepair.formats.tau import metadata, rules
+from profrepair.formats.tau import gpu, metadata, rules
 from profrepair.formats.tau.text.rows import Positions, TextRows
 
 _LINE_BUFFER = 64 * 1024
@@ -22,7 +22,7 @@ _KEPT_OF_A_VALUE = 200
 _ATTRIBUTE = re.compile(rb"<attribute><name>((?:(?!</?attribute>).)*?)</name>(?:(?!</?attribute>).)*</attribute>")
 _NEEDED_ATTRIBUTE = re.compile(
     rb"profrepair|(?:Metric|Node|MPI Processor|GPU\[\d+\]) Name|Hostname|pid|Executable|(?:\w+ )?Timestamp"
-    rb"|TAU Version|TAU Makefile|TAU_COMPENSATE|(?:CUDA|OpenCL) Device"
+    rb"|TAU Version|TAU Makefile|TAU Config|TAU_COMPENSATE|" + gpu.THREAD_ATTRIBUTES
 )
 _ROOM_FOR_MARKS = 2000
 _LONG_TEXT = re.compile(rb"(<value>(?:<!\[CDATA\[)?)((?:(?!</value>|\]\]>|<value>).){%d,})" % (2 * _KEPT_OF_A_VALUE))
@@ -92,11 +92,14 @@ def check_groups(ends_before_first_group: list[Positions], reading: Reading) -> 
     """pprof gives a row without a GROUP that of the row before, and crashes where there is none."""
     if not ends_before_first_group:
         return
-    ends = np.concatenate(ends_before_first_group).tolist()
-    edits = (Edit(end, end, b' GROUP="TAU_DEFAULT"') for end in ends)
-    repair = for_viewer(safe("gave the first timers a GROUP", *edits, proof="no byte of a row goes"))
+    repair, count = group_repair(ends_before_first_group), sum(map(len, ends_before_first_group))
     message, effect = "the first timer has no GROUP, though later ones have", "pprof crashes."
-    reading.flag(rules.NOT_FOR_PPROF, message, line=3, count=len(ends), repair=repair, effect=effect)
+    reading.flag(rules.NOT_FOR_PPROF, message, line=3, count=count, repair=repair, effect=effect)
+
+
+def group_repair(row_ends: list[Positions]) -> Repair:
+    edits = (Edit(end, end, b' GROUP="TAU_DEFAULT"') for ends in row_ends for end in ends.tolist())
+    return for_viewer(safe("gave a GROUP to timers that had none", *edits, proof="no byte of a row goes"))
 
 
 def check_rows(rows: TextRows, reading: Reading) -> None:

@@ -141,14 +141,10 @@ class JoinedRow(TextRows):
 
 
 _GPU_INITIALS = np.array(sorted(int.from_bytes(initials.encode()) for initials in names.GPU_INITIALS), np.uint32)
-_TRAIT_OF_WORD = {
-    **dict.fromkeys(names.SAMPLING_TAGS, names.OVERLAPS),
-    names.PARAMETER_GROUP: names.OVERLAPS,
-    names.KERNEL_GROUP: names.MAY_BE_GPU,
-}
+_TRAIT_OF_WORD = names.TRAITS_OF_TAGS | names.TRAITS_OF_GROUPS
 _WORD_FINDER = BytesAhoCorasick([word.encode() for word in _TRAIT_OF_WORD], MatchKind.LeftmostFirst)
 _TRAITS = np.array(list(_TRAIT_OF_WORD.values()), np.uint8)
-_IS_IN_NAME = np.array([word in names.SAMPLING_TAGS for word in _TRAIT_OF_WORD])
+_IS_IN_NAME = np.array([word in names.TRAITS_OF_TAGS for word in _TRAIT_OF_WORD])
 
 
 def where(mask: NDArray[np.bool_], offset: int) -> Positions:

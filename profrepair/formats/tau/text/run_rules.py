@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from dataclasses import replace
+from itertools import takewhile
 
 from profrepair.core import paths
 from profrepair.core.findings import Safety, Severity, Viewer
@@ -22,9 +23,10 @@ from profrepair.core.text import listed, plural
 from profrepair.formats.api import common_rules
 from profrepair.formats.api.collector import Collector
 from profrepair.formats.api.format import FileResult, Run
-from profrepair.formats.tau import container_rules, names, processes, rules
+from profrepair.formats.tau import container_rules, processes, rules
 from profrepair.formats.tau.facts import FileFacts, Place, ThreadFacts, threads_of
 from profrepair.formats.tau.file_names import FINAL_PREFIX, METRIC_FOLDER_PREFIX, split_name
+from profrepair.formats.tau.metrics import is_time, rank_as_clock
 from profrepair.formats.tau.numbering import check_numbering
 from profrepair.formats.tau.stale import check_stale, ran_together, set_aside
 from profrepair.formats.tau.text.writer import empty_profile
@@ -52,6 +54,8 @@ class TextRun:
         for folder, members in self._folders.items():
             self._check_stubs(folder, members)
             self._check_one_metric(members)
+            self._check_groups(members)
+        processes.check_throttling(run, threads, findings)
         if run.key.path == run.files[0].path:
             return
         self._check_compressed()
@@ -113,7 +117,7 @@ class TextRun:
         for file, (fault, size) in stubs:
             lost = "the file held no whole record: all of this thread's data is gone"
             repair = unsafe(
-                "made a profile with no timers of a file with no whole row", Edit(0, size, content), lost=lost
+                "replaced a file that had no whole row with a placeholder", Edit(0, size, content), lost=lost
             )
             effect = "ParaProf shows the thread with no data; pprof prints an error, stops there, and exits 0."
             if fault == "cut":
@@ -135,7 +139,7 @@ class TextRun:
         for file, thread in members.values():
             if thread.metric and thread.timers and thread.metric.lower() != usual.lower():
                 # Two clocks both give microseconds, as on ranks with and without a GPU.
-                is_harmless = names.is_time(usual) and names.is_time(thread.metric)
+                is_harmless = is_time(usual) and is_time(thread.metric)
                 self._findings.flag(
                     rules.MIXED_METRICS,
                     f"it measures {thread.metric}, and the files beside it {usual}",
@@ -143,6 +147,16 @@ class TextRun:
                     repair=None if is_harmless else set_aside(self._run, file, "other-metric"),
                     severity=Severity.NOTE if is_harmless else None,
                 )
+
+    def _check_groups(self, members: Members) -> None:
+        """pprof crashes if the files that it reads first have no GROUP, and a later one has."""
+        files = [file for file, thread in map(members.__getitem__, sorted(members)) if thread.timers]
+        first = list(takewhile(lambda file: not file.summary_as(FileFacts).has_groups, files))
+        for file in first if len(first) < len(files) else ():
+            # The places of its rows hold only once its other faults are repaired.
+            repair = None if any(each.repairs for each in file.diagnoses) else file.summary_as(FileFacts).group_repair
+            message = "its timers have no GROUP, though those of later files have"
+            self._findings.flag(rules.NOT_FOR_PPROF, message, path=file.path, repair=repair, effect="pprof crashes.")
 
     def _check_compressed(self) -> None:
         """A run that is compressed whole is only in storage. One that is so in part opens, and lacks those files."""
@@ -234,7 +248,7 @@ class TextRun:
                 rules.SHADOWED_METRICS, message, path=file.path, repair=set_aside(run, file, "shadowing")
             )
         if len(metric_folders) > 1:
-            best = max(metric_folders, key=lambda folder: names.rank_as_clock(self._metric_of(folder)))
+            best = max(metric_folders, key=lambda folder: rank_as_clock(self._metric_of(folder)))
             remedy = (
                 f"Run pprof, and `profrepair check --for pprof`, inside one of them, such as {paths.base_name(best)}."
             )
@@ -247,7 +261,7 @@ class TextRun:
         everywhere = {place for folder in folders for place in self._folders[folder]}
         for folder in folders:
             if missing := sorted(everywhere - self._places_in(folder)):
-                files = listed(f"{self._prefix}.{place}" for place in missing)
+                files = listed(f"{self._prefix}.{place} (rank {place.node})" for place in missing)
                 message = f"it lacks {plural(len(missing), 'file')} that another metric has: {files}"
                 repair = self._fill(missing, True, [folder])
                 self._findings.flag(rules.METRICS_DISAGREE, message, path=folder, repair=repair, breaks=[Viewer.PPROF])
@@ -260,7 +274,7 @@ class TextRun:
                     # TAU writes one metric after another, while other threads run on. CUPTI's counters skip rows.
                     is_possible = place.thread > 0 or self._run.key.series or "CUDA" in f"{first.metric}{thread.metric}"
                     message = (
-                        f"it has {plural(thread.timers, 'timer')} and {thread.calls:,.0f} calls, but its twin in "
+                        f"it has {plural(thread.timers, 'timer')} and {thread.calls:,.0f} calls, but the same file in "
                         f"{paths.base_name(paths.parent(first_file.path))} has {first.timers:,} and {first.calls:,.0f}"
                     )
                     severity = Severity.WARNING if is_possible else None

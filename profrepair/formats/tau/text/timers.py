@@ -1,8 +1,10 @@
 """The timers of a text profile, held against their count."""
 
+from profrepair.core.findings import Viewer
 from profrepair.core.repairs import END_OF_FILE, Edit, safe, unsafe
 from profrepair.core.text import plural
 from profrepair.formats.api import common_rules
+from profrepair.formats.tau.facts import FileFacts
 from profrepair.formats.tau.text import pprof_limits
 from profrepair.formats.tau.text.grammar import (
     AGGREGATES_LINE,
@@ -21,6 +23,12 @@ class TimerSection(Section):
         self._flag_unreadable(timers, self._header.count_site)
         if timers.has_groups:
             pprof_limits.check_groups(timers.ends_before_first_group, self._reading)
+        elif timers.ends_before_first_group:
+            # That is right, unless another file of the run has groups.
+            file = self._reading.summary_as(FileFacts)
+            file.has_groups = False
+            wants_edits = self._reading.repairing and self._reading.viewer is Viewer.PPROF
+            file.group_repair = pprof_limits.group_repair(timers.ends_before_first_group if wants_edits else [])
         if self._cursor.peek() is None:
             self._flag_cut_timers(timers)
             if timers.whole > self._header.declared:

@@ -7,8 +7,9 @@ import numpy as np
 
 from profrepair.core.meaning import Kind
 from profrepair.core.repairs import Mark
-from profrepair.formats.tau import metadata, names
+from profrepair.formats.tau import gpu, metadata, names
 from profrepair.formats.tau.facts import Place
+from profrepair.formats.tau.metrics import folder_of
 from profrepair.formats.tau.numbers import spell
 from profrepair.formats.tau.text.grammar import AGGREGATES_LINE, EVENTS_HEADING_LINE, HEADING
 
@@ -25,7 +26,7 @@ def text_run(profile: "Profile", marks: Sequence[Mark] = ()) -> Iterator[tuple[s
     """
     labels = [_label(profile, symbol) for symbol in profile.symbols]
     metrics = [metric.name for metric in profile.metrics] or ["TIME"]
-    folders = [f"{names.metric_folder(metric)}/" for metric in metrics] if len(metrics) > 1 else [""]
+    folders = [f"{folder_of(metric)}/" for metric in metrics] if len(metrics) > 1 else [""]
     for column, (metric, folder) in enumerate(zip(metrics, folders, strict=True)):
         if folders.index(folder) < column:
             folder = f"{folder[:-1]}_{column}/"
@@ -54,7 +55,8 @@ def _file(metric: str, attributes: dict[str, str], timers: list[bytes], events: 
 
 def _attributes(profile: "Profile", thread: "Thread", marks: Sequence[Mark]) -> dict[str, str]:
     attributes = {**profile.metadata, **thread.metadata}
-    if thread.device and "CUDA Device" not in attributes and "OpenCL Device" not in attributes:
+    is_told_by_rows = profile.format == "tau" and thread.device == gpu.UNNAMED_DEVICE.title
+    if thread.device and not (gpu.device_of(attributes) or is_told_by_rows):
         attributes.update({"CUDA Device": "0", "GPU[0] Name": thread.device})
     present = metadata.marks_in(attributes)
     attributes.update(metadata.mark_attributes((mark for mark in marks if mark not in present), len(present)))

@@ -13,7 +13,7 @@ from profrepair.formats.api.builder import Floats, Tables
 from profrepair.formats.api.reading import Reading
 from profrepair.formats.tau import container_rules, meaning, metadata
 from profrepair.formats.tau.definitions import Definitions
-from profrepair.formats.tau.facts import Place, ThreadFacts
+from profrepair.formats.tau.facts import Place, ThreadFacts, ThreadSort
 from profrepair.formats.tau.names import Name
 from profrepair.formats.tau.values import ThreadAudit, flag_garbage
 from profrepair.formats.tau.xml import elements
@@ -146,8 +146,8 @@ class Content:
             return
         metrics = [thread.scope["metric"].names[number].text for number in parts.metrics]
         facts = thread.declared.with_no_rows(metrics[0] if metrics else None)
-        where = f'snapshot "{shorten(parts.name, 40)}": ' if self._is_snapshot else f"thread {facts.place}: "
-        audit = ThreadAudit(facts, thread.metadata, self._reading, where)
+        where = f'snapshot "{shorten(parts.name, 40)}": ' if self._is_snapshot else f"{facts.place.in_words}: "
+        audit = ThreadAudit(facts, thread.metadata, self._reading, where, metrics)
         if timers:
             self._reading.checksum_values(timers.values, "timer")
             audit.add_timers(timers)
@@ -172,7 +172,7 @@ class Content:
         thread.latest, thread.latest_name = facts, parts.name
         if builder := self._reading.builder:
             loaded = builder.thread(*facts.place)
-            loaded.device, loaded.tables = facts.device, self._tables(timers, events, metrics, facts.device is not None)
+            loaded.device, loaded.tables = facts.device, self._tables(timers, events, metrics, facts.sort)
             loaded.metadata = loaded.metadata or self._early_metadata.pop(facts.place, {})
             if self._is_snapshot:
                 loaded.states.append((parts.name, parts.timestamp, loaded.tables))
@@ -190,7 +190,7 @@ class Content:
                 self._summary.append(rows.values)
         if builder := self._reading.builder:
             metrics = [scope["metric"].names.get(number, Name("(undefined)")).text for number in parts.metrics]
-            builder.statistics[name] = self._tables(timers, events, metrics, is_gpu=False)
+            builder.statistics[name] = self._tables(timers, events, metrics, sort=ThreadSort())
 
     def finish(self) -> None:
         if not self.measured:
@@ -299,12 +299,12 @@ class Content:
             container_rules.UNDEFINED_ID, message, line=piece.line, repair=repair if self._threads else None
         )
 
-    def _tables(self, timers: XmlRows | None, events: XmlRows | None, metrics: list[str], is_gpu: bool) -> Tables:
+    def _tables(self, timers: XmlRows | None, events: XmlRows | None, metrics: list[str], sort: ThreadSort) -> Tables:
         builder, tables = self._reading.builder, Tables()
         assert builder is not None
         columns = [meaning.metric_index(builder, metric) for metric in metrics]
         if timers:
-            tables.add_timers(timers.definitions.timer_symbols(timers.ids, builder, is_gpu), columns, timers.values)
+            tables.add_timers(timers.definitions.timer_symbols(timers.ids, builder, sort), columns, timers.values)
         if events:
             tables.add_events(events.definitions.event_symbols(events.ids, builder), events.values)
         return tables

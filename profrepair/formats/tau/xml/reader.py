@@ -80,6 +80,7 @@ class _Reader:
         """The declarations of a block, until a profile or the block's end shows that they stay."""
         self._junk: list[Piece] = []
         self._last = Piece(JUNK, b"", 0, 1)
+        self._unfinished_at: int | None = None
 
     def read(self) -> None:
         inspect = partial(encoding.check_utf8, findings=self._reading, severity=Severity.ERROR, effect=LOADS_NOTHING)
@@ -115,7 +116,9 @@ class _Reader:
         is_one_of_a_run = not content.shares_definitions and len(content.measured) == 1
         content.finish()
         self._reading.summary = FileFacts(
-            content.measured, lacks_ranks=self._place is None and (is_cut or self._is_marked_lost or is_one_of_a_run)
+            content.measured,
+            lacks_ranks=self._place is None and (is_cut or self._is_marked_lost or is_one_of_a_run),
+            unfinished_at=self._unfinished_at,
         )
         if not content.has_threads and self._derived_spans:
             # A summary that has lost its only thread needs one again, to hold the marks.
@@ -320,9 +323,7 @@ class _Reader:
         if self._place is not None:
             is_whole = content.last_state_names == {"final"}
             if not is_whole and not self._reading.marks and self._source.packing.damage is None:
-                self._reading.flag(
-                    container_rules.NO_FINAL_SNAPSHOT, "the last snapshot is not the final one", line=self._last.line
-                )
+                self._unfinished_at = self._last.line
             return not is_whole and self._source.packing.damage == "cut"
         if content.derived:
             # Older versions stop after the fifth.
