@@ -61,7 +61,10 @@ def _other_write(archive: Archive) -> list[Member]:
 def check_checksums(archive: Archive, defects: Defects) -> None:
     """Call it last: other defects show that the file was damaged after it was written."""
     wrong = [member for member in archive.members if member.checksum_error != 0]
-    are_all_alike = len(wrong) == len(archive.members) and not defects
+    # A writer's fault is the same in every header: one error, or one filler.
+    errors, fields = {each.checksum_error for each in wrong}, {each.checksum_field for each in wrong}
+    is_one_fault = (len(errors) == 1 and None not in errors) or len(fields) == 1
+    are_all_alike = is_one_fault and len(wrong) == len(archive.members) and not defects
     written_so = [each for each in wrong if are_all_alike or each.checksum_error == WRITERS_CHECKSUM_ERROR]
     if written_so:
         is_known = all(each.checksum_error == WRITERS_CHECKSUM_ERROR for each in written_so)

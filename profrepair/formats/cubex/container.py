@@ -63,6 +63,10 @@ class Member:
         return max(min(self.size, self.end - self.offset), 0)
 
     @property
+    def checksum_field(self) -> bytes:
+        return self.header[_CHECKSUM]
+
+    @property
     def checksum_error(self) -> int | None:
         return _checksum_error(self.header)
 

@@ -204,7 +204,7 @@ def _without_unvisited_rows(table: Floats) -> Iterator[tuple[Indexes | slice, Se
         alike[bits.tobytes()].append(location)
     for locations in alike.values():
         rows = np.flatnonzero(is_visited[:, locations[0]])
-        yield rows, locations, np.stack([column[np.ix_(rows, locations)] for column in table])
+        yield rows, locations, np.stack([column[rows[:, np.newaxis], locations] for column in table])
 
 
 def _distinct_names(names: Iterable[str]) -> list[str]:

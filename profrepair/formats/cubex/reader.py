@@ -131,8 +131,10 @@ class _Profile:
             nodes = nodes_of_positions[batch.positions]
             whole.append(batch.positions)
             impossible.feed(nodes, batch)
-            for consumer in filter(None, (self._relations, self._kernels, self._loader)):
-                consumer.feed(metric, nodes, batch)
+            self._relations.feed(metric, nodes, batch)
+            self._kernels.feed(metric, nodes, batch)
+            if self._loader:
+                self._loader.feed(metric, nodes, batch)
             if reading.repairing:
                 reading.checksum_values(np.column_stack([nodes, batch.values]), f"metric {metric.id}")
         self._impossible.append(impossible)

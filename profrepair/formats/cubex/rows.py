@@ -5,7 +5,7 @@ import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,7 +19,9 @@ INDEX_MAGIC = b"CUBEX.INDEX"
 PLAIN_MAGIC = b"CUBEX.DATA"
 PACKED_MAGIC = b"ZCUBEX.DATA"
 
-_BYTE_ORDERS = {b"\1\0\0\0": "<", b"\0\0\0\1": ">"}
+ByteOrder = Literal["<", ">"]
+
+_BYTE_ORDERS: dict[bytes, ByteOrder] = {b"\1\0\0\0": "<", b"\0\0\0\1": ">"}
 _INDEX_HEADER_BYTES = len(INDEX_MAGIC) + 7
 _DENSE, _SPARSE = 0, 1
 _BATCH_BYTES = MIB // 2
@@ -50,7 +52,7 @@ def row_bytes(metric: Metric, locations: int) -> int:
 
 
 class Index(NamedTuple):
-    byte_order: str
+    byte_order: ByteOrder
     """Of the data too."""
     rows: Indexes
 

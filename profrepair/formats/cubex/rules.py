@@ -7,8 +7,8 @@ WRONG_TAR_CHECKSUM = Rule(
     severity=Severity.ERROR,
     summary="The tar headers of a .cubex have wrong checksums",
     explanation="Some versions of Cube's writer make every checksum 32 too low. The values are intact, and the safe "
-    "repair rewrites the checksums. It does the same where all checksums are wrong and every member is whole. Where "
-    "only some are wrong, the file was damaged later, so the repair is unsafe and leaves a mark.",
+    "repair rewrites the checksums. It does the same where all are wrong in one way and every member is whole. "
+    "Otherwise the file was damaged later, so the repair is unsafe and leaves a mark.",
     effect="tar and Python's tarfile refuse the file. ParaProf and pyCubexR 2.1 read it.",
     remedy="Rewrite the checksums, or copy the file again from where it was written.",
     fixes=(Safety.SAFE, Safety.UNSAFE),
