@@ -6,6 +6,7 @@ thread gets a view of its column, because transposing takes longer than all the 
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence, Set
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +20,8 @@ from profrepair.formats.cubex.anchor import Anchor, Indexes, Metric
 from profrepair.formats.cubex.rows import Batch
 
 Floats = NDArray[np.float64]
+Mask = NDArray[np.bool_]
+_Part = tuple[Indexes | slice, Sequence[int], Floats]
 
 _ARROW = " => "
 _CALLS, _SUBCALLS = 0, 1
@@ -53,6 +56,10 @@ class Loader:
             )
         padding = _CACHE_LINE_VALUES * (locations % 64 == 0)
         self._table = np.zeros((*shape, locations + padding))[:, :, :locations]
+        # The first write to fresh memory costs as much as reading the file, and needs no interpreter lock.
+        helper = ThreadPoolExecutor(1)
+        self._prepared = helper.submit(self._prepare_derived_columns)
+        helper.shutdown(wait=False)
 
     def feed(self, metric: Metric, nodes: Indexes, batch: Batch) -> None:
         scale = meaning.scale_of(metric)
@@ -65,17 +72,29 @@ class Loader:
             absent = np.setdiff1d(np.arange(len(self._rows)), np.concatenate(self._read[metric]))
             self._stored(metric)[self._row_of_node[absent]] = np.nan
         metrics = [metric for metric in self._columns if metric in self._read]
-        self._derive_calls()
+        symbols = np.array([*self._routine_symbols(builder, kernels), *self._path_symbols(builder)], np.int32)
         outermost = list(self._outermost_calls())
+        self._prepared.result()
+        self._derive_calls()
+        is_called = self._table[_CALLS] > 0
         for metric in metrics:
-            self._derive(metric, outermost)
+            if meaning.role_of(metric).is_extreme:
+                self._derive_extreme(metric, is_called)
+            else:
+                self._derive(metric, outermost)
         table = self._table[:, : len(self._anchor.regions) + len(self._paths)]
         if len(metrics) < len(self._columns):
             table = table[[_CALLS, _SUBCALLS, *(self._columns[each] + side for each in metrics for side in (0, 1))]]
         names = _distinct_names(meaning.TIME if meaning.is_time(each) else each.name for each in metrics)
         indexes = [builder.metric(name, meaning.role_of(each)) for name, each in zip(names, metrics, strict=True)]
-        symbols = np.array([*self._routine_symbols(builder, kernels), *self._path_symbols(builder)], np.int32)
-        self._add_threads(builder, table, symbols, indexes)
+        self._add_threads(builder, _without_unvisited_rows(table, is_called[: len(symbols)]), symbols, indexes)
+
+    def _prepare_derived_columns(self) -> None:
+        """It runs beside `feed`, so it must leave the stored columns alone."""
+        self._table[_SUBCALLS] = 0
+        for metric, column in self._columns.items():
+            is_extreme = meaning.role_of(metric).is_extreme
+            self._table[column + (not metric.is_inclusive and not is_extreme)] = np.nan if is_extreme else 0
 
     def _stored(self, metric: Metric) -> Floats:
         """Where the values go as the file has them."""
@@ -98,22 +117,23 @@ class Loader:
         for column in (calls, subcalls):
             _combine(np.add, column, column, self._all_calls())
 
+    def _derive_extreme(self, metric: Metric, is_called: Mask) -> None:
+        values = self._stored(metric)
+        values[: len(self._anchor.regions)] = np.nan
+        # Where there was no call, the file has a filler.
+        if not is_called.all():
+            np.copyto(values, np.nan, where=self._table[_CALLS] == 0)
+        _combine(np.fmin if meaning.role_of(metric).is_minimum else np.fmax, values, values, self._all_calls())
+
     def _derive(self, metric: Metric, outermost: list[tuple[int, int]]) -> None:
         exclusive, inclusive = self._table[self._columns[metric] : self._columns[metric] + 2]
         routines, role = len(self._anchor.regions), meaning.role_of(metric)
-        if role.is_extreme:
-            exclusive[:] = inclusive[:routines] = np.nan
-            # Where there was no call, the file has a filler.
-            if not self._table[_CALLS].all():
-                np.copyto(inclusive, np.nan, where=self._table[_CALLS] == 0)
-            _combine(np.fmin if role.is_minimum else np.fmax, inclusive, inclusive, self._all_calls())
-            return
         if metric.is_inclusive:
             exclusive[routines:] = inclusive[routines:]
             _combine(np.subtract, exclusive, inclusive, self._edges)
-            for row in {parent for parent, _ in self._edges} if role.is_time else ():
-                if (own := exclusive[row]).min() < 0:
-                    own[(own < 0) & (own > -_ROUNDING * inclusive[row])] = 0
+            for row in np.flatnonzero(exclusive.min(axis=1) < 0) if role.is_time else ():
+                own = exclusive[row]
+                own[(own < 0) & (own > -_ROUNDING * inclusive[row])] = 0
         else:
             inclusive[routines:] = exclusive[routines:]
             _combine(np.add, inclusive, inclusive, reversed(self._edges))
@@ -171,10 +191,10 @@ class Loader:
                 )
 
     def _add_threads(
-        self, builder: ProfileBuilder, table: Floats, symbols: NDArray[np.int32], metrics: list[int]
+        self, builder: ProfileBuilder, parts: Iterable[_Part], symbols: NDArray[np.int32], metrics: list[int]
     ) -> None:
         anchor, places = self._anchor, meaning.places_of(self._anchor)
-        for rows, locations, part in _without_unvisited_rows(table):
+        for rows, locations, part in parts:
             for column, number in enumerate(locations):
                 location, thread = anchor.locations[number], builder.thread(*places[number])
                 host = anchor.groups[location.group].host
@@ -190,9 +210,8 @@ def _combine(operation: np.ufunc, target: Floats, source: Floats, pairs: Iterabl
         operation(row, source[source_row], row)
 
 
-def _without_unvisited_rows(table: Floats) -> Iterator[tuple[Indexes | slice, Sequence[int], Floats]]:
+def _without_unvisited_rows(table: Floats, is_visited: Mask) -> Iterator[_Part]:
     """The locations that visited the same rows, with those rows and their part of the table."""
-    is_visited = table[_CALLS] > 0
     for column in table[3::2] if not is_visited.all() else ():
         # A worker thread has time in the callers of its parallel region, and no call to them.
         is_visited |= (column > 0) | (column < 0)
