@@ -37,6 +37,8 @@ class Cubex(FileFormat):
         first = _first_file(head)
         if not _is_member_name(first):
             return False
+        if _VALUES_NAME.match(first):
+            return is_named_so or first.startswith((b"CUBEX.", b"ZCUBEX."), _BLOCK_BYTES)
         return is_named_so or _SIGNATURE.search(head) is not None
 
     def has_usual_name(self, name: str) -> bool:

@@ -84,8 +84,9 @@ CUBEX_NOT_FOR_PARAPROF = Rule(
     name="cubex-not-for-paraprof",
     severity=Severity.NOTE,
     summary="ParaProf cannot load all of a valid .cubex",
-    explanation="ParaProf knows the format by the ending .cubex, does not unpack a compressed file, and leaves out "
-    "the GPU's streams. This is reported only with `--for paraprof`. The repair mends the names.",
+    explanation="ParaProf knows the format by the ending .cubex, does not unpack a compressed file, fails on some "
+    "types of value, and leaves out the GPU's streams. This is reported only with `--for paraprof`. "
+    "The repair mends the names.",
     effect="ParaProf loads nothing, or only part of the profile.",
     remedy="Write a run that ParaProf loads whole with `profrepair convert --to tau`.",
     fixes=(Safety.SAFE,),

@@ -14,6 +14,7 @@ from profrepair.formats.cubex.rows import is_understood
 
 _RULES = {Viewer.PARAPROF: rules.CUBEX_NOT_FOR_PARAPROF, Viewer.HATCHET: rules.CUBEX_NOT_FOR_HATCHET}
 _FURTHER_TYPES_OF_PYCUBEXR = ("COMPLEX", "NDOUBLES", "RATE")
+_TYPES_UNKNOWN_TO_PARAPROF = ("HISTOGRAM", "NDOUBLES", "SCALE_FUNC")
 
 
 def check_viewers(anchor: Anchor, by_name: dict[str, Member], findings: Collector) -> None:
@@ -34,6 +35,8 @@ def check_viewers(anchor: Anchor, by_name: dict[str, Member], findings: Collecto
 def _for_paraprof(anchor: Anchor) -> Iterator[str]:
     if streams := sum(map(meaning.is_on_gpu, anchor.locations)):
         yield f"ParaProf leaves out its {plural(streams, 'GPU stream')}, and so all kernels"
+    for metric in (each for each in anchor.metrics if each.value_type.startswith(_TYPES_UNKNOWN_TO_PARAPROF)):
+        yield f"ParaProf fails on the type {shorten(metric.value_type, 40)} of a metric"
 
 
 def _for_hatchet(anchor: Anchor, by_name: dict[str, Member]) -> Iterator[str]:
@@ -41,7 +44,9 @@ def _for_hatchet(anchor: Anchor, by_name: dict[str, Member]) -> Iterator[str]:
         yield f"its system tree has {anchor.system_roots:,} roots, and pyCubexR takes only one"
     if len(anchor.locations) == 1 and len(anchor.tree) > len(anchor.tree.roots):
         yield "it has a single location, on which hatchet raises an AttributeError"
-    if len(set(Counter(location.group for location in anchor.locations).values())) > 1:
+    if any(group.type != "process" for group in anchor.groups):
+        yield "hatchet takes its GPU contexts for further ranks"
+    elif len(set(Counter(location.group for location in anchor.locations).values())) > 1:
         yield "its ranks differ in their number of locations, so hatchet puts values on the wrong ranks"
     for metric in (each for each in anchor.metrics if not each.is_nested and f"{each.id}.index" in by_name):
         if not is_understood(metric) and not metric.value_type.startswith(_FURTHER_TYPES_OF_PYCUBEXR):
