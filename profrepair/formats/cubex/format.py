@@ -22,6 +22,7 @@ class Cubex(FileFormat):
     name = "cubex"
     added_in = (1, 1)
     is_tar = True
+    is_binary = True
     # The values come first, and the anchor that gives their shape comes last.
     needs_path = True
     viewers = VIEWERS
