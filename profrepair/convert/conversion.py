@@ -77,6 +77,8 @@ class Conversion:
 
     def stacks(self) -> Stacks:
         profile = self.profile
+        if self.metric is not None and (metric := profile.metrics[self.metric]).role.is_extreme:
+            raise ProfrepairError(f"{profile.path}: {metric.name} does not add up along a stack; try --to csv")
         has_samples = any(map(is_sample, profile.symbols))
         if self.of_samples and not has_samples:
             raise ProfrepairError(f"{profile.path}: it holds no samples, so leave out --samples")

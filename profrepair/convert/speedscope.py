@@ -23,7 +23,7 @@ def to_speedscope(conversion: Conversion) -> Iterator[bytes]:
     if metric is None or not any((found.values[:, metric] > 0).any() for _, found in weighed):
         raise ProfrepairError(f"{profile.path}: it has no measured values for speedscope to draw; try --to json")
     name, unit = profile.metrics[metric].name, profile.metrics[metric].unit
-    if others := [each.name for each in profile.metrics if each.name != name]:
+    if others := [each.name for each in profile.metrics if each.name != name and not each.role.is_extreme]:
         conversion.notes.append(f"speedscope shows one metric, here {name}; --metric picks {listed(others)} instead")
     if any((found.values[:, metric] < 0).any() for _, found in weighed):
         conversion.notes.append("negative values are left out, because speedscope refuses them")

@@ -14,6 +14,7 @@ _PACKAGES: dict[str, str] = {
     "pgprof": "pgprof.out",
     "cuda_log": "CUDA and OpenCL logs",
     "trace": "Traces of PyTorch, JAX and rocprof",
+    "cubex": "Score-P and Scalasca",
     "acc_time": "ACC_TIME reports",
     "nvprof": "nvprof",
     "nsight": "Nsight Systems and nvprof databases",
