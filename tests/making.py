@@ -24,7 +24,7 @@ def tau_profile(*ranks):
     for rank, rows in enumerate(ranks):
         tables = builder.thread(rank, 0, 0).tables
         for name, time in rows.items():
-            tables.add_timers([timer_symbol(builder, Name(name), False)], [metric], [1, 0, time, time])
+            tables.add_timers([timer_symbol(builder, Name(name))], [metric], [1, 0, time, time])
     return builder.build("run", "tau")
 
 
