@@ -75,16 +75,22 @@ def render_acceptance(report: AcceptReport, invocation: Invocation) -> list[Line
     return lines
 
 
-def render_copy(report: FixReport, passed_over: Sequence[str], viewer: str, folder: str, advice: str) -> list[Line]:
+def render_changes(report: FixReport, passed_over: Sequence[str]) -> list[Line]:
     """What `open` changed in its copy, what in it is lost, estimated or still wrong, and what it does not open."""
     serious = [
         each for each in report.findings if each.severity is not Severity.NOTE or each.rule == ACCEPTED_LOSS.name
     ]
-    state = "a repaired copy" if report.fixed else "a copy that needed no repair"
     return [
         *_repairs(report),
         *finding_lines(serious, report.profiles),
         *([Line(f"Not opened: {listed(passed_over, _MOST_NOT_OPENED)}.")] if passed_over else []),
+    ]
+
+
+def render_copy(report: FixReport, passed_over: Sequence[str], viewer: str, folder: str, advice: str) -> list[Line]:
+    state = "a repaired copy" if report.fixed else "a copy that needed no repair"
+    return [
+        *render_changes(report, passed_over),
         Line(f"Starting {viewer} on {state}, in {folder}. The copy is deleted afterwards. The original is unchanged."),
         *([Line((advice, "bold"))] if advice else []),
     ]

@@ -24,11 +24,14 @@ class Prepared:
     """A repaired copy, and the installed viewer that is to show it."""
 
     viewer: ViewerProgram
-    program: str
+    program: str | None
+    """None if the user must open `path` in a browser."""
     report: FixReport
     launch: Launch
     passed_over: list[str]
     """The other profiles under the path."""
+    path: str
+    """The copy, or the original where that serves as well."""
 
 
 def prepare(path: str, wanted: Viewer | None, options: Options, copy_folder: str) -> Prepared:
@@ -58,7 +61,10 @@ def prepare(path: str, wanted: Viewer | None, options: Options, copy_folder: str
     copied_logs = {paths.base_name(each.path) for each in repaired.profiles if each.format not in PROFILE_FORMAT_NAMES}
     causes = [each for each in _causes(report, originals) if paths.base_name(each.profile) not in copied_logs]
     shown = replace(repaired, findings=(*left, *causes))
-    return Prepared(viewer, program, shown, launch, _passed_over(report, originals))
+    if viewer.web_address and os.path.isdir(copies[0].path):
+        program = None
+    opened = originals[0] if not repaired.fixed and os.path.exists(originals[0].path) else copies[0]
+    return Prepared(viewer, program, shown, launch, _passed_over(report, originals), opened.path)
 
 
 def _causes(report: Report, opened: Sequence[CheckedProfile] | None = None) -> list[Finding]:
@@ -107,13 +113,15 @@ def _format_to_open(path: str, report: Report, wanted: Viewer | None) -> Format:
     return (installed or fitting)[0]
 
 
-def _installed_viewer(path: str, format: Format, wanted: Viewer | None) -> tuple[ViewerProgram, str]:
+def _installed_viewer(path: str, format: Format, wanted: Viewer | None) -> tuple[ViewerProgram, str | None]:
     fitting = [each for each in format.viewers if wanted in (None, each.viewer)]
     offered = (each for each in fitting if wanted or not each.python_module)
     installed = [(viewer, program) for viewer in offered if (program := programs.find_program(viewer))]
     for viewer, program in installed:
         if programs.has_screen() or not viewer.needs_a_screen:
             return viewer, program
+    if in_a_browser := [viewer for viewer in fitting if viewer.web_address]:
+        return in_a_browser[0], None
     candidates = [viewer.viewer for viewer, _ in installed] or [each.viewer for each in fitting]
     if installed:
         lack = f"{candidates[0]} needs a display, and DISPLAY is not set. Log in with `ssh -X` to get one"

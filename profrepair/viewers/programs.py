@@ -14,7 +14,7 @@ def find_program(viewer: ViewerProgram) -> str | None:
     """None where it is not installed."""
     if viewer.python_module:
         return sys.executable if importlib.util.find_spec(viewer.python_module) else None
-    found = filter(None, (shutil.which(viewer.viewer, path=folder) for folder in os.get_exec_path()))
+    found = filter(None, (shutil.which(viewer.command or viewer.viewer, path=folder) for folder in os.get_exec_path()))
     return next((os.path.abspath(path) for path in found if not _is_namesake(path, viewer)), None)
 
 

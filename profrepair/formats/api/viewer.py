@@ -37,7 +37,7 @@ def _with_the_path(copies: Sequence[RepairedCopy]) -> Launch:
 
 @dataclass(frozen=True)
 class ViewerProgram:
-    """A viewer, as one format uses it. The program has the viewer's name, unless it is a `python_module`."""
+    """A viewer, as one format uses it. Its program has its name, unless it has a `command` or a `python_module`."""
 
     viewer: Viewer
     launch: Callable[[Sequence[RepairedCopy]], Launch] = _with_the_path
@@ -49,6 +49,9 @@ class ViewerProgram:
     """It saves its own state in the profile, so it is given a copy even of a file that needs no repair."""
     python_module: str | None = None
     """It is a library, which runs in this Python. It is used only where the user asks for it."""
+    command: str | None = None
+    web_address: str | None = None
+    """It runs in a browser. Where its program cannot hand it the one file, the copy is kept for the user to open."""
     signs_of_a_namesake: Sequence[bytes] = ()
     """A program whose first bytes hold one of these is another program with the same name."""
     default_environment: Mapping[str, str] = field(default_factory=dict)
