@@ -59,8 +59,10 @@ def unmet(checked_runs: list[CheckedRun], inventory: Inventory, options: Options
             _check_processes(found, expected.ranks, path, where, findings)
         if found and expected.gpu and not held:
             findings.flag(NO_EXPECTED_GPU, f"no profile was found {where}, so there is no GPU data", path=path)
-    _check_ranks(list(profiles.values()), excused_ranks, options, findings)
-    _check_gpu_data(list(profiles.values()), excused_gpu, options, findings)
+    # No script of release 1.0.0 can have asked for a new format by name.
+    asked = {key for key, each in profiles.items() if each.is_new and each.run.format.name in options.expect_format}
+    _check_ranks(list(profiles.values()), excused_ranks - asked, options, findings)
+    _check_gpu_data(list(profiles.values()), excused_gpu - asked, options, findings)
     return findings.diagnoses
 
 
