@@ -41,6 +41,7 @@ READERS = {
     "tau-packed": ("run.ppk", "tau", "packed"),
     "pgprof-text": ("pgprof.out", "pgprof", "text"),
     "pgprof-tagged": ("pgprof.out", "pgprof", "tagged"),
+    "trace": ("trace.json", "trace", None),
     "cuda-log": ("cuda_profile_0.log", "cuda-log", None),
     "nsight-report": ("report.nsys-rep", "nsight", "report"),
     "nsight-stream": ("report.qdstrm", "nsight", "stream"),
