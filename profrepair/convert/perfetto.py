@@ -1,7 +1,12 @@
-"""A Perfetto trace of track events: a track for each device and stream, and a slice for each launch."""
+"""A Perfetto trace of track events: a track for each stream and host thread, and a slice for each launch and call."""
 
+import itertools
 import math
 from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 
 from profrepair.analysis.selection import label_of
 from profrepair.analysis.timeline import Lane, lanes_of
@@ -9,7 +14,7 @@ from profrepair.convert.conversion import Conversion, Part
 from profrepair.convert.protobuf import LARGEST, double, integer, message, string
 from profrepair.core.errors import ProfrepairError
 from profrepair.core.text import plural
-from profrepair.model import Profile
+from profrepair.model import Launches, Profile, Thread
 from profrepair.names.display import readable
 
 MADE_UP = "made-up start times"
@@ -26,7 +31,7 @@ def to_perfetto(conversion: Conversion) -> Iterator[bytes]:
     profile = conversion.profile
     if not (lanes := lanes_of(profile)):
         raise ProfrepairError(
-            f"{profile.path}: it records no single launches, as CUDA logs and nvprof traces do, so it has no "
+            f"{profile.path}: it records no single launches, as traces and CUDA logs do, so it has no "
             "timeline; try --to speedscope"
         )
     if any(lane.is_made_up for lane in lanes):
@@ -41,39 +46,92 @@ def to_perfetto(conversion: Conversion) -> Iterator[bytes]:
         )
     untraced = any(len(thread.timers) and not thread.launches for thread in profile.threads)
     conversion.leave_out("Perfetto", [Part.EVENTS, Part.METADATA], *["rows that are only sums"] * untraced)
-    groups: dict[int, int] = {}
-    for track, lane in enumerate(lanes, 1):
-        label = f" ({MADE_UP})" if lane.is_made_up else ""
-        if id(lane.thread) not in groups:
-            groups[id(lane.thread)] = group = len(lanes) + track
-            title = " - ".join(filter(None, [label_of(lane.thread) + label, conversion.doubts()]))
-            yield _packet(message(_TRACK_DESCRIPTOR, integer(1, group), string(2, title)))
-        parent = integer(5, groups[id(lane.thread)])
-        yield _packet(message(_TRACK_DESCRIPTOR, integer(1, track), string(2, lane.name + label), parent))
-        yield from _slices(profile, lane, integer(_TRACK, track))
+    numbers = itertools.count(1)
+    for _, own in itertools.groupby(lanes, lambda lane: id(lane.thread)):
+        tracks = list(_tracks(list(own)))
+        label, group = f" ({MADE_UP})" if tracks[0].is_made_up else "", next(numbers)
+        title = " - ".join(filter(None, [_title(tracks[0].thread) + label, conversion.doubts()]))
+        yield _packet(message(_TRACK_DESCRIPTOR, integer(1, group), string(2, title)))
+        for track, number in zip(tracks, numbers, strict=False):
+            name = string(2, track.name + label)
+            yield _packet(message(_TRACK_DESCRIPTOR, integer(1, number), name, integer(5, group)))
+            yield from _slices(profile, track, integer(_TRACK, number))
 
 
-def _slices(profile: Profile, lane: Lane, track: bytes) -> Iterator[bytes]:
-    ending = message(_TRACK_EVENT, _END, track)
+class _Track(NamedTuple):
+    """Slices in order of time, of which one may hold another, and none crosses another."""
+
+    thread: Thread
+    launches: Launches
+    name: str
+    is_made_up: bool
+    rows: NDArray[np.intp]
+    start: NDArray[np.int64]
+    end: NDArray[np.int64]
+
+
+def _title(thread: Thread) -> str:
+    return " ".join(filter(None, [label_of(thread), thread.metadata.get("thread")]))
+
+
+def _tracks(lanes: list[Lane]) -> Iterator[_Track]:
+    """The calls of a host thread nest on one track. Those that do not fit there stay on their lanes."""
+    thread, launches = lanes[0].thread, lanes[0].launches
+    is_left = [np.ones(len(lane.rows), np.bool_) for lane in lanes]
+    if nests := thread.device is None and not launches.stream_column and not lanes[0].is_made_up:
+        rows, start, end = (
+            np.concatenate(parts) for parts in zip(*((each.rows, each.start, each.end) for each in lanes), strict=True)
+        )
+        order = np.lexsort((-end, start))
+        crosses = np.zeros(len(rows), np.bool_)
+        crosses[order[_crossing(start[order], end[order])]] = True
+        order = order[~crosses[order]]
+        yield _Track(thread, launches, "calls", False, rows[order], start[order], end[order])
+        is_left = np.split(crosses, np.cumsum([len(lane.rows) for lane in lanes[:-1]], dtype=np.intp))
+    left = [(lane, mask) for lane, mask in zip(lanes, is_left, strict=True) if mask.any()]
+    for number, (lane, mask) in enumerate(left, 1):
+        name = f"calls, overlap {number}" if nests else lane.name
+        yield _Track(thread, launches, name, lane.is_made_up, lane.rows[mask], lane.start[mask], lane.end[mask])
+
+
+def _crossing(starts: NDArray[np.int64], ends: NDArray[np.int64]) -> list[int]:
+    """The slices that start inside another and end after it."""
+    found = []
+    open_ends: list[int] = []
+    for index, (start, end) in enumerate(zip(starts.tolist(), ends.tolist(), strict=True)):
+        while open_ends and open_ends[-1] <= start:
+            open_ends.pop()
+        if open_ends and end > open_ends[-1]:
+            found.append(index)
+        else:
+            open_ends.append(end)
+    return found
+
+
+def _slices(profile: Profile, track: _Track, number: bytes) -> Iterator[bytes]:
+    ending = message(_TRACK_EVENT, _END, number)
     openings = {
-        index: _BEGIN + track + string(_NAME, readable(symbol.name)) + string(_CATEGORY, symbol.kind)
-        for index in set(lane.launches.symbol[lane.rows].tolist())
+        index: _BEGIN + number + string(_NAME, readable(symbol.name)) + string(_CATEGORY, symbol.kind)
+        for index in np.unique(track.launches.symbol[track.rows]).tolist()
         for symbol in [profile.symbols[index]]
     }
-    keys = [string(10, name) for name in lane.launches.columns]
-    for first in range(0, len(lane.rows), _ROWS_AT_ONCE):
+    keys = [string(10, name) for name in track.launches.columns]
+    open_ends: list[int] = []
+    for first in range(0, len(track.rows), _ROWS_AT_ONCE):
         batch = slice(first, first + _ROWS_AT_ONCE)
-        picked = lane.rows[batch]
-        times = lane.start[batch].tolist(), lane.end[batch].tolist()
-        columns = [column[picked].tolist() for column in lane.launches.columns.values()]
-        rows = zip(*times, lane.launches.symbol[picked].tolist(), *columns, strict=True)
-        yield b"".join(
-            _packet(
-                integer(_TIMESTAMP, start), message(_TRACK_EVENT, openings[symbol], *map(_annotation, keys, values))
-            )
-            + _packet(integer(_TIMESTAMP, end), ending)
-            for start, end, symbol, *values in rows
-        )
+        picked = track.rows[batch]
+        times = track.start[batch].tolist(), track.end[batch].tolist()
+        columns = [column[picked].tolist() for column in track.launches.columns.values()]
+        packets = []
+        for start, end, symbol, *values in zip(*times, track.launches.symbol[picked].tolist(), *columns, strict=True):
+            # Perfetto takes events of the same time in the file's order.
+            while open_ends and open_ends[-1] <= start:
+                packets.append(_packet(integer(_TIMESTAMP, open_ends.pop()), ending))
+            opening = message(_TRACK_EVENT, openings[symbol], *map(_annotation, keys, values))
+            packets.append(_packet(integer(_TIMESTAMP, start), opening))
+            open_ends.append(end)
+        yield b"".join(packets)
+    yield b"".join(_packet(integer(_TIMESTAMP, end), ending) for end in reversed(open_ends))
 
 
 def _annotation(key: bytes, value: float) -> bytes:

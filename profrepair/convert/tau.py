@@ -12,8 +12,9 @@ from profrepair.core.repairs import Mark, MarkKind
 from profrepair.core.text import listed
 from profrepair.engine.config.rulebook import RULES
 from profrepair.formats.api.common_rules import ACCEPTED_LOSS, DATA_LOST, ESTIMATED_VALUES
+from profrepair.formats.tau.names import ROOT
 from profrepair.formats.tau.text.writer import text_run
-from profrepair.model import Kind, Profile, Symbol
+from profrepair.model import Kind, Profile, Role, Symbol
 from profrepair.names.display import readable
 
 
@@ -55,7 +56,10 @@ def _as_timers(symbols: list[Symbol]) -> list[Symbol]:
         # Only a callpath may have an arrow in its name, and it must keep them, or its time counts twice.
         parts = symbol.call_path if symbol.callers else [symbol.name]
         name, place = " => ".join(readable(part).replace("=>", "= >") for part in parts), ""
-        if symbol.kind is Kind.LINE and symbol.line:
+        if symbol.role is Role.IDLE:
+            # On a GPU's thread, TAU keeps the idle time in the root, and every other timer is work.
+            name = ROOT
+        elif symbol.kind is Kind.LINE and symbol.line:
             name = f"line {symbol.line}"
         elif symbol.kind is Kind.ROUTINE and symbol.file and symbol.line:
             place = f" [{{{symbol.file}}} {{{symbol.line},1}}-{{{symbol.line + (symbol.line_count or 1) - 1},1}}]"
