@@ -5,7 +5,7 @@
   entry: profrepair check
   language: python
   require_serial: true
-  files: &profiles '(^|/)((profile|snapshot|(sel_)?dump(__[^/]*__)?)\.-?\d+\.\d+\.\d+|([^/]*-)?tauprofile\.xml|pgp(rof|acc)\.out|(cuda|opencl)_profile[^/]*\.(log|csv)|[^/]+\.ppk|([^/]*\.)?trace\.json(\.tmp)?|trace_events\.\d+\.json)(\.gz)?$'
+  files: &profiles '(^|/)((profile|snapshot|(sel_)?dump(__[^/]*__)?)\.-?\d+\.\d+\.\d+|([^/]*-)?tauprofile\.xml|pgp(rof|acc)\.out|(cuda|opencl)_profile[^/]*\.(log|csv)|[^/]+\.ppk|([^/]*\.)?trace\.json((\.gz)?\.tmp)?|trace_events\.\d+\.json)(\.gz)?$'
 
 - id: profrepair-fix
   name: profrepair fix

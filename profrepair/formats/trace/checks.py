@@ -128,7 +128,7 @@ def _check_kernels(document: Document, slices: Slices, reading: Reading) -> None
     # The runtime's launch may hold the driver's, with the same number.
     missing, total = (len(np.unique(slices.correlation[rows])) for rows in (launches[is_missing], launches))
     if document.faults.has_loss or reading.marks:
-        message = f"{missing:,} of {plural(total, 'launch', 'launches')} have no kernel in what is left of the trace"
+        message = f"what is left of the trace has no kernel for {missing:,} of {plural(total, 'launch', 'launches')}"
         reading.flag(rules.MISSING_KERNELS, message, severity=Severity.NOTE, remedy="")
         return
     if recorded.size:

@@ -3,9 +3,9 @@
 import json
 import math
 import re
+import struct
 from collections.abc import Iterator, Sequence
 from enum import IntEnum
-from operator import attrgetter
 from typing import Any, NamedTuple
 
 import msgspec
@@ -74,11 +74,11 @@ class Phase(IntEnum):
 
 _PHASES = {"M": Phase.TRACK_NAME, "X": Phase.SLICE, "B": Phase.BEGIN, "E": Phase.END, "": Phase.NONE}
 _PHASES |= dict.fromkeys("stf", Phase.ARROW)
+# Most events are of these, and fetching a field from each takes time.
+_NEVER_CORRELATED = {"cpu_op", "python_function", "Operator", "FEE"}
 # rocprof and TAU write numbers as strings.
 _BATCH = msgspec.json.Decoder(list[Event], strict=False)
 _RAW_BATCH = msgspec.json.Decoder(list[msgspec.Raw])
-_LABEL_FIELDS, _START, _DURATION = attrgetter("ph", "cat", "name", "pid", "tid"), attrgetter("ts"), attrgetter("dur")
-_CORRELATION, _BYTES = attrgetter("args.correlation"), attrgetter("args.bytes")
 _WHOLE_NUMBER = re.compile(r"-?[0-9]{1,18}")
 _TID = re.compile(rb'"tid"\s*:\s*("[^"]*"|[-\w.]+)|"(?:[^"\\]|\\.)*+"|([{}])')
 
@@ -139,11 +139,13 @@ class _Labels(dict[tuple[Any, ...], int]):
     def __init__(self) -> None:
         self.labels: list[Label] = []
         self.phases = bytearray()
+        self.has_correlation = bytearray()
 
     def __missing__(self, fields: tuple[Any, ...]) -> int:
         phase, category, name, pid, tid = fields
         self.labels.append(Label(phase or "", category or "", name or "", as_id(pid), as_id(tid)))
         self.phases.append(Phase.WINDOW_END if name == WINDOW_END else _PHASES.get(phase or "", Phase.OTHER))
+        self.has_correlation.append(phase == "X" and category not in _NEVER_CORRELATED)
         self[fields] = len(self.labels) - 1
         return self[fields]
 
@@ -197,14 +199,13 @@ class Events:
 
     def add(self, events: Sequence[Event], spans: Iterator[tuple[int, int]], previous_end: int | None) -> None:
         """`spans` is used only where the place of an event is needed. The window must still hold the events."""
-        count = len(events)
-        label = np.fromiter(map(self._labels.__getitem__, map(_LABEL_FIELDS, events)), np.int32, count)
-        start = np.fromiter(map(_START, events), np.float64, count)
-        duration = np.fromiter(map(_DURATION, events), np.float64, count)
+        index_of = self._labels.__getitem__
+        label = _packed([index_of((each.ph, each.cat, each.name, each.pid, each.tid)) for each in events], "i")
+        start, duration = _packed([each.ts for each in events], "d"), _packed([each.dur for each in events], "d")
         phase = np.frombuffer(self._labels.phases, np.uint8)[label]
         # The last event of JAX is `{}`, but one with a time and no phase has lost a line.
         phase[(phase == Phase.NONE) & np.isnan(start)] = Phase.TRACK_NAME
-        self.count += count
+        self.count += len(events)
         self.counts += np.bincount(phase, minlength=len(Phase))
         for index in np.flatnonzero(phase == Phase.TRACK_NAME).tolist():
             self._note_track(events[index])
@@ -218,14 +219,14 @@ class Events:
         for row, index in zip(suspects.tolist(), kept[suspects].tolist(), strict=True):
             self._suspect(self._rows + row, places[index], places[index - 1][1] if index else previous_end)
         tid_spans = [self._tid_span(*places[index]) for index in kept.tolist()] if self._moves_slices else []
-        sizes = np.fromiter(map(_BYTES, events), np.float64, count)[kept] if self._reading.builder else np.empty(0)
+        sizes = _packed([each.args.bytes for each in events], "d")[kept] if self._reading.builder else np.empty(0)
         self._rows += len(kept)
         self._batches.append(
             Columns(
                 label[kept],
                 start[kept],
                 duration[kept],
-                _correlations(events)[kept],
+                _correlations(events, np.frombuffer(self._labels.has_correlation, np.bool_)[label])[kept],
                 sizes,
                 np.array(tid_spans, np.int64).reshape(-1, 2),
             )
@@ -271,8 +272,16 @@ class Events:
                 self.spare_tracks[track] = as_id(event.args.spare_track_of)
 
 
-def _correlations(events: Sequence[Event]) -> Integers:
+def _packed(values: Sequence[float], code: str) -> NDArray[Any]:
+    """`struct` converts a list of numbers in a third of the time that numpy takes."""
+    return np.frombuffer(struct.pack(f"{len(values)}{code}", *values), code)
+
+
+def _correlations(events: Sequence[Event], has_one: NDArray[np.bool_]) -> Integers:
+    numbers = np.zeros(len(events), np.int64)
+    given = [events[index].args.correlation for index in np.flatnonzero(has_one).tolist()]
     try:
-        return np.fromiter(map(_CORRELATION, events), np.int64, len(events))
+        numbers[has_one] = given
     except OverflowError:
-        return np.array([number % 2**63 for number in map(_CORRELATION, events)], np.int64)
+        numbers[has_one] = [number % 2**63 for number in given]
+    return numbers

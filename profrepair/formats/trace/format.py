@@ -7,11 +7,14 @@ from profrepair.core.findings import Safety
 from profrepair.core.repairs import Move, safe
 from profrepair.formats.api.builder import ProfileBuilder
 from profrepair.formats.api.collector import Collector
+from profrepair.formats.api.common_rules import EMPTY_FILE
 from profrepair.formats.api.format import FileFormat, FileResult, Overview, Run, RunKey
 from profrepair.formats.api.reading import Reading, Source
 from profrepair.formats.trace import recognition, rules, runs
 from profrepair.formats.trace.summary import Summary
 from profrepair.formats.trace.viewers import VIEWERS
+
+_GAPS_ON_THE_GPU = (rules.MISSING_KERNELS.name, rules.EVENTS_DROPPED.name)
 
 
 class Trace(FileFormat):
@@ -43,18 +46,28 @@ class Trace(FileFormat):
         for file in run.files:
             _check_name(run, file, findings)
 
-    def overview(self, run: Run) -> Overview:
+    def files_to_load(self, run: Run) -> Sequence[FileResult]:
         stale = {file.path for file in runs.stale_files(run)}
-        summaries = [file.summary_as(Summary) for file in run.files if file.path not in stale]
+        return [file for file in run.files if file.path not in stale]
+
+    def overview(self, run: Run) -> Overview:
+        summaries = [file.summary_as(Summary) for file in self.files_to_load(run)]
         return Overview(
             kernels=[kernel for summary in summaries for kernel in summary.kernels],
             ranks=None if summaries[0].rank is None else len(summaries),
+            gpu_processes=sum(summary.has_gpu_data for summary in summaries),
             has_gpu_data=any(summary.has_gpu_data for summary in summaries),
         )
 
     def finish_model(self, run: Run, builder: ProfileBuilder) -> None:
-        stale = {file.summary_as(Summary).rank for file in runs.stale_files(run)}
-        builder.threads = {place: thread for place, thread in builder.threads.items() if place[0] not in stale}
+        """A loss concerns the threads of its own rank, and missing kernels only its devices."""
+        files = {file.summary_as(Summary).rank or 0: file for file in self.files_to_load(run)}
+        for rank in files.keys() - {place[0] for place in builder.threads}:
+            builder.thread(rank, 0, 0)
+        for (rank, _, _), thread in builder.threads.items():
+            found = {each.finding.rule for each in files[rank].diagnoses}
+            lacks_kernels = thread.device is not None and not found.isdisjoint(_GAPS_ON_THE_GPU)
+            thread.lost_rows = files[rank].has_lost_records or lacks_kernels or EMPTY_FILE.name in found
 
 
 def _check_name(run: Run, file: FileResult, findings: Collector) -> None:

@@ -30,8 +30,8 @@ _STREAM = re.compile(r"stream #?(\d{1,15})", re.IGNORECASE)
 _LONGEST_METADATA = 200
 
 
-def load(document: Document, slices: Slices, rank: int, is_partial: bool, builder: ProfileBuilder) -> None:
-    _Loader(document, slices, builder).load(rank, is_partial)
+def load(document: Document, slices: Slices, rank: int, builder: ProfileBuilder) -> None:
+    _Loader(document, slices, builder).load(rank)
 
 
 class _Loader:
@@ -49,7 +49,7 @@ class _Loader:
             self._symbol_of_label[index] = self._symbol(index)
         self._first = slices.period[0] if slices.period else 0
 
-    def load(self, rank: int, is_partial: bool) -> None:
+    def load(self, rank: int) -> None:
         slices, events = self._slices, self._document.events
         self._builder.metadata.update(_metadata(self._document))
         is_on_device = np.array([sense.is_on_device for sense in slices.senses], np.bool_)[slices.label]
@@ -57,11 +57,10 @@ class _Loader:
         processes: dict[Id, list[tuple[Id, Rows]]] = defaultdict(list)
         for (pid, tid), rows in slices.by_track(is_work & ~is_on_device, self._track_of):
             processes[pid].append((tid, rows))
-        threads: list[ThreadBuilder] = []
         for context, pid in enumerate(sorted(processes, key=_in_order)):
             main_thread_first = sorted(processes[pid], key=lambda track: (track[0] != pid, _in_order(track[0])))
             for number, (tid, rows) in enumerate(main_thread_first):
-                threads.append(thread := self._builder.thread(rank, context, number))
+                thread = self._builder.thread(rank, context, number)
                 names = {"process": events.process_names.get(pid), "thread": events.thread_names.get((pid, tid))}
                 thread.metadata = {key: str(each) for key, each in {"pid": pid, "tid": tid, **names}.items() if each}
                 self._add_track(thread, rows)
@@ -70,10 +69,7 @@ class _Loader:
         for (pid, tid), rows in slices.by_track(is_work & is_on_device, self._track_of):
             devices[pid].append((tid, rows))
         for context, pid in enumerate(sorted(devices, key=_in_order), len(processes)):
-            threads.append(thread := self._builder.thread(rank, context, 0))
-            self._add_device(thread, pid, devices[pid])
-        for thread in threads:
-            thread.lost_rows = is_partial
+            self._add_device(self._builder.thread(rank, context, 0), pid, devices[pid])
 
     def _track_of(self, label: int) -> tuple[Id, Id]:
         return self._slices.labels[label].pid, self._slices.threads[label]
@@ -87,7 +83,7 @@ class _Loader:
         if sense.work is Work.REGION:
             # An annotation stands on the host and again on the GPU, and the two must not be added up.
             name, said = f"{name} (on the GPU)" if sense.is_on_device else name, Meaning(Role.REPEAT)
-        elif sense.work is Work.ROUTINE and meaning.is_waiting(name):
+        elif meaning.is_waiting(label):
             said = said._replace(role=Role.WAITING)
         pattern = _FRAMES.get(label.category.lower())
         frame = pattern.fullmatch(name) if pattern else None
@@ -216,11 +212,8 @@ class _Loader:
         )
 
 
-def _in_order(number_or_name: Id) -> tuple[bool, bool, int | str]:
-    """Numbers first. Kineto gives its own overhead a negative process, which comes after the program's."""
-    if isinstance(number_or_name, int):
-        return False, number_or_name < 0, number_or_name
-    return True, False, number_or_name or ""
+def _in_order(number_or_name: Id) -> tuple[bool, int | str]:
+    return (False, number_or_name) if isinstance(number_or_name, int) else (True, number_or_name or "")
 
 
 def _metadata(document: Document) -> dict[str, str]:

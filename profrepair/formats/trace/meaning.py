@@ -27,14 +27,15 @@ class Sense(NamedTuple):
 _KERNEL, _COPY, _DEVICE_REGION = Sense(Work.KERNEL, True), Sense(Work.COPY, True), Sense(Work.REGION, True)
 _ROUTINE, _REGION = Sense(Work.ROUTINE), Sense(Work.REGION)
 COUNTER_RANGE = "cuda_profiler_range"
+_MTIA = "mtia_ccp_events"
 _BY_CATEGORY = {
     "kernel": _KERNEL,
     **dict.fromkeys(["gpu_memcpy", "gpu_memset", "memcpy", "memset"], _COPY),
     **dict.fromkeys(["gpu_user_annotation", "cuda_sync", COUNTER_RANGE], _DEVICE_REGION),
-    **dict.fromkeys(["user_annotation", "overhead"], _REGION),
-    "mtia_ccp_events": Sense(Work.ROUTINE, True),
+    "user_annotation": _REGION,
+    _MTIA: Sense(Work.ROUTINE, True),
 }
-_DEVICE_CATEGORIES = {"gpu", "gpu_op"}
+_DEVICE_CATEGORIES = {"GPU", "gpu_op"}
 """Those of APEX and unitrace, which hold both kernels and copies."""
 _COPY_NAME = re.compile(r"Mem(?:cpy|set)|Memory ?(?:Copy|Fill)|MEMCPY")
 _XLA_DEVICE = re.compile(r"(?:\S+ )?/device:[GT]PU:\d+(?:/(?P<part>\S+))?")
@@ -42,10 +43,6 @@ _ROCPROF_DEVICE = re.compile(r"GPU ?\d+")
 _ROCPROF_OTHERS = {"COPY": _COPY, "Markers and Ranges": _REGION}
 _RUNTIME_CATEGORIES = {"cuda_runtime", "cuda_driver", "runtime"}
 _OPERATOR_CATEGORIES = {"cpu_op", "operator"}
-_WAITING = re.compile(
-    r"(?:cuda|cu|hip)(?:Device|Thread|Ctx|Stream|Event)Synchronize|hsa_signal_wait|event_wait$"
-    r"|(?:cl_int )?cl(?:Finish|WaitForEvents)"
-)
 STEP = re.compile(r"ProfilerStep#([0-9]{1,18})")
 TAU_ROOT = ".TAU application"
 
@@ -53,11 +50,12 @@ TAU_ROOT = ".TAU application"
 def sense_of(label: Label, tid: Id, events: Events) -> Sense:
     """`tid` is the label's thread, or the one that its spare track stands for."""
     category = label.category.lower()
-    if category == "trace" and label.pid in ("Spans", "Traces"):
+    # Kineto has tracks for its own window and for its own overhead, which are no threads of the program.
+    if (category == "trace" and label.pid in ("Spans", "Traces")) or (category, label.pid) == ("overhead", -1):
         return Sense(Work.NOTHING)
     if category in _BY_CATEGORY and (category != "kernel" or label.phase == "X"):
         return _BY_CATEGORY[category]
-    if category in _DEVICE_CATEGORIES and label.phase == "X" and label.category != "gpu":
+    if label.category in _DEVICE_CATEGORIES:
         return _kernel_or_copy(label.name)
     if category in _OPERATOR_CATEGORIES and (STEP.fullmatch(label.name) or label.name.startswith("Optimizer.")):
         # Before 2022, Kineto gave annotations no category of their own.
@@ -91,8 +89,9 @@ def is_operator(label: Label) -> bool:
     return label.category.lower() in _OPERATOR_CATEGORIES
 
 
-def is_waiting(name: str) -> bool:
-    return bool(_WAITING.match(name))
+def is_waiting(label: Label) -> bool:
+    """The calls of well-known libraries that only wait are known by their names, in every format."""
+    return (label.category, label.name) == (_MTIA, "event_wait")
 
 
 def is_xla(events: Events) -> bool:

@@ -240,7 +240,7 @@ class _Mender:
     def _are_written_quotes(self, text: bytes, quotes: list[int]) -> bool:
         """False where the first quote may be that of another string, which lost or repeated bytes joined to this."""
         before, after = text[: quotes[0]], text[quotes[0] + 1 :]
-        if after.startswith((b": ", b", ", b",\n")) or _NAME_KEY.match(text):
+        if after.startswith((b":", b", ", b",\n", b',"')) or _NAME_KEY.match(text):
             return False
         if len(quotes) % 2 == 0:
             return b"\n" not in text or self._is_label

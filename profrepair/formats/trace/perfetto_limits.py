@@ -56,8 +56,24 @@ def _crossing_rows(slices: Slices) -> Rows:
         return label.pid, label.tid or label.pid
 
     tracks = slices.by_track(slices.is_slice & (slices.duration > 0) & (slices.start >= 0), track_of)
-    found = np.array([row for _, rows in tracks for row in _crossing_on_one_track(slices, rows)], np.intp)
+    found = np.array(
+        [row for _, rows in tracks for row in _crossing_on_one_track(slices, _unnested(slices, rows))], np.intp
+    )
     return np.compress(slices.phase[found] == Phase.SLICE, found)
+
+
+def _unnested(slices: Slices, rows: Rows) -> Rows:
+    """The stretches of a track that need a closer look. Where slices nest, each ends at the depth where it began."""
+    start = slices.start[rows]
+    end = start + slices.duration[rows]
+    position = np.arange(len(rows))
+    # Of those that end together, the innermost ends first.
+    by_end = len(rows) - 1 - np.argsort(end[::-1], kind="stable")
+    end = end[by_end]
+    depth = position - np.searchsorted(end, start, "right")
+    depth_at_end = np.searchsorted(start, end) - position - 1
+    stretch = np.cumsum(depth == 0)
+    return np.compress(np.isin(stretch, stretch[by_end[depth_at_end != depth[by_end]]]), rows)
 
 
 def _crossing_on_one_track(slices: Slices, rows: Rows) -> Iterator[int]:

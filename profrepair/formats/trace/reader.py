@@ -52,8 +52,7 @@ def read(source: Source, reading: Reading) -> None:
     if reading.builder:
         from profrepair.formats.trace.loading import load
 
-        is_partial = document.faults.has_loss or any(mark.kind is MarkKind.LOST for mark in reading.marks)
-        load(document, slices, summary.rank or 0, is_partial, reading.builder)
+        load(document, slices, summary.rank or 0, reading.builder)
 
 
 def _check_gzip(packing: Packing, document: Document) -> Mark | None:

@@ -175,6 +175,7 @@ SEVERAL_WINDOWS = Rule(
     "The folder's name stands for the latest, and an earlier one goes by the name of its first file.",
     effect="HolisticTraceAnalysis keeps one file for each rank, which may be of any window.",
     remedy="To see an earlier window, put its files into a folder of their own.",
+    breaks=(Viewer.HTA,),
 )
 CROSSING_SLICES = Rule(
     name="crossing-slices",

@@ -62,7 +62,7 @@ class Window:
         wanted = max(position + ahead - self.end, CHUNK_BYTES)
         more = self._stream.read(wanted)
         self.holds_the_end = len(more) < wanted
-        self.data, self.start = self.data[dropped:] + more, self.start + dropped
+        self.data, self.start = b"".join([memoryview(self.data)[dropped:], more]), self.start + dropped
 
     def between(self, start: int, end: int) -> bytes:
         return self.data[max(start - self.start, 0) : end - self.start]

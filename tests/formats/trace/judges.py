@@ -65,7 +65,9 @@ class InPerfetto(NamedTuple):
 
 def ask_perfetto(query, *paths):
     """For each trace, the query's one cell as JSON, or None where Perfetto refuses the trace."""
-    command = ["node", Path(__file__).with_name("perfetto_engine.js"), _ENGINES[-1].parent, query, *paths]
+    # Optimising the engine's code takes five times as long as these traces do without it.
+    script = Path(__file__).with_name("perfetto_engine.js")
+    command = ["node", "--liftoff-only", script, _ENGINES[-1].parent, query, *paths]
     lines = subprocess.run(command, capture_output=True, text=True, check=True, timeout=300).stdout.splitlines()
     return [None if reply["error"] else json.loads(reply["answer"]) for reply in map(json.loads, lines)]
 
