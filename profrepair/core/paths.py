@@ -8,7 +8,9 @@ _DIGITS = re.compile(r"(\d{1,30})", re.ASCII)
 
 
 def parent(path: str) -> str:
-    return posixpath.dirname(path) or "."
+    """As `posixpath.dirname`, which is too slow for a call on each of a hundred thousand files."""
+    folder, slash, _ = path.rpartition("/")
+    return folder.rstrip("/") or folder + slash or "."
 
 
 def base_name(path: str) -> str:
@@ -16,7 +18,9 @@ def base_name(path: str) -> str:
 
 
 def join(folder: str, name: str) -> str:
-    return name if folder == "." else posixpath.join(folder, name)
+    if folder == "." or not folder or name.startswith("/"):
+        return name
+    return folder + name if folder.endswith("/") else f"{folder}/{name}"
 
 
 def relative(path: str, folder: str) -> str:

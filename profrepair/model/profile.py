@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Literal
 
+import numpy as np
 from pydantic import model_validator
 
 from profrepair.core.findings import Finding
@@ -72,12 +73,13 @@ class Profile(Record):
         for index, symbol in enumerate(self.symbols):
             if symbol.parent is not None and not 0 <= symbol.parent < index:
                 raise ValueError(f"the parent of symbol {index} does not come before it")
-        for table in self._tables():
-            if len(table) and not 0 <= table.symbol.min() <= table.symbol.max() < len(self.symbols):
-                raise ValueError("a table refers to a symbol that is not there")
-            shape = (len(table), len(self.metrics))
-            if isinstance(table, Timers) and len(table) and {table.exclusive.shape, table.inclusive.shape} != {shape}:
-                raise ValueError("a table does not have one column for each metric")
+        tables = [table for table in self._tables() if table.symbol.size]
+        used = np.concatenate([table.symbol for table in tables]) if tables else None
+        if used is not None and not 0 <= used.min() <= used.max() < len(self.symbols):
+            raise ValueError("a table refers to a symbol that is not there")
+        matrices = (each for table in tables if type(table) is Timers for each in (table.exclusive, table.inclusive))
+        if any(matrix.shape[1] != len(self.metrics) for matrix in matrices):
+            raise ValueError("a table does not have one column for each metric")
         for field in (field for thread in self.threads for field in thread.raw_fields):
             if field.symbol is not None and not 0 <= field.symbol < len(self.symbols):
                 raise ValueError("a raw field refers to a symbol that is not there")

@@ -52,7 +52,7 @@ class Exclusions:
     def cover(self, path: str, is_folder: bool = False) -> bool:
         if self.all_but and not any(_is_in_line(path, named) for named in self.all_but):
             return True
-        return any(each.match(path, is_folder) for each in self.patterns)
+        return bool(self.patterns) and any(each.match(path, is_folder) for each in self.patterns)
 
     def within(self, root: str) -> "Exclusions":
         """What the user names is checked, even where it is excluded."""

@@ -134,7 +134,7 @@ class _Walk:
             self.inventory.walked.add(path)
             folder = self.inventory.folders[path] = Folder()
             for entry in entries:
-                inner, real_inner = paths.join(path, entry.name), os.path.join(real_path, entry.name)
+                inner, real_inner = paths.join(path, entry.name), paths.join(real_path, entry.name)
                 is_folder = entry.is_dir(follow_symlinks=False)
                 if real_inner in self._leave_out:
                     continue

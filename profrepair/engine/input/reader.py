@@ -20,6 +20,7 @@ from profrepair.engine.input import foreign, foreign_profiles, log_scan
 from profrepair.engine.input.compression import GZIP, Unwrapped, unwrap
 from profrepair.engine.input.discovery import STANDARD_INPUT, Input, has_usual_name, problem_of
 from profrepair.engine.input.read_results import Origin, ReadResults, Stamp
+from profrepair.engine.input.small_files import with_parsed_files
 from profrepair.engine.input.sources import Sources
 from profrepair.engine.input.stored_marks import read_marks
 from profrepair.engine.input.streams import Expansion, peek
@@ -51,9 +52,15 @@ class InputReader:
 
     def read_files(self, inputs: Iterable[Input]) -> ReadResults:
         read_results = ReadResults()
-        for file in inputs:
+        for file, parsed in with_parsed_files(inputs, self.viewer):
             try:
-                read_results.merge(self._read_file(file))
+                if parsed:
+                    reading = self._new_reading(parsed.format, file.path, parsed.name)
+                    parsed.fill(reading)
+                    read_results.results[file.path] = [_result(parsed.name, parsed.format, reading)]
+                    read_results.origins[file.path] = Origin(parsed.stamp)
+                else:
+                    read_results.merge(self._read_file(file))
             except Exception as error:
                 read_results.problems.append(problem_of(file.path, error))
         return read_results
@@ -122,10 +129,13 @@ class InputReader:
         read_results.origins[path] = origin._replace(archive=origin.archive or path) if origin.wrappers else origin
         return read_results
 
+    def _new_reading(self, format: Format, path: str, name: str) -> Reading:
+        builder = self.builder_for(format, path, name) if self.builder_for else None
+        return Reading(path, self.viewer, self.repairing, builder, self.sources)
+
     def _read_source(self, path: str, source: Source, format: Format | None) -> list[FileResult]:
         def new_reading(format: Format) -> Reading:
-            builder = self.builder_for(format, path, source.name) if self.builder_for else None
-            return Reading(path, self.viewer, self.repairing, builder, self.sources)
+            return self._new_reading(format, path, source.name)
 
         if isinstance(format, FileFormat):
             digest = None

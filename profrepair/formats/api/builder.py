@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from profrepair.core.findings import Finding
 from profrepair.core.meaning import Kind, Meaning, MetricRole, Role
+from profrepair.core.pickling import PickledByFields
 from profrepair.names.libraries import library_call, only_waits
 
 if TYPE_CHECKING:
@@ -19,11 +20,22 @@ if TYPE_CHECKING:
 Floats = NDArray[np.float64]
 Place = tuple[int, int, int]
 """A thread's node, context and thread."""
+_FEW_ROWS = 100
+"""Up to here, Python is done before numpy has started."""
 
 
 class _Batch(NamedTuple):
     symbols: NDArray[np.int32]
     values: Floats
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """A worker sends thousands of small batches, and pickle takes long over each array."""
+        return _batch_of_bytes, (self.symbols.tobytes(), bytearray(self.values.tobytes()), self.values.shape[1])
+
+
+def _batch_of_bytes(symbols: bytes, values: bytearray, width: int) -> _Batch:
+    rows = np.ndarray((len(symbols) // 4, width), np.float64, values)
+    return _Batch(np.frombuffer(symbols, np.int32).copy(), rows)
 
 
 class Tables:
@@ -52,7 +64,7 @@ class Tables:
         """Each argument gives the new index for each old one."""
 
         def moved(batches: list[_Batch]) -> list[_Batch]:
-            return [batch._replace(symbols=symbols[batch.symbols]) for batch in batches]
+            return [_Batch(symbols.take(batch.symbols), batch.values) for batch in batches]
 
         self._timers = {tuple(metrics[at] for at in old): moved(batches) for old, batches in self._timers.items()}
         self._events = {copy: moved(batches) for copy, batches in self._events.items()}
@@ -62,7 +74,8 @@ class Tables:
 
         parts = {metrics: _summed(batches) for metrics, batches in self._timers.items()}
         symbols, values = _side_by_side(parts, metric_count)
-        return Timers(
+        # The batches have given the columns their types and lengths, so validating them would only take time.
+        return Timers.model_construct(
             symbol=symbols,
             calls=values[:, 0],
             subcalls=values[:, 1],
@@ -76,12 +89,9 @@ class Tables:
         if not self._events:
             return _no_events()
         parts = [_combined(batches) for batches in self._events.values()]
-        symbols, places = _union(parts)
-        values = np.empty((len(symbols), 5))
-        for part, rows in reversed(list(zip(parts, places, strict=True))):
-            values[rows] = part.values
+        symbols, values = parts[0] if len(parts) == 1 else _first_of_each_name(parts)
         samples, maximum, minimum, mean, squares = values.T
-        return Events(
+        return Events.model_construct(
             symbol=symbols,
             samples=samples,
             maximum=maximum,
@@ -91,8 +101,8 @@ class Tables:
         )
 
 
-@dataclass
-class ThreadBuilder:
+@dataclass(slots=True)
+class ThreadBuilder(PickledByFields):
     """Collects one `model.Thread`, which describes these fields."""
 
     tables: Tables = field(default_factory=Tables)
@@ -180,7 +190,8 @@ class ProfileBuilder:
         return index
 
     def thread(self, node: int, context: int, thread: int) -> ThreadBuilder:
-        return self.threads.setdefault((node, context, thread), ThreadBuilder())
+        place = node, context, thread
+        return self.threads.get(place) or self.threads.setdefault(place, ThreadBuilder())
 
     def __getstate__(self) -> dict[str, object]:
         """A worker sends its builder back when it is done, and the caches are of no use there."""
@@ -287,10 +298,16 @@ def _joined(batches: list[_Batch]) -> _Batch:
     return _Batch(np.concatenate([b.symbols for b in batches]), np.concatenate([b.values for b in batches]))
 
 
+def _has_repeats(symbols: NDArray[np.int32]) -> bool:
+    if len(symbols) < _FEW_ROWS:
+        return len(set(symbols.tolist())) < len(symbols)
+    ordered = np.sort(symbols)
+    return bool((ordered[1:] == ordered[:-1]).any())
+
+
 def _distinct(symbols: NDArray[np.int32]) -> tuple[NDArray[np.int32], NDArray[np.intp]]:
     """The symbols without repeats, in the file's order, and the place of each row among them."""
-    ordered = np.sort(symbols)
-    if not np.count_nonzero(ordered[1:] == ordered[:-1]):
+    if not _has_repeats(symbols):
         return symbols, np.arange(len(symbols))
     _, first_rows, places = np.unique(symbols, return_index=True, return_inverse=True)
     return symbols[np.sort(first_rows)], np.argsort(np.argsort(first_rows))[places]
@@ -302,6 +319,14 @@ def _union(parts: list[_Batch]) -> tuple[NDArray[np.int32], list[NDArray[np.intp
         return (parts[0].symbols, [slice(None)]) if parts else (np.empty(0, np.int32), [])
     symbols, places = _distinct(np.concatenate([part.symbols for part in parts]))
     return symbols, list(np.split(places, np.cumsum([len(part.symbols) for part in parts[:-1]])))
+
+
+def _first_of_each_name(parts: list[_Batch]) -> _Batch:
+    symbols, places = _union(parts)
+    values = np.empty((len(symbols), 5))
+    for part, rows in reversed(list(zip(parts, places, strict=True))):
+        values[rows] = part.values
+    return _Batch(symbols, values)
 
 
 def _side_by_side(parts: dict[tuple[int, ...], _Batch], metric_count: int) -> _Batch:
@@ -320,9 +345,9 @@ def _side_by_side(parts: dict[tuple[int, ...], _Batch], metric_count: int) -> _B
 
 def _summed(batches: list[_Batch]) -> _Batch:
     rows = _joined(batches)
-    symbols, places = _distinct(rows.symbols)
-    if len(symbols) == len(places):
+    if not _has_repeats(rows.symbols):
         return rows
+    symbols, places = _distinct(rows.symbols)
     given = ~np.isnan(rows.values)
     sums, counts = np.zeros((2, len(symbols), rows.values.shape[1]))
     with np.errstate(all="ignore"):
@@ -333,9 +358,9 @@ def _summed(batches: list[_Batch]) -> _Batch:
 
 def _combined(batches: list[_Batch]) -> _Batch:
     rows = _joined(batches)
-    symbols, places = _distinct(rows.symbols)
-    if len(symbols) == len(places):
+    if not _has_repeats(rows.symbols):
         return rows
+    symbols, places = _distinct(rows.symbols)
     values = np.empty((len(symbols), 5))
     values[places] = rows.values
     for place in np.flatnonzero(np.bincount(places) > 1):

@@ -1,10 +1,12 @@
 """What a format provides. docs/extending.md shows how to add one."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import ClassVar, NamedTuple, Protocol
 
+from profrepair.core.findings import Viewer
+from profrepair.core.pickling import PickledByFields
 from profrepair.core.repairs import Mark, MarkKind
 from profrepair.formats.api.blocks import Block
 from profrepair.formats.api.builder import ProfileBuilder
@@ -16,7 +18,7 @@ from profrepair.formats.api.viewer import ViewerProgram
 
 
 @dataclass(slots=True)
-class FileResult(WithSummary):
+class FileResult(WithSummary, PickledByFields):
     """What is kept of a `Reading`: small, and fit to send between processes."""
 
     path: str
@@ -38,6 +40,11 @@ class FileResult(WithSummary):
     @property
     def has_lost_records(self) -> bool:
         return any(each.is_loss for each in self.diagnoses) or any(mark.kind is MarkKind.LOST for mark in self.marks)
+
+
+class SmallFile(NamedTuple):
+    name: str
+    content: bytes
 
 
 @dataclass
@@ -223,6 +230,18 @@ class Format(ABC):
 
 class FileFormat(Format):
     """A format whose files hold nothing else."""
+
+    prefixes_read_together: ClassVar[tuple[str, ...]] = ()
+    """Small files whose names begin so are first offered to `parse_together`."""
+
+    def parse_together(
+        self, files: Sequence[SmallFile], viewer: Viewer | None
+    ) -> Sequence[Callable[[Reading], None] | None]:
+        """A shortcut for runs of many small files. For each, a function that gives its reading all that `read` would.
+
+        None leaves a file to be recognised and read in the usual way.
+        """
+        return [None] * len(files)
 
     @abstractmethod
     def read(self, source: Source, reading: Reading) -> None:

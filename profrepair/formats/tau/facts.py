@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+from profrepair.core.pickling import PickledByFields
 from profrepair.core.repairs import Repair
 from profrepair.formats.api.format import FileResult, KernelTime, Run
 from profrepair.formats.tau import gpu
@@ -29,7 +30,7 @@ class Place(NamedTuple):
 
 
 @dataclass(slots=True)
-class ThreadFacts:
+class ThreadFacts(PickledByFields):
     place: Place
     metric: str | None = None
     """The first, where a file has several. None if too little is left to tell."""
@@ -49,9 +50,9 @@ class ThreadFacts:
     has_phases: bool = False
     """TAU was built for phases. It then writes `phase => timer` where others write `caller => timer`."""
     timers: int = 0
-    calls: float = 0
+    calls: float = 0.0
     events: int = 0
-    longest_time: float = 0
+    longest_time: float = 0.0
     """The largest inclusive value of the first metric."""
     gpu_call: str | None = None
     """A call by which it gives a GPU work."""
@@ -99,7 +100,7 @@ class ThreadSort(NamedTuple):
 
 
 @dataclass(slots=True)
-class FileFacts:
+class FileFacts(PickledByFields):
     threads: list[ThreadFacts]
     stub: tuple[str, int] | None = None
     """What is wrong with a text file that is too short to name its metric, and its size."""

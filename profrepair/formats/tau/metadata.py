@@ -60,16 +60,21 @@ def without_control_bytes(raw: bytes) -> bytes:
 
 def parse_plain(raw: bytes) -> dict[str, str] | None:
     """A shortcut for names and values in printable ASCII with nothing escaped, as most metadata is. Else None."""
-    if not raw.startswith(_FIRST_TAGS) or not raw.endswith(_LAST_TAGS) or (b"]" in raw and b"]]>" in raw):
+    if not raw.startswith(_FIRST_TAGS) or not raw.endswith(_LAST_TAGS):
         return None
     attributes = raw[len(_FIRST_TAGS) : -len(_LAST_TAGS)].decode("latin-1").split(_TAGS_BETWEEN)
     # Each attribute has six tags. One more "<" is markup in a name or value.
-    if raw.translate(None, _PLAIN_BYTES) != b"<" * (6 * len(attributes) + 2):
+    if not is_plain_apart_from_tags(raw, 6 * len(attributes) + 2):
         return None
     try:
         return dict(map(str.split, attributes, itertools.repeat(_TAGS_IN_ATTRIBUTE)))
     except ValueError:
         return None
+
+
+def is_plain_apart_from_tags(raw: bytes, tags: int) -> bool:
+    """Is it printable ASCII that XML takes as it stands, with so many `<`?"""
+    return raw.translate(None, _PLAIN_BYTES) == b"<" * tags and not (b"]" in raw and b"]]>" in raw)
 
 
 def parse_metadata(raw: bytes) -> dict[str, str] | None:

@@ -31,9 +31,15 @@ OVERLAPS = 2
 """The row of a sample, a call site or a parameter: its time is in another timer's too."""
 MAY_BE_GPU = 4
 THROTTLED = 8
+IS_PHASE = 16
 
 TRAITS_OF_TAGS = {**dict.fromkeys((*SAMPLING_TAGS, GPU_SAMPLE_TAG, CALL_SITE_TAG), OVERLAPS), THROTTLED_TAG: THROTTLED}
-TRAITS_OF_GROUPS = {PARAMETER_GROUP: OVERLAPS, THREAD_STATE_GROUP: OVERLAPS, KERNEL_GROUP: MAY_BE_GPU}
+TRAITS_OF_GROUPS = {
+    PARAMETER_GROUP: OVERLAPS,
+    THREAD_STATE_GROUP: OVERLAPS,
+    KERNEL_GROUP: MAY_BE_GPU,
+    PHASE_GROUP: IS_PHASE,
+}
 
 _SIZE_EVENT = re.compile(
     r"Message size (?:for|sent to|received from) |(?:Bytes|Memory) copied from |Heap (?:Allocate|Free)(?:$| [<:])"

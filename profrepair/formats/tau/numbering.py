@@ -40,7 +40,7 @@ def check_numbering(places: Set[Place], findings: Collector, fill: Fill | None =
             severity=Severity.WARNING if is_sparse else None,
         )
     for node, threads_by_context in contexts.items():
-        if fill and (gaps := _gaps(threads_by_context)):
+        if fill and max(threads_by_context) and (gaps := _gaps(threads_by_context)):
             repair = filled(gaps, partial(Place, node, thread=0), are_lost=False)
             findings.flag(
                 rules.NOT_FOR_PPROF,
@@ -48,7 +48,7 @@ def check_numbering(places: Set[Place], findings: Collector, fill: Fill | None =
                 repair=repair,
             )
         for context, threads in threads_by_context.items():
-            if gaps := _gaps(threads):
+            if threads[-1] >= len(threads) and (gaps := _gaps(threads)):
                 findings.flag(
                     rules.MISSING_THREAD,
                     f"{_numbers('thread', gaps)} missing from rank {node}"

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -122,17 +122,9 @@ class ThreadAudit:
         """Gives the rows that are garbage. The caller flags those, since it knows how to drop one."""
         self.facts.events += len(rows.values)
         samples, maximum, minimum, mean, squares = rows.values.T
-        is_finite = np.asarray(np.isfinite(rows.values).all(axis=1))
-        with np.errstate(all="ignore"):
-            slack = np.abs(mean) * _PRINTED_PRECISION
-            is_out_of_order = (mean > maximum + slack) | (mean < minimum - slack)
-            # Half and double leave room for any rounding, and still show a number that lost or gained a digit.
-            is_misfit = (squares > 0) & (squares < samples * mean * mean / 2)
-            is_misfit |= (maximum > 0) & (minimum > 0) & (squares > samples * maximum * maximum * 2)
-        is_odd = ~is_finite | is_out_of_order | (samples < 0) | (samples > _MORE_SAMPLES_THAN_ANY_RUN)
-        is_odd |= (minimum < 0) | (squares < 0) | is_misfit
+        is_odd, is_finite, is_out_of_order, is_misfit = _signs_in_events(rows.values)
         garbage = []
-        for row in np.flatnonzero(is_odd & (samples != 0)).tolist():
+        for row in np.flatnonzero(is_odd).tolist():
             if _is_garbage(rows.name(row).text, rows.values[row], bool(is_out_of_order[row])):
                 garbage.append(row)
             elif not is_finite[row]:
@@ -243,6 +235,59 @@ class ThreadAudit:
     def _flag(self, rule: Rule, rows: Rows, row: int, fault: str, repair: Repair | None = None, count: int = 1) -> None:
         message = f'{self._where}"{shorten(rows.name(row).text, 60)}" {fault}'
         self._findings.flag(rule, message, line=rows.line(row), excerpt=rows.excerpt(row), repair=repair, count=count)
+
+
+def note_plain_threads(threads: Sequence[ThreadFacts], rows: Rows, bounds: NDArray[np.intp]) -> list[bool]:
+    """Screens the timers of many threads at once, and says which are plain. `bounds` parts their rows.
+
+    In a plain thread `ThreadAudit` would flag nothing, and would note only the facts that this notes. The others are
+    left as they are, and need an audit of their own.
+    """
+    calls, subcalls, exclusive, inclusive = columns = rows.values.T.copy()
+    traits, starts = rows.traits(), bounds[:-1]
+    is_flat = traits & (names.IS_PATH | names.OVERLAPS) == 0
+    is_special = ~((columns >= 0) & (columns < np.inf)).all(axis=0) | (exclusive > inclusive)
+    is_special |= is_flat & (traits & (names.MAY_BE_GPU | names.THROTTLED | names.IS_PHASE) != 0)
+    with np.errstate(all="ignore"):
+        longest = np.maximum.reduceat(inclusive * is_flat, starts)
+        gap = np.abs(np.add.reduceat(exclusive * is_flat, starts) - longest)
+        sums_agree = (gap <= longest * _SUMS_PRECISION / 2) | (np.add.reduceat(subcalls * is_flat, starts) == 0)
+        all_calls = np.add.reduceat(calls, starts)
+    are_plain: list[bool] = (sums_agree & ~np.logical_or.reduceat(is_special, starts)).tolist()
+    figures = zip(threads, np.diff(bounds).tolist(), all_calls.tolist(), longest.tolist(), strict=True)
+    for index, (facts, timers, thread_calls, longest_time) in enumerate(figures):
+        if facts.gpu or metrics.is_derived(facts.metric or ""):
+            are_plain[index] = False
+        elif are_plain[index]:
+            facts.timers, facts.calls, facts.longest_time = timers, thread_calls, longest_time
+    return are_plain
+
+
+def have_odd_events(values: Floats, bounds: NDArray[np.intp]) -> list[bool]:
+    """For each of many threads: does `ThreadAudit` need to see its user events? `bounds` parts their rows."""
+    odd_rows = np.flatnonzero(_signs_in_events(values).is_odd)
+    return list((np.diff(odd_rows.searchsorted(bounds)) > 0).tolist())
+
+
+class _EventSigns(NamedTuple):
+    is_odd: NDArray[np.bool_]
+    is_finite: NDArray[np.bool_]
+    is_out_of_order: NDArray[np.bool_]
+    is_misfit: NDArray[np.bool_]
+
+
+def _signs_in_events(values: Floats) -> _EventSigns:
+    samples, maximum, minimum, mean, squares = columns = values.T.copy()
+    is_finite = np.asarray(np.isfinite(columns).all(axis=0))
+    with np.errstate(all="ignore"):
+        slack = np.abs(mean) * _PRINTED_PRECISION
+        is_out_of_order = (mean > maximum + slack) | (mean < minimum - slack)
+        # Half and double leave room for any rounding, and still show a number that lost or gained a digit.
+        is_misfit = (squares > 0) & (squares < samples * mean * mean / 2)
+        is_misfit |= (maximum > 0) & (minimum > 0) & (squares > samples * maximum * maximum * 2)
+    is_odd = ~is_finite | is_out_of_order | (samples < 0) | (samples > _MORE_SAMPLES_THAN_ANY_RUN)
+    is_odd |= (minimum < 0) | (squares < 0) | is_misfit
+    return _EventSigns(is_odd & (samples != 0), is_finite, is_out_of_order, is_misfit)
 
 
 def flag_garbage(findings: Collector, name: str, line: int | None, excerpt: bytes | None, *edits: Operation) -> None:

@@ -1,15 +1,17 @@
 """How a text profile is recognised, and which run it belongs to."""
 
 import re
+from collections.abc import Callable, Sequence
 
+from profrepair.core.findings import Viewer
 from profrepair.core.text import listed
 from profrepair.formats.api.collector import Collector
-from profrepair.formats.api.format import Folder, Run, RunKey
+from profrepair.formats.api.format import Folder, Run, RunKey, SmallFile
 from profrepair.formats.api.reading import Reading, Source
 from profrepair.formats.tau import container_rules, rules
 from profrepair.formats.tau.base import TauFormat
 from profrepair.formats.tau.facts import Place
-from profrepair.formats.tau.file_names import FINAL_PREFIX, run_folder, split_name
+from profrepair.formats.tau.file_names import FINAL_PREFIX, prefix_of, run_folder, split_name
 from profrepair.formats.tau.text.grammar import FIRST_LINE, HEADING, MOST_LINES_ABOVE
 from profrepair.formats.textio.lines import BYTE_ORDER_MARK
 
@@ -22,6 +24,8 @@ _TRACE_FILE = re.compile(r"tautrace\.-?\d+\.\d+\.\d+\.trc|events\.-?\d+\.edf|tau
 
 
 class TauText(TauFormat):
+    prefixes_read_together = (f"{FINAL_PREFIX}.",)
+
     def recognises(self, name: str, head: bytes) -> bool:
         head = head.removeprefix(BYTE_ORDER_MARK)
         if FIRST_LINE.match(head):
@@ -46,10 +50,8 @@ class TauText(TauFormat):
         return numbered is not None and _USUAL_PREFIX.fullmatch(numbered[0]) is not None
 
     def run_of(self, path: str, name: str) -> RunKey:
-        numbered = split_name(name)
-        if numbered is None:
-            return RunKey(path)
-        return RunKey(run_folder(path), "" if numbered[0] == FINAL_PREFIX else numbered[0])
+        prefix = prefix_of(name)
+        return RunKey(path) if prefix is None else RunKey(run_folder(path), "" if prefix == FINAL_PREFIX else prefix)
 
     def rank_of(self, name: str) -> int | None:
         numbered = split_name(name)
@@ -69,6 +71,14 @@ class TauText(TauFormat):
             reading.flag(
                 container_rules.WRONG_COMPRESSION, message, effect=effect, remedy=container_rules.UNPACK_REMEDY
             )
+
+    def parse_together(
+        self, files: Sequence[SmallFile], viewer: Viewer | None
+    ) -> Sequence[Callable[[Reading], None] | None]:
+        from profrepair.formats.tau.text.many_files import parse_together
+
+        # hatchet has limits of its own on the rows of each file.
+        return super().parse_together(files, viewer) if viewer is Viewer.HATCHET else parse_together(files)
 
     def check_run(self, run: Run, findings: Collector) -> None:
         from profrepair.formats.tau.text.run_rules import TextRun

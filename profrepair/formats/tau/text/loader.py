@@ -7,7 +7,6 @@ from typing import Literal
 from profrepair.formats.api.builder import ProfileBuilder
 from profrepair.formats.tau import meaning, names
 from profrepair.formats.tau.facts import Place, ThreadFacts, ThreadSort
-from profrepair.formats.tau.metadata import shared_strings
 from profrepair.formats.tau.text.cursor import KEPT_BYTES
 from profrepair.formats.tau.text.rows import TextRows
 
@@ -64,7 +63,7 @@ class ThreadLoader:
         loaded.add((facts.place, facts.metric))
         thread = self._builder.thread(*facts.place)
         thread.device = thread.device or facts.device
-        thread.metadata = shared_strings(self._metadata, self._builder) | thread.metadata
+        thread.metadata = self._metadata | thread.metadata
         return True
 
     def _symbols(

@@ -17,6 +17,7 @@ _TAG_BUFFER = 64
 _MULTI_TAG = b"templated_functions_MULTI_"
 _NO_ROW = "the first two lines hold no row"
 LONGEST_METRIC = _TAG_BUFFER - 1 - len(_MULTI_TAG)
+LONGEST_METADATA = _LINE_BUFFER - 100
 _KEPT_OF_A_NAME = 1000
 _KEPT_OF_A_VALUE = 200
 _ATTRIBUTE = re.compile(rb"<attribute><name>((?:(?!</?attribute>).)*?)</name>(?:(?!</?attribute>).)*</attribute>")
@@ -48,7 +49,7 @@ def check_tag(line: Line, span: tuple[int, int], metric: str, has_metric_attribu
 
 
 def check_metadata(raw: bytes, offset: int, line: int, reading: Reading) -> None:
-    if len(raw) < _LINE_BUFFER - 100:
+    if len(raw) < LONGEST_METADATA:
         return
     edits = [
         Edit(offset + found.start(2), offset + found.end(2), _shortened_value(found[2]))
@@ -64,7 +65,7 @@ def check_metadata(raw: bytes, offset: int, line: int, reading: Reading) -> None
 
 
 def _is_enough(raw: bytes, edits: list[Edit]) -> bool:
-    return len(raw) - sum(edit.end - edit.start - len(edit.text) for edit in edits) < _LINE_BUFFER - 100
+    return len(raw) - sum(edit.end - edit.start - len(edit.text) for edit in edits) < LONGEST_METADATA
 
 
 def _last_attributes(raw: bytes, offset: int, shortenings: list[Edit]) -> list[Edit]:
@@ -100,6 +101,10 @@ def check_groups(ends_before_first_group: list[Positions], reading: Reading) -> 
 def group_repair(row_ends: list[Positions]) -> Repair:
     edits = (Edit(end, end, b' GROUP="TAU_DEFAULT"') for ends in row_ends for end in ends.tolist())
     return for_viewer(safe("gave a GROUP to timers that had none", *edits, proof="no byte of a row goes"))
+
+
+def has_long_rows(rows: TextRows) -> bool:
+    return bool((rows.ends - rows.name_starts).max() >= _LINE_BUFFER - 2)
 
 
 def check_rows(rows: TextRows, reading: Reading) -> None:

@@ -25,6 +25,7 @@ from profrepair.formats.api import common_rules
 from profrepair.formats.api.reading import Reading, Source
 from profrepair.formats.tau import encoding, rules
 from profrepair.formats.tau.facts import FileFacts, Place, ThreadFacts
+from profrepair.formats.tau.metadata import shared_strings
 from profrepair.formats.tau.text import rewrites
 from profrepair.formats.tau.text.cursor import Cursor
 from profrepair.formats.tau.text.events import EventSection
@@ -75,7 +76,8 @@ def _read(stream: BinaryIO, reading: Reading, place: Place, is_final: bool) -> t
     facts.metric = header.metric
     facts.note_metadata(header.metadata)
     audit = ThreadAudit(facts, header.metadata, reading)
-    loader = ThreadLoader(reading.builder, facts, header.metadata) if reading.builder else None
+    builder = reading.builder
+    loader = ThreadLoader(builder, facts, shared_strings(header.metadata, builder)) if builder else None
     hatchet = HatchetCheck(header, reading) if reading.viewer is Viewer.HATCHET else None
     shared = (cursor, header, facts, reading, audit, loader, hatchet)
     if TimerSection(*shared).read():

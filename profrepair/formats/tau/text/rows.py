@@ -75,6 +75,17 @@ class TextRows:
         group = self.data[self.name_ends[row] + 1 : self.ends[row]].split(b'"')[1:2]
         return Name(names.tidy(self.raw_name(row)), names.tidy_group(b"".join(group)))
 
+    @classmethod
+    def none(cls, width: int) -> "TextRows":
+        nowhere = np.empty(0, np.intp)
+        return cls(b"", 0, nowhere, nowhere, nowhere, nowhere, np.empty((0, width)))
+
+    def part(self, start: int, end: int, first_line: int) -> "TextRows":
+        """Some of the rows, as if they began at `first_line`."""
+        rows, lines = slice(start, end), np.arange(first_line, first_line + end - start)
+        positions = self.name_starts[rows], self.name_ends[rows], self.ends[rows]
+        return TextRows(self.data, self.base, *positions, lines, self.values[rows])
+
     def without_last(self) -> "TextRows | None":
         columns = (self.name_starts, self.name_ends, self.ends, self.lines)
         starts, name_ends, ends, lines = (column[:-1] for column in columns)

@@ -1,6 +1,7 @@
 """The rules about a folder of text profiles."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterable, Set
 from dataclasses import replace
 from itertools import takewhile
 
@@ -83,9 +84,7 @@ class TextRun:
 
     def _places_in(self, folder: str, prefix: str | None = None) -> set[Place]:
         """By the names in the folder, whether or not they could be read."""
-        prefixes = {prefix} if prefix else self._prefixes
-        found = filter(None, (split_name(name.removesuffix(".gz")) for name in self._run.folders[folder].files))
-        return {place for each, place in found if each in prefixes}
+        return _places_among(self._run.folders[folder].files, {prefix} if prefix else self._prefixes)
 
     def _are_dumps_being_renamed(self) -> bool:
         """A fix marks all dumps before it renames the first, so dumps with the mark are left from a killed fix."""
@@ -109,7 +108,9 @@ class TextRun:
 
     def _unread_places(self) -> set[Place]:
         read = {thread.place for _, thread in threads_of(self._run)}
-        return {place for folder in self._folders for place in self._places_in(folder)} - read
+        read_names = {file.name for file in self._run.files}
+        others = (self._run.folders[folder].files - read_names for folder in self._folders)
+        return {place for names in others for place in _places_among(names, self._prefixes)} - read
 
     def _check_stubs(self, folder: str, members: Members) -> None:
         stubs = [(file, stub) for file, _ in members.values() if (stub := file.summary_as(FileFacts).stub)]
@@ -161,7 +162,8 @@ class TextRun:
     def _check_compressed(self) -> None:
         """A run that is compressed whole is only in storage. One that is so in part opens, and lacks those files."""
         plain = {file.path for file in self._run.files if paths.base_name(file.path) == file.name}
-        for file in self._run.files if plain or self._findings.viewer else ():
+        is_any_compressed = len(plain) < len(self._run.files)
+        for file in self._run.files if is_any_compressed and (plain or self._findings.viewer) else ():
             if paths.join(paths.parent(file.path), file.name) not in plain:
                 self._findings.flag(
                     container_rules.WRONG_COMPRESSION,
@@ -320,3 +322,8 @@ class TextRun:
         return (
             for_viewer(unsafe("filled gaps in the numbering with empty profiles", *operations)) if operations else None
         )
+
+
+def _places_among(names: Iterable[str], prefixes: Set[str]) -> set[Place]:
+    found = filter(None, (split_name(name.removesuffix(".gz")) for name in names))
+    return {place for prefix, place in found if prefix in prefixes}
