@@ -132,3 +132,11 @@ def test_a_column_that_was_added_later_and_text_that_is_not_utf8_are_no_damage(t
     assert [each.rule for each in profrepair.fix(path).fixed] == ["cut-short"]
     kernels = f"SELECT start, end, hex(name), typeof(name) FROM {KERNELS}"
     assert query(path, kernels) == query(whole, kernels)
+
+
+@pytest.mark.parametrize("missing", [3, 8, 12])
+def test_output_that_fills_up_a_cut_page_is_not_taken_for_values(tmp_path, missing):
+    data = (CONSTRUCTED / "first.sqlite").read_bytes()
+    path = written(tmp_path, data[: 22 * 1024 - missing] + b"slurmstepd: error: JOB CANCELLED\n")
+    assert profrepair.fix(path).fixed
+    assert Counter(database_rows(path.read_bytes())) < Counter(database_rows(data))

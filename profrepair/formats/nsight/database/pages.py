@@ -5,6 +5,7 @@ goes on after a bad page, and gives the rows of a page only if all of it is cons
 """
 
 import os
+import re
 import struct
 from collections.abc import Callable, Iterator
 from functools import lru_cache, partial
@@ -13,6 +14,7 @@ from typing import Any, BinaryIO, NamedTuple
 HEADER_BYTES = 100
 _INTERIOR, _LEAF = 5, 13
 _UTF8 = b"\0\0\0\1"
+_OUTPUT, _SHORTEST_OUTPUT = re.compile(rb"[\t\n\r -~]*\n"), 8
 _DEEPEST = 20
 _ROWID_LIMIT = 1 << 63
 
@@ -37,6 +39,15 @@ def header_of(start: bytes) -> Header | None:
     return Header(size, size - reserved, pages if changes == valid_for else 0)
 
 
+def _whole_pages(file: BinaryIO, header: Header) -> int:
+    """Output that was appended after a cut can fill up the last page, where it would pass for a row's values."""
+    pages, rest = divmod(os.fstat(file.fileno()).st_size, header.page_size)
+    if not 0 < pages < header.declared_pages:
+        return pages
+    file.seek(-max(rest + 1, _SHORTEST_OUTPUT), os.SEEK_END)
+    return pages - (_OUTPUT.fullmatch(file.read()) is not None)
+
+
 class _MissingPageError(Exception):
     """It lies past the end of the file, or holds only zeros."""
 
@@ -47,7 +58,7 @@ class PageReader:
         start = file.read(HEADER_BYTES)
         header = header_of(start) if start[56:60] == _UTF8 else None
         self._size, self._usable, _ = header or Header(1, 1, 0)
-        self._pages = os.fstat(file.fileno()).st_size // self._size if header else 0
+        self._pages = _whole_pages(file, header) if header else 0
         self._visited: set[int] = set()
         self.bad_pages = 0
         """Those that hold something, but not what belongs there."""

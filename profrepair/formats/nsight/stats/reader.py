@@ -61,7 +61,7 @@ class Reader(EmbeddedReportReader):
         if not words:
             console.after_blank |= line.text.endswith(b"\n")
             return False
-        if words[0].isalpha() or words[0] in '[*|"':
+        if words[0].isalpha() or words[0] in '[*|",;':
             if self._take_heading(console, text, line.number):
                 return True
             console.lines_since_title += 1
