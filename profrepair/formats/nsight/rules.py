@@ -60,9 +60,11 @@ EXPORT_STOPPED_EARLY = Rule(
     severity=Severity.WARNING,
     summary="An export of Nsight Systems lacks the tables that nsys writes last",
     explanation="An export that fails leaves a valid database with the events up to the failure. It has the table "
-    "ANALYSIS_DETAILS, and no metadata of the export. This is an error where the table of names is missing too.",
+    "ANALYSIS_DETAILS and those of the machine, and no metadata of the export. This is an error where the table "
+    "of names is missing too.",
     effect="nsys stats uses this database again, and shows a part of the run as the whole, or nothing.",
-    remedy="Run `nsys export --type sqlite --force-overwrite true` on the report, and look at its exit status.",
+    remedy="Run `nsys export --type sqlite --force-overwrite true` on the report, and look at its exit status. "
+    "If the report was cut short, no export of it can be whole.",
     symptom=Symptom("cut", "is a partial export", "are partial exports"),
     means_lost_data=True,
 )

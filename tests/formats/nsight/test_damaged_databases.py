@@ -1,7 +1,9 @@
 """Cut and corrupt databases. SQLite's reading of the original is the judge."""
 
+import contextlib
 import gzip
 import os
+import sqlite3
 from collections import Counter
 
 import pytest
@@ -140,3 +142,55 @@ def test_output_that_fills_up_a_cut_page_is_not_taken_for_values(tmp_path, missi
     path = written(tmp_path, data[: 22 * 1024 - missing] + b"slurmstepd: error: JOB CANCELLED\n")
     assert profrepair.fix(path).fixed
     assert Counter(database_rows(path.read_bytes())) < Counter(database_rows(data))
+
+
+FIRST_START = 1 << 60
+
+
+def grown(path, tables):
+    """Tables of three levels of pages. The bytes of a row's `start` show which row of which table it is."""
+    columns = "start INT NOT NULL, end INT NOT NULL, demangledName INT NOT NULL, filler TEXT NOT NULL"
+    script = "PRAGMA page_size = 512;" + "".join(f"CREATE TABLE {table} ({columns});" for table in tables)
+    script += "CREATE TABLE StringIds (id INTEGER PRIMARY KEY, value); BEGIN;"
+    for row in range(1200 * len(tables)):
+        table, start = tables[row % len(tables)], FIRST_START + row
+        script += f"INSERT INTO {table} VALUES ({start}, {start + 1000}, 1, '{'x' * 20}');"
+    with contextlib.closing(sqlite3.connect(path)) as database:
+        database.executescript(script + "COMMIT")
+    return path
+
+
+def salvaged_starts(path):
+    result = profrepair.fix(path)
+    assert (rules_of(result) <= {"cut-short", "data-lost"}, result.problems) == (True, ())
+    return {start for (start,) in query(path, f"SELECT start FROM {KERNELS}")} if result.fixed else set()
+
+
+@pytest.mark.parametrize("pages", [30, 60, 95, 110])
+def test_rows_are_kept_where_the_cut_took_the_page_that_leads_to_them(tmp_path, pages):
+    whole = grown(tmp_path / "whole.sqlite", [KERNELS])
+    data = whole.read_bytes()[: pages * 512]
+    leaves = b"".join(data[at : at + 512] for at in range(0, len(data), 512) if data[at] == 13)
+    rows = query(whole, f"SELECT * FROM {KERNELS}")
+    present = [row for row in rows if row[0].to_bytes(8) + row[1].to_bytes(8) in leaves]
+    path = written(tmp_path / "cut", data)
+    assert rules_of(profrepair.fix(path)) == {"data-lost"}
+    assert (query(path, f"SELECT * FROM {KERNELS}"), len(present) > 200) == (present, True)
+
+
+def test_a_page_that_could_be_of_two_tables_is_given_to_neither(tmp_path):
+    data = grown(tmp_path / "whole.sqlite", [KERNELS, "TWIN"]).read_bytes()
+    for pages in (60, 120, 200):
+        path = written(tmp_path / str(pages), data[: pages * 512])
+        # The second table is known in the one file, and its definition is broken in the other.
+        unknown = written(tmp_path / f"{pages}-unknown", data[: pages * 512].replace(b"TABLE TWIN", b"TABLE ????"))
+        for each in (path, unknown):
+            assert all(start % 2 == 0 for start in salvaged_starts(each))
+
+
+def test_rows_that_were_deleted_do_not_come_back(tmp_path):
+    whole = grown(tmp_path / "whole.sqlite", [KERNELS])
+    script = f"PRAGMA secure_delete = OFF; DELETE FROM {KERNELS} WHERE rowid BETWEEN 100 AND 300"
+    trimmed = changed(whole, tmp_path / "trimmed.sqlite", script)
+    path = written(tmp_path / "cut", trimmed.read_bytes()[: 60 * 512])
+    assert salvaged_starts(path).isdisjoint(range(FIRST_START + 99, FIRST_START + 300))

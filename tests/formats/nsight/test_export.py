@@ -165,7 +165,9 @@ def test_what_only_looks_wrong_passes(tmp_path, run, script):
     assert (report.exit_status, len(report.profiles)) == (0, 1), report
 
 
-@pytest.mark.parametrize("kept", [("StringIds", CALLS), ("StringIds", KERNELS), (KERNELS,)])
+@pytest.mark.parametrize(
+    "kept", [("StringIds", CALLS), ("StringIds", KERNELS), (KERNELS,), ("StringIds", KERNELS, "ANALYSIS_DETAILS")]
+)
 def test_an_export_of_chosen_tables_passes(tmp_path, kept):
     tables = [name for (name,) in query(PLAIN, "SELECT name FROM sqlite_master") if name not in kept]
     path = export(tmp_path, "".join(f"DROP TABLE {name};" for name in tables))

@@ -51,12 +51,13 @@ def schema_of(database: Database) -> Schema:
         diagnostics=_diagnostics(database),
         selection=selection,
         traces_cuda=not event_types or "Cuda" in event_types,
-        stopped_early=database.has("ANALYSIS_DETAILS") and not about,
+        stopped_early=database.has("ANALYSIS_DETAILS") and not about and _describes_its_machine(database),
         lacks_names=not database.has("StringIds") and _describes_its_machine(database),
     )
 
 
 def _describes_its_machine(database: Database) -> bool:
+    """nsys writes these tables first, so only an export of chosen tables lacks both."""
     return "TARGET_INFO_SYSTEM_ENV" in database.tables or "ProcessStreams" in database.tables
 
 

@@ -4,6 +4,7 @@ SQLite stops at the first bad page of a table or of the schema, and takes half a
 goes on after a bad page, and gives the rows of a page only if all of it is consistent.
 """
 
+import contextlib
 import os
 import re
 import struct
@@ -17,6 +18,7 @@ _UTF8 = b"\0\0\0\1"
 _OUTPUT, _SHORTEST_OUTPUT = re.compile(rb"[\t\n\r -~]*\n"), 8
 _DEEPEST = 20
 _ROWID_LIMIT = 1 << 63
+_INCONSISTENT = (ValueError, IndexError, struct.error)
 
 Row = tuple[int, list[Any]]
 """A rowid, and the values of the columns."""
@@ -27,6 +29,15 @@ class Header(NamedTuple):
     usable_size: int
     declared_pages: int
     """0 where the writer did not keep the count."""
+
+
+class Leaf(NamedTuple):
+    """A page of rows, and what its first and last row show."""
+
+    first_rowid: int
+    last_rowid: int
+    width: int
+    number: int
 
 
 def header_of(start: bytes) -> Header | None:
@@ -59,13 +70,40 @@ class PageReader:
         header = header_of(start) if start[56:60] == _UTF8 else None
         self._size, self._usable, _ = header or Header(1, 1, 0)
         self._pages = _whole_pages(file, header) if header else 0
+        self._has_free_pages = any(start[32:40])
         self._visited: set[int] = set()
+        self._gaps: list[range] = []
         self.bad_pages = 0
         """Those that hold something, but not what belongs there."""
 
     def rows(self, root: int, widths: range) -> Iterator[Row]:
         """The rows of the table that has this root page and such a number of columns, filled up with NULLs."""
         return self._rows_under(root, widths, -_ROWID_LIMIT - 1, _ROWID_LIMIT, 0)
+
+    def take_gaps(self) -> list[range]:
+        """The rowids that belong under the pages that were missing since the last call."""
+        gaps, self._gaps = self._gaps, []
+        return gaps
+
+    def orphans(self) -> list[Leaf]:
+        """The pages of rows that no table has led to. None where they could be stale, or of a large unknown table."""
+        if self.bad_pages or self._has_free_pages:
+            return []
+        leaves = []
+        for number in (number for number in range(2, self._pages + 1) if number not in self._visited):
+            page = self._read(number)
+            if page[0] == _INTERIOR or not page.strip(b"\0"):
+                return []
+            if page[0] == _LEAF:
+                with contextlib.suppress(*_INCONSISTENT):
+                    leaves.append(_outline(page, number))
+        return leaves
+
+    def rows_of_orphan(self, leaf: Leaf, widths: range) -> list[Row]:
+        try:
+            return self._leaf(self._page(leaf.number), 0, widths, leaf.first_rowid - 1, leaf.last_rowid)
+        except _INCONSISTENT:
+            return []
 
     def _rows_under(self, number: int, widths: range, low: int, high: int, depth: int) -> Iterator[Row]:
         children: list[tuple[int, int]] = []
@@ -77,8 +115,9 @@ class PageReader:
             else:
                 rows = self._leaf(page, start, widths, low, high)
         except _MissingPageError:
+            self._gaps.append(range(low + 1, high + 1))
             return
-        except (ValueError, IndexError, struct.error):
+        except _INCONSISTENT:
             self.bad_pages += 1
             return
         yield from rows
@@ -92,11 +131,14 @@ class PageReader:
         if number < 1 or number in self._visited:
             raise ValueError("a page has one place in the file")
         self._visited.add(number)
-        self._file.seek((number - 1) * self._size)
-        page = self._file.read(self._usable)
+        page = self._read(number)
         if not page.strip(b"\0"):
             raise _MissingPageError
         return page
+
+    def _read(self, number: int) -> bytes:
+        self._file.seek((number - 1) * self._size)
+        return self._file.read(self._usable)
 
     def _leaf(self, page: bytes, start: int, widths: range, low: int, high: int) -> list[Row]:
         kind, free_block, count, content, used = struct.unpack_from(">BHHHB", page, start)
@@ -152,6 +194,16 @@ def _children(page: bytes, start: int, low: int, high: int) -> list[tuple[int, i
     if bounds != sorted(bounds):
         raise ValueError("the children are out of order")
     return children
+
+
+def _outline(page: bytes, number: int) -> Leaf:
+    positions = struct.unpack_from(f">{int.from_bytes(page[3:5])}H", page, 8)
+    (first_rowid, record), (last_rowid, _) = (_varint(page, _varint(page, positions[at])[1]) for at in (0, -1))
+    header_size, position = _varint(page, record)
+    width = 0
+    while position < record + header_size:
+        width, position = width + 1, _varint(page, position)[1]
+    return Leaf(first_rowid, last_rowid, width, number)
 
 
 def _varint(data: bytes, position: int) -> tuple[int, int]:

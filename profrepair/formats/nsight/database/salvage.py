@@ -3,12 +3,13 @@
 import contextlib
 import re
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from profrepair.core.errors import ProfrepairError
 from profrepair.core.repairs import Mark, MarkKind
 from profrepair.formats.nsight.database.connection import Database, quoted
+from profrepair.formats.nsight.database.orphans import Vacancy, assign
 from profrepair.formats.nsight.database.pages import PageReader, Row
 
 MARKS_TABLE = "PROFREPAIR_MARKS"
@@ -24,13 +25,19 @@ def salvage(path: str, target: sqlite3.Connection) -> int:
     with open(path, "rb") as file:
         pages = PageReader(file)
         schema = [values for _, values in pages.rows(_SCHEMA_ROOT, _SCHEMA_WIDTH)]
+        pages.take_gaps()
+        vacancies: dict[str, Vacancy] = {}
         for kind, _, _, root, definition in schema:
             if kind == "table" and isinstance(root, int) and _create(target, kind, definition):
                 # By its definition, because a damaged name could lead the rows into another table.
                 made = target.execute("SELECT name FROM sqlite_master WHERE sql = ?", (definition,)).fetchall()
                 for (name,) in made:
-                    columns = target.execute(f"PRAGMA table_info({quoted(name)})").fetchall()
-                    _insert(target, name, columns, pages.rows(root, _widths(columns)))
+                    widths = _widths(_columns(target, name))
+                    _insert(target, name, pages.rows(root, widths))
+                    vacancies[name] = Vacancy(widths, pages.take_gaps())
+        for name, leaves in assign(pages.orphans(), vacancies).items():
+            for leaf in leaves:
+                _insert(target, name, pages.rows_of_orphan(leaf, vacancies[name].widths))
         for kind, *_, definition in schema:
             if kind == "index":
                 _create(target, kind, definition)
@@ -77,13 +84,18 @@ def _create(target: sqlite3.Connection, kind: str, definition: object) -> bool:
     return True
 
 
+def _columns(target: sqlite3.Connection, table: str) -> list[Any]:
+    return target.execute(f"PRAGMA table_info({quoted(table)})").fetchall()
+
+
 def _widths(columns: list[Any]) -> range:
     """Users add columns to an export, as NVIDIA's examples do. The rows that were there before do not get them."""
     needed = [index for index, _, _, not_null, default, is_key in columns if not_null or is_key or default is not None]
     return range(max(needed, default=0) + 1, len(columns) + 1)
 
 
-def _insert(target: sqlite3.Connection, table: str, columns: list[Any], rows: Iterator[Row]) -> None:
+def _insert(target: sqlite3.Connection, table: str, rows: Iterable[Row]) -> None:
+    columns = _columns(target, table)
     keys = [(index, kind.upper()) for index, _, kind, _, _, is_key in columns if is_key]
     # SQLite stores such a column as the rowid.
     rowid_column = keys[0][0] if len(keys) == 1 and keys[0][1] == "INTEGER" else None
