@@ -140,3 +140,31 @@ def test_a_column_that_a_later_release_adds_does_no_harm(tmp_path):
     text = re.sub(r"(?m)^(\d.*)$", r"7,\1,", re.sub(r"(?m)^(Time.*)$", r"Q1 (ns),\1,", CSV))
     profile = load(log(tmp_path, text))
     assert (kernel_total(profile), profile.findings) == (WHOLE, [])
+
+
+def test_ranges_that_never_ended_have_no_times_and_are_no_damage(tmp_path):
+    ranges = """ ** NVTX Range Summary (nvtx_sum):
+
+ Time (%)  Total Time (ns)  Instances  Avg (ns)  Med (ns)  Min (ns)  Max (ns)  StdDev (ns)   Style    Range
+ --------  ---------------  ---------  --------  --------  --------  --------  -----------  --------  -----
+                                    1                                                  0.0  StartEnd  solve
+
+"""
+    for text in (ranges + KERNEL_TABLE, KERNEL_TABLE + ranges):
+        profile = load(log(tmp_path, text))
+        assert (kernel_total(profile), profile.findings) == (WHOLE, [])
+
+
+def test_the_rows_of_a_kernels_grid_sizes_are_compared_as_one_kernel(tmp_path):
+    log(
+        tmp_path,
+        "Time (%),Total Time (ns),Instances,Avg (ns),GridXYZ,BlockXYZ,Name\n"
+        "50.0,4000000,1,4000000.0,99 1 1,1 1 1,main_9_gpu\n"
+        "50.0,4000000,99,40404.0,1 1 1,1 1 1,main_9_gpu\n",
+    )
+    (tmp_path / "cuda.log").write_text(
+        "# CUDA_PROFILE_LOG_VERSION 2.0\nmethod,gputime,cputime\n"
+        + "method=[ main_9_gpu ] gputime=[ 80.000 ] cputime=[ 9.000 ]\n" * 100
+    )
+    result = profrepair.check(tmp_path)
+    assert (len(result.profiles), "kernel-time-gap" in rules_of(result)) == (2, False)

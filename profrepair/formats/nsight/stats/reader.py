@@ -143,7 +143,7 @@ class Reader(EmbeddedReportReader):
 
     def _close_table(self, console: _Console, is_at_end: bool = False) -> None:
         table, console.table = console.table, None
-        if table is None:
+        if table is None or (table.has_open_ranges and not table.entries):
             return
         percent = table.wrong_percent_sum() if table.is_whole else None
         lacks_last_rows = not table.entries or (percent is not None and percent < 100 and not console.after_blank)

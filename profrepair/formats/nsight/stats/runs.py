@@ -1,7 +1,8 @@
 """The tables of one run: which of them count, what they show together, and their place in the model."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from math import nan
@@ -63,13 +64,20 @@ def conclude(runs: list[PrintedRun], reading: Reading, summary: Summary) -> None
         printed_before.update(dict.fromkeys(totals, totals))
         summary.is_incomplete |= _check_launches(run, reading)
         summary.overview.has_gpu_data |= bool(run.entries(KERNELS, COPIES))
-        for kernel in run.entries(KERNELS):
-            device, number = _device_and_number(kernel.device)
-            time = KernelTime(kernel.name, int(kernel.calls), kernel.time, None, device, number, kernel.line)
-            summary.overview.kernels.append(time)
+        summary.overview.kernels.extend(_kernel_times(run))
         if reading.builder and totals:
             _load(run, node, reading.builder)
             node += 1
+
+
+def _kernel_times(run: PrintedRun) -> Iterator[KernelTime]:
+    """Some tables have a row for each size of a kernel's grid. Other profiles give the mean over all sizes."""
+    rows: dict[tuple[str, str | None], list[Entry]] = defaultdict(list)
+    for entry in run.entries(KERNELS):
+        rows[entry.name, entry.device].append(entry)
+    for (name, cell), entries in rows.items():
+        launches, time = int(sum(each.calls for each in entries)), sum(each.time for each in entries)
+        yield KernelTime(name, launches, time, None, *_device_and_number(cell), entries[0].line)
 
 
 def _check_launches(run: PrintedRun, findings: Collector) -> bool:

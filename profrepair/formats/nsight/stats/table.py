@@ -56,6 +56,7 @@ class Table:
         self.entries: list[Entry] = []
         self.traces: dict[str, Trace] = defaultdict(Trace)
         self.is_whole = True
+        self.has_open_ranges = False
         self._keeps_events = keeps_events
         self._places: dict[tuple[str, str | None], int] = {}
         self._shares: list[tuple[float, Number]] = []
@@ -77,6 +78,9 @@ class Table:
         if len(cells) != len(self.header.columns) or (needs_name and not cells[self._name]):
             return False
         name = cells[self._name] or "unnamed"
+        if self._is_open_range(cells):
+            self.has_open_ranges = True
+            return True
         try:
             if self.header.shape is Shape.TRACE:
                 self._take_event(cells, name, line)
@@ -99,6 +103,13 @@ class Table:
             if not 100 * least - rounding <= percent <= 100 * most + rounding:
                 return self._percent_sum
         return None
+
+    def _is_open_range(self, cells: list[str]) -> bool:
+        """Where no NVTX range ever ended, nsys prints their number and no times."""
+        columns = self.header.columns
+        if "Range" not in columns or not cells[columns["Count"]][:1].isdigit():
+            return False
+        return all(cells[columns[each]] in ("", "None") for each in ("Total", "Avg"))
 
     def _cells(self, text: str) -> list[str]:
         columns, spans = self.header.columns, self._spans
