@@ -61,6 +61,8 @@ class _Profile:
         run = checked.run
         overview = run.format.overview(run)
         self.checked, self.format = checked, run.format.name
+        self.profiler = run.format.summarises or run.format.name
+        """A format and its printout share one clock, so they differ only where they are of different runs."""
         self.is_report = run.format.may_understate_kernels
         """Its times are claims, which the other profiles can disprove."""
         self.title = f"the {self.format} profile" if run.key.path == folder else paths.relative(run.key.path, folder)
@@ -101,7 +103,7 @@ def _by_kernel_and_format(profiles: Iterable[_Profile]) -> dict[_Identity, dict[
     measured: dict[_Identity, dict[str, list[Entry]]] = defaultdict(lambda: defaultdict(list))
     for profile in profiles:
         for identity, entries in profile.entries.items():
-            measured[identity][profile.format] += [entry for entry in entries if entry.time > 0]
+            measured[identity][profile.profiler] += [entry for entry in entries if entry.time > 0]
     for by_format in measured.values():
         by_format.update({format: _extremes(entries) for format, entries in by_format.items()})
     return measured

@@ -20,8 +20,7 @@ _BY_SIGNATURE = [
         Foreign("a Git LFS pointer, not the file that it stands for", "Run `git lfs pull` in the checkout."),
     ),
     (rb"/annex/objects/", Foreign("a git-annex pointer, not the file that it stands for", "Run `git annex get`.")),
-    (rb"SQLite format 3\0", Foreign("an SQLite database", "For an .nvvp file, save what `nvprof -i FILE` prints.")),
-    (rb"NVIDIA Tegra Profiler Report", Foreign("an Nsight Systems report", "Open it with `nsys`.")),
+    (rb"SQLite format 3\0", Foreign("an SQLite database without the tables of Nsight Systems or nvprof")),
     (rb"\d+ dynamic_trace_events", Foreign("the event file of a TAU trace", "Run with TAU_PROFILE=1 for profiles.")),
     # These two quote findings, which must not be taken for a job's own messages.
     (

@@ -13,6 +13,7 @@ from dataclasses import dataclass, field, replace
 from typing import BinaryIO, cast
 
 from profrepair.core import paths
+from profrepair.core.errors import ProfrepairError
 from profrepair.core.findings import Severity, Viewer
 from profrepair.engine.config.patterns import Exclusions
 from profrepair.engine.config.rules import DAMAGED_ARCHIVE
@@ -177,6 +178,15 @@ def holds_data(path: str) -> bool:
     with open(path, "rb") as stream:
         source = Source(paths.base_name(path), *peek(stream))
         return is_packed(source.head) or format_of(source) is not None
+
+
+def format_on_disk(path: str) -> Format | None:
+    """The format that a plain or compressed file begins as, if it can be opened."""
+    if not os.path.isfile(path):
+        return None
+    with contextlib.suppress(OSError, ProfrepairError), open(path, "rb") as stream:
+        return format_of(unwrap(Source(paths.base_name(path), *peek(stream)), Expansion(), 0).source)
+    return None
 
 
 def _result(

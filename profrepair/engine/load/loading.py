@@ -1,6 +1,6 @@
 """`load`: read profiles into the model, as far as they are whole."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -15,10 +15,11 @@ from profrepair.engine.check.runs import CheckedRun
 from profrepair.engine.config.options import Options
 from profrepair.engine.config.rulebook import RULES
 from profrepair.engine.config.rules import DAMAGED_ARCHIVE
-from profrepair.engine.input.reader import InputReader
+from profrepair.engine.input.reader import InputReader, format_on_disk
 from profrepair.engine.input.sources import Sources
 from profrepair.engine.load.parallel import Builders, read_inputs
 from profrepair.engine.load.saved import read_saved
+from profrepair.engine.system.decoders import find_program
 from profrepair.formats.api.builder import ProfileBuilder
 from profrepair.formats.api.format import Run
 
@@ -36,6 +37,7 @@ class LoadedInputs:
         self._scan = scan_inputs([path], options, reader, read=partial(read_inputs, self._builders, options))
         self.runs = self._scan.checked_runs()
         self.report = self._scan.report(self.runs, needs_profile=False)
+        self.unreadable_newer = [] if goes_on else self._set_aside_problems_of_newer_formats()
         if self.report.problems and not (goes_on and self.runs):
             causes = [f"{problem.path}: {problem.message}" for problem in self.report.problems[:3]]
             if not self.runs:
@@ -43,6 +45,14 @@ class LoadedInputs:
             raise ProfrepairError("; ".join(causes))
         self.path = self._scan.inventory.roots[0]
         self._run_paths = {each.run.key.path for each in self.runs}
+
+    def _set_aside_problems_of_newer_formats(self) -> list[str]:
+        """An earlier release passed over such a file, so it must not stop the loading of an older format."""
+        releases = [each.run.format.added_in for each in self.runs if each.run.format.is_profile]
+        formats = {each: format_on_disk(each.path) for each in self.report.problems if releases}
+        newer = [problem for problem, format in formats.items() if format and format.added_in > min(releases)]
+        self.report = replace(self.report, problems=tuple(each for each in self.report.problems if each not in newer))
+        return [f"{each.path} (not read: {each.message})" for each in newer]
 
     def _decoded(self, run: Run) -> Run:
         """Only now, because a decoder takes time, and the other runs under the path do not need it."""
@@ -107,6 +117,13 @@ class LoadedInputs:
             oldest = min(each.run.format.added_in for each in found)
             found = [each for each in found if each.run.format.added_in == oldest]
             found = [each for each in found if runs.folder_of(each.run) == self.path] or found
+        # A printout stands in for a file that nothing here can decode, and else gives way to it.
+        printed = {(runs.folder_of(each.run), each.run.format.summarises) for each in found}
+        found = [
+            each
+            for each in found
+            if (runs.folder_of(each.run), each.run.format.name) not in printed or _may_load(each.run)
+        ]
         at_hand = {(runs.folder_of(each.run), each.run.format.name) for each in found}
         found = [each for each in found if (runs.folder_of(each.run), each.run.format.summarises) not in at_hand]
         # No viewer takes a file such as profile.Mean, or an editor's profile.0.0.0~, for part of the run beside it.
@@ -139,6 +156,10 @@ class LoadedInputs:
         return [name(each.run) for each in found]
 
 
+def _may_load(run: Run) -> bool:
+    return not run.format.why_not_loadable(run) or bool(run.format.decoder and find_program(run.format.decoder))
+
+
 @dataclass
 class LoadedProfiles:
     """The profiles that were asked for, and what else there is to say of the path."""
@@ -161,7 +182,7 @@ def load(path: str, options: Options, format: str | None = None) -> LoadedProfil
     chosen = loaded.only(format)
     # The dumps of a run, and spare files in its folder, are no other profiles.
     others = [each for each in loaded.candidates(format, is_deep=True) if each is not chosen]
-    return LoadedProfiles([loaded.build(chosen)], loaded.names(others))
+    return LoadedProfiles([loaded.build(chosen)], loaded.names(others) + loaded.unreadable_newer)
 
 
 def damage_in(profile: "Profile") -> Finding | None:
@@ -184,6 +205,7 @@ def load_for_command(path: str, options: Options, format: str | None, takes_seve
     findings = [each for each in loaded.report.findings if each not in told and each.profile not in elsewhere]
     losses = frozenset(each.finding.rule for checked in found for each in checked.diagnoses if each.is_loss)
     passed_over, problems = [] if format else loaded.names(others), loaded.report.problems
+    passed_over += loaded.unreadable_newer
     # A file of a newer format must not fail a command that passed before that format was read.
     oldest = min(each.run.format.added_in for each in found)
     for run, error in unloadable:
