@@ -25,17 +25,22 @@ from profrepair.formats.cubex.rows import (
     row_bytes,
 )
 
-_LOST_ROWS = re.compile(r"metric (\d{1,10}) lost ")
+_LOST_ROWS = re.compile(r"\(id (\d{1,10})\) lost \d+ of its \d+ rows$")
 
 
 def metrics_with_lost_rows(marks: Iterable[Mark]) -> set[int]:
     """After a repair, only its mark tells a lost row from one that was left out because it is zero."""
-    found = (_LOST_ROWS.match(mark.text) for mark in marks)
+    found = (_LOST_ROWS.search(mark.text) for mark in marks)
     return {int(each[1]) for each in found if each}
 
 
 def title(metric: Metric) -> str:
     return f"the metric {shorten(metric.name, 60)}"
+
+
+def title_in_a_mark(metric: Metric) -> str:
+    """Names may be cut or alike, so the reader goes by the id."""
+    return f"{title(metric)} (id {metric.id})"
 
 
 class MetricMembers:
@@ -74,7 +79,7 @@ class MetricMembers:
         elif len(whole) < declared or member.present_bytes < member.size:
             index = Index(rows.index.byte_order, rows.index.rows[whole])
             edits = [*rows.keeping(whole), index_member.replaced(index.encoded())] if repairing else []
-            lost = f"metric {metric.id} lost {declared - len(whole)} of its {declared} rows"
+            lost = f"{title_in_a_mark(metric)} lost {declared - len(whole)} of its {declared} rows"
             repair = safe("kept the whole rows of a metric, and shortened its index", *edits, lost=lost)
             message = f"the index of {title(metric)} lists {plural(declared, 'row')}, but only {len(whole):,} are whole"
             self._defects.add(CUT_SHORT if member.is_cut else WRONG_COUNT, message, repair)
@@ -167,7 +172,7 @@ class MetricMembers:
             self.replaced.add(index_member.start)
         else:
             edit = Edit(data.start, data.start, new_member(f"{metric.stem}.index", content))
-        doubt = f"the index of metric {metric.id} was made anew, with its rows taken to be in the usual order"
+        doubt = f"the index of {title_in_a_mark(metric)} was made anew, for rows in the usual order"
         self._defects.add(rules.BROKEN_MEMBER, message, unsafe("made a new index for a metric", edit, estimated=doubt))
 
     @staticmethod
@@ -180,5 +185,5 @@ class MetricMembers:
         self.replaced |= {member.start for member in members}
         # What follows a member up to the next header may be another metric, whose header is damaged.
         is_safe &= not any(member.end > member.padded_end + END_BYTES * member.is_last for member in members)
-        edits, lost = (member.dropped() for member in members), f"the values of metric {metric.id} are gone"
+        edits, lost = (member.dropped() for member in members), f"the values of {title_in_a_mark(metric)} are gone"
         self._defects.add(rule, message, (safe if is_safe else unsafe)("dropped a metric", *edits, lost=lost))

@@ -15,7 +15,7 @@ from profrepair.formats.api.common_rules import DOUBTFUL_VALUE, IMPOSSIBLE_VALUE
 from profrepair.formats.api.format import KernelTime
 from profrepair.formats.cubex import meaning
 from profrepair.formats.cubex.anchor import Anchor, Indexes, Metric
-from profrepair.formats.cubex.metric_checks import title
+from profrepair.formats.cubex.metric_checks import title, title_in_a_mark
 from profrepair.formats.cubex.rows import Batch, Rows
 
 Floats = NDArray[np.float64]
@@ -60,7 +60,7 @@ class ImpossibleValues:
         metric = self._rows.metric
         what = "negative, and stored as huge counts" if self._is_count else "negative or not finite"
         edits = self._rows.overwriting(self._zeroed) if self._repairing else []
-        estimate = f"{plural(self._count, 'impossible value')} of metric {metric.id} set to 0"
+        estimate = f"{plural(self._count, 'impossible value')} of {title_in_a_mark(metric)} set to 0"
         findings.flag(
             IMPOSSIBLE_VALUE,
             f"{title(metric)} has values that are {what}, such as {self._first}",

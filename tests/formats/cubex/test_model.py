@@ -189,9 +189,15 @@ def test_every_export_adds_up_to_the_total(saved, tmp_path):
     assert run_cli("convert", path, "--to", "tau", "--output", tmp_path / "tau").returncode == 0
     converted = profrepair.load(tmp_path / "tau")
     assert not rules_of(converted, "error", "warning")
+    assert {metric.name for metric in converted.metrics} == {"time", "bytes_sent"}
     assert sum(each.exclusive for each in converted.totals("time")) == total
     assert run_cli("convert", path, "--to", "json", "--output", tmp_path / "model.json").returncode == 0
     assert profrepair.load(tmp_path / "model.json").totals("max_time") == profrepair.load(path).totals("max_time")
+
+
+def test_a_maximum_is_not_drawn_as_stacks(saved):
+    done = run_cli("convert", saved(WHOLE), "--to", "speedscope", "--metric", "max_time")
+    assert (done.returncode, "max_time does not add up" in done.stderr) == (2, True)
 
 
 def test_the_stacks_are_whole(saved):

@@ -90,6 +90,17 @@ def test_a_lost_row_is_unknown_and_so_is_the_own_time_of_its_caller(is_repaired,
     assert all(thread.lost_rows for thread in profile.threads)
 
 
+def test_a_mark_names_the_metric(saved):
+    [finding] = profrepair.fix(saved(DAMAGED["wrong-count/cubex-short-data"][0])).findings
+    assert finding.message == "the metric time (id 1) lost 2 of its 11 rows"
+
+
+def test_a_diff_shows_no_bytes(saved):
+    path = saved(DAMAGED["wrong-tar-checksum/32-too-low"][0])
+    shown = run_cli("fix", "--diff", path).stdout
+    assert ("Binary files" in shown, "ustar" in shown) == (True, False)
+
+
 def test_a_damaged_compressed_row_costs_only_that_row(saved):
     data = bytearray(COMPRESSED["1.data"])
     data[19 + 24 * 11 + 40] ^= 0xFF
