@@ -1,27 +1,30 @@
-"""`load` of a `.cubex` with 10,000 call paths and 1,024 locations, beside pyCubexR. Both times include the imports."""
+"""`load` of a `.cubex` with 10,000 call paths and 1,024 locations, beside pyCubexR."""
 
 import sys
+import time
 
 import numpy as np
 import pytest
 
-from tests.benchmarks.measure import compare, profrepair_command
+import profrepair
+from tests.benchmarks.measure import ROUNDS, compare, profrepair_command
 from tests.formats.cubex import writing
 
 CALL_PATHS, ROUTINES, LOCATIONS = 10_000, 500, 1024
+METRICS = ["time", "visits", "min_time", "max_time"]
 LOAD = "import sys, profrepair; profrepair.load(sys.argv[1])"
 # As pyCubexR's README reads a file. It gives less than `load`: no sums by routine, and no names of call paths.
 PYCUBEXR = """
-import sys
 from pycubexr import CubexParser
-with CubexParser(sys.argv[1]) as cube:
-    for name in sys.argv[2:]:
+with CubexParser(path) as cube:
+    for name in metrics:
         values = cube.get_metric_values(cube.get_metric_by_name(name))
         exclusive = [values.cnode_values(node, convert_to_exclusive=True) for node in cube.all_cnodes()]
 """
 
 
-def large_profile():
+def large_profile(share_left_out):
+    """Each location leaves out its own choice of the innermost calls."""
     random = np.random.default_rng(1)
     calls = []
     for number in range(CALL_PATHS):
@@ -29,25 +32,39 @@ def large_profile():
         calls.append(writing.Call(f"routine_{random.integers(ROUTINES)}", visits, random.random(LOCATIONS)))
         if number:
             calls[random.integers(number)].children.append(calls[-1])
+    for call in (call for call in calls if not call.children):
+        ran = random.random(LOCATIONS) >= share_left_out
+        call.visits, call.own = call.visits * ran, call.own * ran
     return writing.archive(writing.members(calls[:1], ranks=LOCATIONS))
 
 
-@pytest.fixture(scope="module")
-def path(tmp_path_factory):
+@pytest.fixture(scope="module", params=[0, 0.2], ids=["alike", "different"])
+def path(request, tmp_path_factory):
     path = tmp_path_factory.mktemp("cubex") / "profile.cubex"
-    path.write_bytes(large_profile())
+    path.write_bytes(large_profile(request.param))
     yield path
     path.unlink()
 
 
-def pycubexr(path):
+def test_load_call(benchmark, path):
+    """In this process, so the best turn of each leaves out the imports."""
     pytest.importorskip("pycubexr")
-    command = [sys.executable, "-c", PYCUBEXR, path, "time"]
-    return {"pycubexr, all metrics": [*command, "visits", "min_time", "max_time"], "pycubexr, time only": command}
+    peer_seconds = []
+
+    def take_turn():
+        started = time.perf_counter()
+        exec(PYCUBEXR, {"path": path, "metrics": METRICS})
+        peer_seconds.append(time.perf_counter() - started)
+
+    benchmark.pedantic(lambda: profrepair.load(path).format, setup=take_turn, rounds=ROUNDS)
+    best, peer_best = benchmark.stats.stats.min, min(peer_seconds)
+    benchmark.extra_info.update({"seconds": round(best, 2), "pycubexr": f"{best / peer_best:.2f} x {peer_best:.2f} s"})
 
 
-def test_load(benchmark, path):
-    compare(benchmark, [sys.executable, "-c", LOAD, path], pycubexr(path))
+def test_load_process(benchmark, path):
+    pytest.importorskip("pycubexr")
+    peer = [sys.executable, "-c", f"path, metrics = {str(path)!r}, {METRICS}{PYCUBEXR}"]
+    compare(benchmark, [sys.executable, "-c", LOAD, path], {"pycubexr": peer})
 
 
 @pytest.mark.parametrize("command", ["check", "show"])

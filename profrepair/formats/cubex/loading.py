@@ -1,7 +1,7 @@
 """Makes the model: for each thread a row for each routine, and one for each call path below a root.
 
-All threads share one array, in the file's shape of a row for each call path and a column for each location. Each
-thread gets a view of its column, because transposing takes longer than all the rest.
+All threads share one array, in the file's shape of a row for each call path and a column for each location. Where
+all threads ran all call paths, each gets a view of its column, which saves a copy of the whole table.
 """
 
 from collections import Counter, defaultdict
@@ -21,13 +21,15 @@ from profrepair.formats.cubex.rows import Batch
 
 Floats = NDArray[np.float64]
 Mask = NDArray[np.bool_]
-_Part = tuple[Indexes | slice, Sequence[int], Floats]
+_Part = tuple[Indexes | slice, Floats]
 
 _ARROW = " => "
 _CALLS, _SUBCALLS = 0, 1
 _ROUNDING = 1e-9
 # With a row of 2**n bytes, all values of a thread would compete for one place in the processor's cache.
 _CACHE_LINE_VALUES = 8
+# So few that their values stay in that cache while they are picked apart.
+_LOCATIONS_AT_ONCE = 16
 
 
 class Loader:
@@ -87,7 +89,12 @@ class Loader:
             table = table[[_CALLS, _SUBCALLS, *(self._columns[each] + side for each in metrics for side in (0, 1))]]
         names = _distinct_names(meaning.TIME if meaning.is_time(each) else each.name for each in metrics)
         indexes = [builder.metric(name, meaning.role_of(each)) for name, each in zip(names, metrics, strict=True)]
-        self._add_threads(builder, _without_unvisited_rows(table, is_called[: len(symbols)]), symbols, indexes)
+        is_visited = is_called[: len(symbols)]
+        for metric, inclusive in zip(metrics, table[3::2], strict=True):
+            # A worker thread has time in the callers of its parallel region, and no call to them.
+            if not is_visited.all() and (not meaning.role_of(metric).is_extreme or self._calls not in self._read):
+                is_visited |= (inclusive > 0) | (inclusive < 0)
+        self._add_threads(builder, _without_unvisited_rows(table, is_visited), symbols, indexes)
 
     def _prepare_derived_columns(self) -> None:
         """It runs beside `feed`, so it must leave the stored columns alone."""
@@ -193,14 +200,12 @@ class Loader:
     def _add_threads(
         self, builder: ProfileBuilder, parts: Iterable[_Part], symbols: NDArray[np.int32], metrics: list[int]
     ) -> None:
-        anchor, places = self._anchor, meaning.places_of(self._anchor)
-        for rows, locations, part in parts:
-            for column, number in enumerate(locations):
-                location, thread = anchor.locations[number], builder.thread(*places[number])
-                host = anchor.groups[location.group].host
-                thread.metadata = {"Location": location.name, **({"Hostname": host} if host else {})}
-                thread.device = "GPU" if meaning.is_on_gpu(location) else None
-                thread.tables.add_timers(symbols[rows], metrics, part[:, :, column].T)
+        anchor = self._anchor
+        for location, place, (rows, values) in zip(anchor.locations, meaning.places_of(anchor), parts, strict=True):
+            thread, host = builder.thread(*place), anchor.groups[location.group].host
+            thread.metadata = {"Location": location.name, **({"Hostname": host} if host else {})}
+            thread.device = "GPU" if meaning.is_on_gpu(location) else None
+            thread.tables.add_timers(symbols[rows], metrics, values)
 
 
 def _combine(operation: np.ufunc, target: Floats, source: Floats, pairs: Iterable[tuple[int, int]]) -> None:
@@ -211,19 +216,26 @@ def _combine(operation: np.ufunc, target: Floats, source: Floats, pairs: Iterabl
 
 
 def _without_unvisited_rows(table: Floats, is_visited: Mask) -> Iterator[_Part]:
-    """The locations that visited the same rows, with those rows and their part of the table."""
-    for column in table[3::2] if not is_visited.all() else ():
-        # A worker thread has time in the callers of its parallel region, and no call to them.
-        is_visited |= (column > 0) | (column < 0)
+    """For each location in turn: the rows that it visited, and their values."""
+    locations = table.shape[2]
     if is_visited.all():
-        yield slice(None), range(table.shape[2]), table
+        yield from ((slice(None), table[:, :, location].T) for location in range(locations))
         return
-    alike: dict[bytes, list[int]] = defaultdict(list)
-    for location, bits in enumerate(np.packbits(is_visited, axis=0).T):
-        alike[bits.tobytes()].append(location)
-    for locations in alike.values():
-        rows = np.flatnonzero(is_visited[:, locations[0]])
-        yield rows, locations, np.stack([column[rows[:, np.newaxis], locations] for column in table])
+    # numpy copies without the interpreter lock, so a second thread halves the time.
+    with ThreadPoolExecutor(2) as helpers:
+        groups = (slice(first, first + _LOCATIONS_AT_ONCE) for first in range(0, locations, _LOCATIONS_AT_ONCE))
+        for parts in helpers.map(lambda group: _visited_rows(table[:, :, group], is_visited[:, group]), groups):
+            yield from parts
+
+
+def _visited_rows(table: Floats, is_visited: Mask) -> list[_Part]:
+    rows = list(map(np.flatnonzero, np.ascontiguousarray(is_visited.T)))
+    cells = np.concatenate([own * len(rows) + location for location, own in enumerate(rows)])
+    values = np.empty((len(table), len(cells)))
+    for column, picked in zip(table, values, strict=True):
+        # With any other mode than the default, numpy writes straight to `out`.
+        np.ascontiguousarray(column).take(cells, out=picked, mode="clip")
+    return list(zip(rows, np.split(values.T, np.cumsum(list(map(len, rows[:-1])), dtype=np.intp)), strict=True))
 
 
 def _distinct_names(names: Iterable[str]) -> list[str]:

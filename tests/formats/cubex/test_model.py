@@ -58,6 +58,15 @@ def test_a_worker_thread_has_rows_only_for_what_it_ran_and_the_callers_of_that(s
     assert names == {"heat", "main", "solve", "relax", "!$omp implicit barrier @heat.c:44"}
 
 
+def test_each_of_many_ranks_keeps_the_call_paths_that_it_ran(saved):
+    ran = np.random.default_rng(1).random((5, 37)) > 0.4
+    calls = [Call(f"f{at}", own * 1, own * (np.arange(37) + 100 * at + 1)) for at, own in enumerate(ran)]
+    profile = profrepair.load(saved(archive(members([Call("main", 1, 1, calls)], ranks=37))))
+    for at, own in enumerate(ran):
+        times = {rank: row.exclusive for (rank, _), row in rows_of(profile, f"main => f{at}").items()}
+        assert times == {rank: (rank + 100 * at + 1) * 1e6 for rank in np.flatnonzero(own)}
+
+
 def test_minima_and_maxima_do_not_add_up(saved):
     profile = profrepair.load(saved(WHOLE))
     assert [(each.name, each.unit, each.role) for each in profile.metrics] == [
