@@ -45,11 +45,13 @@ class Loader:
         self._columns = {metric: 2 + 2 * number for number, metric in enumerate(others)}
         """That of the exclusive values. The inclusive ones follow."""
         self._read: dict[Metric, list[Indexes]] = defaultdict(list)
+        self._uncalled: Mask | None = None
         self._paths = [node for node, parent in enumerate(tree.parents) if parent >= 0]
         self._row_of_node = np.empty(len(tree), np.intp)
         self._row_of_node[self._paths + tree.roots] = np.arange(len(tree)) + len(anchor.regions)
         self._rows: list[int] = self._row_of_node.tolist()
         self._edges = [(self._rows[tree.parents[node]], self._rows[node]) for node in self._paths]
+        self._outermost = list(self._outermost_calls())
         shape = (2 + 2 * len(others), len(anchor.regions) + len(tree))
         if shape[0] * shape[1] * locations > limits.LOADED_VALUES:
             raise LimitError(
@@ -58,38 +60,41 @@ class Loader:
             )
         padding = _CACHE_LINE_VALUES * (locations % 64 == 0)
         self._table = np.zeros((*shape, locations + padding))[:, :, :locations]
-        # The first write to fresh memory costs as much as reading the file, and needs no interpreter lock.
-        helper = ThreadPoolExecutor(1)
-        self._prepared = helper.submit(self._prepare_derived_columns)
-        helper.shutdown(wait=False)
+        # A second thread works out the other columns of one metric while the next metric is read.
+        self._helper = ThreadPoolExecutor(1, initializer=np.seterr, initargs=("ignore",))
+        self._tasks = [self._helper.submit(self._prepare_derived_columns)]
+        if self._calls is None:
+            self._tasks.append(self._helper.submit(self._derive_calls))
 
     def feed(self, metric: Metric, nodes: Indexes, batch: Batch) -> None:
         scale = meaning.scale_of(metric)
         self._stored(metric)[self._row_of_node[nodes]] = batch.values if scale == 1 else batch.values * scale
         self._read[metric].append(nodes)
 
-    def finish(self, builder: ProfileBuilder, kernels: Set[int], lost_rows: Set[int]) -> None:
-        """`kernels` holds regions, and `lost_rows` the ids of the metrics whose absent rows are unknown, not zero."""
-        for metric in (metric for metric in self._read if metric.id in lost_rows):
+    def end_metric(self, metric: Metric, has_lost_rows: bool) -> None:
+        """The calls must come first. After a loss, an absent row is unknown and not zero."""
+        if has_lost_rows and metric in self._read:
             absent = np.setdiff1d(np.arange(len(self._rows)), np.concatenate(self._read[metric]))
             self._stored(metric)[self._row_of_node[absent]] = np.nan
+        if metric is self._calls:
+            self._tasks.append(self._helper.submit(self._derive_calls))
+        elif metric in self._read:
+            derive = self._derive_extreme if meaning.role_of(metric).is_extreme else self._derive
+            self._tasks.append(self._helper.submit(derive, metric))
+
+    def finish(self, builder: ProfileBuilder, kernels: Set[int]) -> None:
+        """`kernels` holds regions."""
+        self._helper.shutdown()
+        for task in self._tasks:
+            task.result()
         metrics = [metric for metric in self._columns if metric in self._read]
         symbols = np.array([*self._routine_symbols(builder, kernels), *self._path_symbols(builder)], np.int32)
-        outermost = list(self._outermost_calls())
-        self._prepared.result()
-        self._derive_calls()
-        is_called = self._table[_CALLS] > 0
-        for metric in metrics:
-            if meaning.role_of(metric).is_extreme:
-                self._derive_extreme(metric, is_called)
-            else:
-                self._derive(metric, outermost)
         table = self._table[:, : len(self._anchor.regions) + len(self._paths)]
         if len(metrics) < len(self._columns):
             table = table[[_CALLS, _SUBCALLS, *(self._columns[each] + side for each in metrics for side in (0, 1))]]
         names = _distinct_names(meaning.TIME if meaning.is_time(each) else each.name for each in metrics)
         indexes = [builder.metric(name, meaning.role_of(each)) for name, each in zip(names, metrics, strict=True)]
-        is_visited = is_called[: len(symbols)]
+        is_visited = table[_CALLS] > 0
         for metric, inclusive in zip(metrics, table[3::2], strict=True):
             # A worker thread has time in the callers of its parallel region, and no call to them.
             if not is_visited.all() and (not meaning.role_of(metric).is_extreme or self._calls not in self._read):
@@ -97,7 +102,7 @@ class Loader:
         self._add_threads(builder, _without_unvisited_rows(table, is_visited), symbols, indexes)
 
     def _prepare_derived_columns(self) -> None:
-        """It runs beside `feed`, so it must leave the stored columns alone."""
+        """The first write to fresh memory costs as much as reading the file. It runs beside `feed`."""
         self._table[_SUBCALLS] = 0
         for metric, column in self._columns.items():
             is_extreme = meaning.role_of(metric).is_extreme
@@ -123,16 +128,17 @@ class Loader:
         _combine(np.add, subcalls, calls, self._edges)
         for column in (calls, subcalls):
             _combine(np.add, column, column, self._all_calls())
+        self._uncalled = uncalled if (uncalled := calls == 0).any() else None
 
-    def _derive_extreme(self, metric: Metric, is_called: Mask) -> None:
+    def _derive_extreme(self, metric: Metric) -> None:
         values = self._stored(metric)
         values[: len(self._anchor.regions)] = np.nan
         # Where there was no call, the file has a filler.
-        if not is_called.all():
-            np.copyto(values, np.nan, where=self._table[_CALLS] == 0)
+        if self._uncalled is not None:
+            np.copyto(values, np.nan, where=self._uncalled)
         _combine(np.fmin if meaning.role_of(metric).is_minimum else np.fmax, values, values, self._all_calls())
 
-    def _derive(self, metric: Metric, outermost: list[tuple[int, int]]) -> None:
+    def _derive(self, metric: Metric) -> None:
         exclusive, inclusive = self._table[self._columns[metric] : self._columns[metric] + 2]
         routines, role = len(self._anchor.regions), meaning.role_of(metric)
         if metric.is_inclusive:
@@ -145,7 +151,7 @@ class Loader:
             inclusive[routines:] = exclusive[routines:]
             _combine(np.add, inclusive, inclusive, reversed(self._edges))
         _combine(np.add, exclusive, exclusive, self._all_calls())
-        _combine(np.add, inclusive, inclusive, outermost)
+        _combine(np.add, inclusive, inclusive, self._outermost)
 
     def _all_calls(self) -> Iterator[tuple[int, int]]:
         """The row of each node's routine, and the node's own."""

@@ -97,11 +97,13 @@ class _Profile:
     def read(self) -> None:
         anchor, reading = self._anchor, self._reading
         lost_rows = metrics_with_lost_rows(reading.marks)
-        for rows in self._members.readable:
+        for rows in sorted(self._members.readable, key=lambda rows: not meaning.counts_calls(rows.metric)):
             whole = self._read_rows(rows)
             self._members.check_rows(rows, whole, reading.repairing)
             if len(whole) < len(rows.index.rows):
                 lost_rows.add(rows.metric.id)
+            if self._loader:
+                self._loader.end_metric(rows.metric, rows.metric.id in lost_rows)
         self._check_archive()
         # Last, so that where two repairs rewrite one member, that of its structure is made first.
         for impossible in self._impossible:
@@ -118,7 +120,7 @@ class _Profile:
             executable=meaning.executable_of(anchor),
         )
         if reading.builder and self._loader:
-            self._loader.finish(reading.builder, self._kernels.regions, lost_rows)
+            self._loader.finish(reading.builder, self._kernels.regions)
             self._add_metadata(reading.builder)
 
     def _read_rows(self, rows: Rows) -> Indexes:
