@@ -48,6 +48,11 @@ def time_of(cell: str, column_unit: str = "") -> Quantity | None:
     return found if found and found.unit == "us" else None
 
 
+def units_in(text: str) -> list[str]:
+    """The unit of each word that is a number: empty for a bare number, and `us` for any time."""
+    return [found.unit for found in map(quantity, text.split()) if found]
+
+
 def count_of(cell: str) -> int | None:
     """pandas and spreadsheets can write 100 as `100.0`."""
     found = _COUNT.fullmatch(cell)

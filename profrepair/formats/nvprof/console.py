@@ -6,11 +6,12 @@ from collections.abc import Callable
 from profrepair.core.limits import REPORT_ENTRIES
 from profrepair.formats.api.blocks import Line
 from profrepair.formats.api.common_rules import CUT_SHORT, MAYBE_CUT
-from profrepair.formats.nvprof import counters, summary
+from profrepair.formats.nvprof import cells, counters, rules, summary
+from profrepair.formats.nvprof.cells import TIME
 from profrepair.formats.nvprof.cpu import CpuProfile
-from profrepair.formats.nvprof.process import Process, Remark
+from profrepair.formats.nvprof.process import Process, Remark, UnreadTable
 from profrepair.formats.nvprof.rows import CPU
-from profrepair.formats.nvprof.table import Header, Table, header_of
+from profrepair.formats.nvprof.table import LAUNCH_COLUMNS, Header, Table, header_of, is_changed_header
 from profrepair.formats.nvprof.trace import Trace
 
 # The program's own output can stand before the prefix, or overwrite it. A spreadsheet quotes and pads the line.
@@ -18,6 +19,11 @@ _OWN_LINE = re.compile(r"(?:==(\d{1,10})==|(?<!=)========|(?=is profiling proces
 _MARGIN = re.compile(r"[\s>]*+(?===\d{1,10}== |======== )")
 _BANNER = re.compile(r"(?:\w{0,6} )?is profiling process (\d{1,10})[,;] ?command: (.*)", re.ASCII)
 _SECTION = re.compile(r"(API calls|Open(?:ACC|MP) \(excl\)):|[A-Z][\w ]{1,40} (?:result|Analysis):")
+_MEMORY_SECTION = "Unified Memory profiling result:"
+_SECTION_WITH_TABLE = re.compile(rf"(?:Profiling|Event|Metric) result:|API calls:|Open\w+ \(excl\):|{_MEMORY_SECTION}")
+_ROW_WITHOUT_HEADER = re.compile(
+    rf"\d\.\d\d% +{TIME} +\d+(?: +{TIME}){{3}} |^\s*+{TIME} +{TIME} .*(?:\(\d+ \d+ \d+\)|\[CUDA mem)", re.ASCII
+)
 _CPU_SECTION = re.compile(r"CPU profiling result \(([a-z ]+)\)")
 _DEVICE = re.compile(r"[\s>]*Device \"([^\"]*)\"")
 _RANGE = re.compile(r"Range \"(.*)\"")
@@ -28,8 +34,11 @@ _LOSSES = {
     re.compile(r"profiling data (?:are|is) not recorded"): "some records were never flushed",
     re.compile(r"Application received (signal \d+)"): "the program was ended by {}",
     re.compile(r"Execution timeout, stopping the application"): "nvprof's --timeout stopped the program",
+    re.compile(r"events or metrics can't be profiled"): "some events or metrics could not be profiled",
+    re.compile(r"events or metrics overflowed"): "some events or metrics overflowed",
 }
-_PATIENCE = 200
+_MAX_UNREAD_TABLES = 10
+_MAX_GAP_LINES = 200
 """A table has no end marker. It is over after this many lines of other output."""
 
 
@@ -43,6 +52,13 @@ class Console:
         self.table: Table | None = None
         self._section: Remark | None = None
         """A heading under which nothing has been understood yet."""
+        self._section_has_text = False
+        self._is_in_unread_table = False
+        """A table that cannot be read was reported, and no other has begun since."""
+        self._skipped: list[tuple[str, Line]] = []
+        """The lines since the table's last row. They are inside the table if another row follows."""
+        self._last_row = 0
+        """The number of the last line that a table took."""
         self._group: str | None = None
         self._margin = ""
         """The indent or `>` that pasting put before nvprof's last own line, and so before its tables."""
@@ -60,16 +76,24 @@ class Console:
         text = text.removeprefix(self._margin)
         is_row = self.table is not None and not text.startswith("==") and self.table.take(text, line)
         self._last = (text, line, is_row)
-        if is_row or self._take_other(text, line):
+        if is_row:
+            self._report_skipped()
+            self._last_row = line.number
+        if is_row or self._take_other(text, line) or self._take_unreadable(text, line):
             self._others = 0
             return True
         self._others += 1
-        if self._others > _PATIENCE:
+        self._section_has_text = True
+        if self.table:
+            self._skipped.append((text, line))
+        if len(self._skipped) > _MAX_GAP_LINES:
             self._close_table()
         return False
 
-    def note_rows(self) -> None:
+    def note_rows(self, last_line: int) -> None:
         """The table has taken rows in bulk."""
+        self._report_skipped()
+        self._last_row = last_line
         self._others, self._last = 0, ("", Line(b"\n", 0, 0), True)
 
     def close(self, last_line: int | None) -> None:
@@ -77,7 +101,7 @@ class Console:
         text, line, is_row = self._last
         is_open = not line.text.endswith(b"\n")
         table, runs_to_the_end = self.table, last_line is not None and self._others <= is_open
-        if table and is_open and runs_to_the_end and self._others and _is_stump(text, table):
+        if table and is_open and runs_to_the_end and self._others and _is_start_of_row(text, table):
             table.flag_cut("its last row is not whole", line.number)
         self._close_table(last_line if runs_to_the_end else None)
         if table and is_row and is_open and not table.findings.has_flagged(CUT_SHORT) and text[-1] not in ')]"%':
@@ -88,7 +112,7 @@ class Console:
                 effect="The row is taken as it stands.",
             )
         if self._section and self._process and runs_to_the_end:
-            message = f"nvprof's output breaks off after `{self._section.text}`"
+            message = f"nvprof's output is cut short after `{self._section.text}`"
             self._process.reading.flag(CUT_SHORT, message, line=self._section.line, effect="Its tables are missing.")
             self._section = None
         self._close_section()
@@ -111,7 +135,52 @@ class Console:
             return True
         if device := _DEVICE.fullmatch(text):
             self._process.device = device[1]
-        return bool(device)
+            return True
+        # Where nothing migrated, nvprof prints the totals and no table.
+        is_memory = self._section and self._section.text == _MEMORY_SECTION and not self._section_has_text
+        if is_memory and counters.MEMORY_TOTAL.fullmatch(text):
+            self._section, self.table = None, counters.UnifiedMemory(Header([], None), self._process, line.number)
+            return self.table.take(text, line)
+        return False
+
+    def _take_unreadable(self, text: str, line: Line) -> bool:
+        """Report a line that no reader took, if it is clearly nvprof's."""
+        # A line with no line end may be the start of a good header.
+        if line.text.endswith(b"\n") and is_changed_header(text):
+            return self._note_unread_table("this header is not as nvprof prints it", line.number)
+        if self.table:
+            return not self._skipped and self.table.resembles_row(text) and self.table.refuse(line)
+        if self._process and _ROW_WITHOUT_HEADER.search(text[:1000]):
+            return self._is_in_unread_table or self._note_unread_table("this row has no known header", line.number)
+        return False
+
+    def _note_unread_table(self, reason: str, at: int) -> bool:
+        self._section = None
+        process = self._enter(None, at)
+        process.has_results = self._is_in_unread_table = True
+        if len(process.unread) < _MAX_UNREAD_TABLES:
+            process.unread.append(UnreadTable(at, f"{reason}, so its table was not read", is_lost=True))
+        return True
+
+    def _report_skipped(self) -> None:
+        table, skipped = self.table, self._skipped
+        if not (table and skipped):
+            return
+        for text, line in skipped:
+            if table.resembles_row(text):
+                table.refuse(line)
+            else:
+                message = "this line is inside a table of nvprof, but is not one of its rows"
+                table.findings.flag(rules.LINE_NOT_READ, message, line=line.number, excerpt=line.text)
+        skipped.clear()
+
+    def _report_line_after(self, table: Table) -> None:
+        """Numbers directly after the last row may be the remains of one more row."""
+        for text, line in self._skipped[:1]:
+            numbers = cells.units_in(text[:1000].replace(table.header.delimiter or " ", " ").replace('"', " "))
+            if line.number == self._last_row + 1 and len(numbers) > 1 and not table.findings.has_flagged(CUT_SHORT):
+                message = "this line has numbers and directly follows a table of nvprof, but is not one of its rows"
+                table.findings.flag(rules.LINE_NOT_READ, message, line=line.number, excerpt=line.text)
 
     def _take_own(self, pid: str | None, text: str, at: int) -> bool:
         """Valgrind and sanitizers use the same prefix, so only known words count."""
@@ -150,6 +219,7 @@ class Console:
         process.has_results, process.device = True, None
         process.range = process.range if section[1] else None
         self._section, self._group = Remark(at, section[0]), section[1]
+        self._section_has_text = False
 
     def _take_remark(self, process: Process, text: str, at: int) -> bool:
         if found := _RANGE.fullmatch(text):
@@ -206,12 +276,16 @@ class Console:
 
     def _close_table(self, cut_at: int | None = None) -> None:
         if self.table:
+            self._report_line_after(self.table)
             self.table.close(cut_at)
-        self.table = None
+        self.table, self._skipped, self._is_in_unread_table = None, [], False
 
     def _close_section(self) -> None:
-        if self._section and self._process and len(self._process.unread) < 10:
-            self._process.unread.append(self._section)
+        if self._section and self._process and len(self._process.unread) < _MAX_UNREAD_TABLES:
+            line, heading = self._section
+            is_lost = self._section_has_text and _SECTION_WITH_TABLE.fullmatch(heading) is not None
+            message = f"the text under `{heading}` is not a known table, and was not read"
+            self._process.unread.append(UnreadTable(line, message, is_lost))
         self._section = None
 
 
@@ -224,7 +298,7 @@ def _kind_of_table(header: Header) -> type[Table] | None:
         return Trace
     if {*columns} >= {"Invocations", "Min"} and {*columns} & {"Metric Name", "Event Name"}:
         return counters.Counters
-    if header.columns[:4] == counters.LAUNCH_COLUMNS and len(header.columns) > 4:
+    if header.columns[:4] == LAUNCH_COLUMNS and len(header.columns) > 4:
         return counters.LaunchCounters
     return counters.UnifiedMemory if columns[:6] == counters.MEMORY_COLUMNS else None
 
@@ -239,7 +313,7 @@ def _unpadded(text: str, line: str) -> str:
     return text.removesuffix('"').replace('""', '"') if line.startswith('"') else text
 
 
-def _is_stump(text: str, table: Table) -> bool:
+def _is_start_of_row(text: str, table: Table) -> bool:
     """Is the file's last line the start of a row, and not the program's own output?"""
     start = r'"|\d' if table.header.delimiter else r"\s+[\dA-Z]|\d+(?:\.\d*)?(?:[num]?s?|%)$"
     return re.match(start, text) is not None

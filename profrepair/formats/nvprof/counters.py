@@ -3,6 +3,7 @@
 import re
 from itertools import groupby
 
+from profrepair.core.limits import REPORT_ENTRIES
 from profrepair.core.text import shorten
 from profrepair.formats.api.blocks import Line
 from profrepair.formats.api.common_rules import WRONG_ARITHMETIC
@@ -10,21 +11,22 @@ from profrepair.formats.nvprof import cells, rules
 from profrepair.formats.nvprof.cells import NUMBER, Quantity
 from profrepair.formats.nvprof.process import Process
 from profrepair.formats.nvprof.rows import COUNTERS, UNIFIED_MEMORY, CounterRow
-from profrepair.formats.nvprof.table import Header, Table
+from profrepair.formats.nvprof.table import LAUNCH_COLUMNS, Header, Table
 
-LAUNCH_COLUMNS = ["Device", "Context", "Stream", "Kernel"]
 MEMORY_COLUMNS = ["Count", "Avg Size", "Min Size", "Max Size", "Total Size", "Total Time"]
 
 _NO_VALUE = ("", "N/A")
 _KERNEL = re.compile(r"(?:[\s>]*+Device \"([^\"]*)\")?.{0,80}?\bKernel: ?(.+)")
-_COUNTER_START = re.compile(r"[\s>]*(\d{1,20})\s+([a-z]\w*_\w*|[a-z]{4,})( \(\d+ instances\))?(?:\s+|$)", re.ASCII)
+_COUNTER_START = re.compile(r"[\s>]*(\d{1,20})\s+([A-Za-z][\w.]*)( \(\d+ instances\))?(?:\s+|$)", re.ASCII)
+# A count and a name in nvprof's wide columns, wherever they stand on the line.
+_ALIGNED_COUNTER = re.compile(r"\d\s{2,}+(?:[a-z][a-z\d]*+_\w++\s{2}|[a-z]\w*+\s{2,}+[A-Z])", re.ASCII)
 _VALUE = rf"{NUMBER}[A-Za-z/%]*|[A-Z][a-z]+ \(\d+\)|<[A-Z]+>|N/A"
 _WORD = re.compile(rf"(?:({_VALUE})|\S+)(?!\S)", re.ASCII)
 _LAUNCH_START = re.compile(r"\s*+([A-Z].{0,60}?\S)\s++\d++\s++\d++\s++(?=[A-Za-z_])", re.ASCII)
 _SIZE = rf"({NUMBER}[KMGT]?B|-)\s+"
 _MEMORY_ROW = re.compile(rf"[\s>]*(\d{{1,20}})\s+{_SIZE * 4}({cells.TIME}|-)\s+(\S.*)", re.ASCII)
 _MEMORY_START = re.compile(rf"\s*\d+\s+{_SIZE}", re.ASCII)
-_MEMORY_TOTAL = re.compile(r'[\s>"]*(Total [A-Za-z ]{1,40}): (\d+)[",;]*', re.ASCII)
+MEMORY_TOTAL = re.compile(r'[\s>"]*(Total [A-Za-z ]{1,40}): (\d+)[",;]*', re.ASCII)
 _DEVICE_CELL = re.compile(r'\s*"?[^",;]{1,80} \(\d+\)"?[,;\t]')
 
 
@@ -34,24 +36,40 @@ class Counters(Table):
     def __init__(self, header: Header, process: Process, at: int) -> None:
         super().__init__(header, process, at)
         self._kernel: str | None = None
+        self._seen: dict[str, list[str]] = {}
+        """The cells of each counter under this kernel."""
+        self._sort = "metric" if "Metric Name" in header.columns else "event"
         self._value_columns = header.columns[header.columns.index("Min") :]
 
     def take(self, text: str, line: Line) -> bool:
         if self.header.delimiter:
             return self._take_csv(text, line, self.header.delimiter)
         if found := _KERNEL.fullmatch(text):
-            self.process.device, self._kernel = found[1] or self.process.device, found[2]
+            self.process.device, self._kernel, self._seen = found[1] or self.process.device, found[2], {}
             return True
         start = _COUNTER_START.match(text)
         if not start:
             return False
-        rest = text[start.end() :]
+        name, rest = start[2] + (start[3] or ""), text[start.end() :]
         values = [rest] if start[3] else _values_in(rest, len(self._value_columns))
         if not values:
-            return "_" in start[2] and self.refuse(line)
+            return "_" in name and self.refuse(line)
+        # A program's own `10 steps 0.1 0.2 0.3` has no description.
+        if "_" not in name and "Metric Description" in self.header.columns and rest.startswith(values[0]):
+            return False
+        if name in self._seen and not start[3]:
+            if self._seen[name] == values:
+                return True
+            # The line that named the next kernel is damaged or gone.
+            self._kernel = None
         if self._kernel is None:
-            return self.refuse(line, "this row stands under no kernel")
-        return self._add(self._kernel, start[2] + (start[3] or ""), int(start[1]), values, line)
+            return self.refuse(line, "the `Kernel:` line above this row is missing")
+        if len(self._seen) < REPORT_ENTRIES:
+            self._seen[name] = values
+        return self._add(self._kernel, name, int(start[1]), values, line)
+
+    def _resembles_text_row(self, text: str) -> bool:
+        return _ALIGNED_COUNTER.search(text) is not None and sum(map(bool, _WORD.findall(text))) >= 2
 
     def _take_csv(self, text: str, line: Line, delimiter: str) -> bool:
         row, columns = cells.split(text, delimiter), self.header.columns
@@ -81,7 +99,8 @@ class Counters(Table):
         self.findings.checksum_values([launches, *(value.value for value in values.values())])
         if self.process.loader:
             instances = " ".join(filter(None, texts)) if has_instances else ""
-            self.process.loader.add_counter(CounterRow(kernel, name, launches, values, instances), self.process.device)
+            row = CounterRow(kernel, name, launches, values, instances, self._sort)
+            self.process.loader.add_counter(row, self.process.device)
         return True
 
 
@@ -131,14 +150,17 @@ class UnifiedMemory(Table):
 
     def take(self, text: str, line: Line) -> bool:
         loader = self.process.loader
-        if total := _MEMORY_TOTAL.fullmatch(text):
+        if total := MEMORY_TOTAL.fullmatch(text):
             if loader:
                 loader.metadata[total[1]] = total[2]
+            self.rows += 1
             return True
         row = self._cells(text)
         if row is None:
             return bool((_DEVICE_CELL if self.header.delimiter else _MEMORY_START).match(text) and self.refuse(line))
         count, time = cells.quantity(row[0]), cells.time_of(row[5])
+        if count is None and row[0].strip("-"):
+            return self.refuse(line)
         sizes = {
             column: size.value
             for column, size in zip(MEMORY_COLUMNS[1:5], map(cells.quantity, row[1:5]), strict=True)
@@ -150,6 +172,10 @@ class UnifiedMemory(Table):
         if loader:
             loader.add_memory(row[6], count, time, sizes, self.process.device)
         return True
+
+    def _resembles_text_row(self, text: str) -> bool:
+        units = cells.units_in(text)
+        return units.count("B") + text.split().count("-") >= 3 and bool({"B", "us"} & {*units})
 
     def _cells(self, text: str) -> list[str] | None:
         """The cells from Count to the name. In CSV the time has no unit, so it cannot be used."""
@@ -164,7 +190,7 @@ class UnifiedMemory(Table):
 
 
 def _values_in(text: str, count: int) -> list[str]:
-    """They stand in a run, after a description and perhaps before someone's comment."""
+    """The values follow each other, after a description and perhaps before someone's comment."""
     runs = (list(words) for are_values, words in groupby(_WORD.findall(text), key=bool) if are_values)
     return next((run[-count:] for run in runs if len(run) >= count), [])
 

@@ -14,6 +14,7 @@ from profrepair.formats.nvprof.table import Header, Table, is_unclosed
 # Before CUDA 8 there is no Time column, and the tree's bars stand before the percentage.
 _ROW = re.compile(rf"([ |]*+)(\d{{1,3}}[.,]\d\d)%(?:\s+({cells.TIME}))?(\s[\s|]*+)(\S.*)", re.ASCII)
 _ROW_START = re.compile(r"[ |]*+\d+\.\d\d%", re.ASCII)
+_SHARE_AND_TIME = re.compile(rf"\d% +{cells.TIME} {{2}}|\| +\S+% ", re.ASCII)
 
 
 @dataclass
@@ -83,6 +84,9 @@ class CpuProfile(Table):
             )
         elif cut_at and self._percent < 100 - self._slack:
             self.flag_cut(f"the CPU profile has no last line, and adds up to {self._percent:.6g}%", cut_at)
+
+    def _resembles_text_row(self, text: str) -> bool:
+        return _SHARE_AND_TIME.search(text) is not None
 
     def _unwind(self, indent: int) -> None:
         stack, loader = self._stack, self.process.loader

@@ -54,6 +54,7 @@ class ProcessLoader:
         self._traced: dict[str, list[_Traced]] = defaultdict(list)
         self._traced_groups: set[str] = set()
         self._counters: set[tuple[str | None, int]] = set()
+        self._first_sorts: dict[str, str] = {}
 
     def add_summary(self, row: SummaryRow, group: str, device: str | None, range_name: str | None) -> None:
         symbol, parent = self._builder.symbol, None
@@ -114,13 +115,17 @@ class ProcessLoader:
     def add_counter(self, row: CounterRow, device: str | None) -> None:
         thread = self._thread(device or _UNNAMED_DEVICE)
         kernel = self._builder.symbol(row.kernel, Kind.KERNEL, group=GPU)
-        symbol = self._builder.symbol(f"{row.name} : {row.kernel}", Kind.EVENT, group=COUNTERS, parent=kernel)
+        # `inst_executed` is the name of an event and of a metric.
+        name = row.name
+        if row.sort and self._first_sorts.setdefault(name, row.sort) != row.sort:
+            name += f" ({row.sort})"
+        symbol = self._builder.symbol(f"{name} : {row.kernel}", Kind.EVENT, group=COUNTERS, parent=kernel)
         most, least, mean = (row.values[name].value if name in row.values else nan for name in ("Max", "Min", "Avg"))
         thread.tables.add_events([symbol], [row.launches, most, least, mean, nan])
         fields = {"unit": next((value.unit for value in row.values.values()), ""), "instances": row.instances}
         fields["total"] = f"{row.values['Total'].value:.17g}" if "Total" in row.values else ""
         if (device, symbol) not in self._counters or row.instances:
-            thread.raw_fields += [(symbol, name, value) for name, value in fields.items() if value]
+            thread.raw_fields += [(symbol, field, value) for field, value in fields.items() if value]
         self._counters.add((device, symbol))
 
     def add_samples(self, stack: list[str], value: float, exclusive: float, is_time: bool) -> None:

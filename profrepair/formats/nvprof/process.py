@@ -20,6 +20,13 @@ class Remark(NamedTuple):
     text: str
 
 
+class UnreadTable(NamedTuple):
+    line: int
+    message: str
+    is_lost: bool
+    """It is of a kind that is read when it is intact."""
+
+
 @dataclass
 class Process:
     reading: Reading
@@ -44,7 +51,7 @@ class Process:
     result_file: Remark | None = None
     loss: Remark | None = None
     emptiness: Remark | None = None
-    unread: list[Remark] = field(default_factory=list)
+    unread: list[UnreadTable] = field(default_factory=list)
 
     @property
     def name(self) -> str:

@@ -60,7 +60,7 @@ class Reader(EmbeddedReportReader):
             return position
         reached = console.table.take_many(block.data, position, number)
         if reached > position:
-            console.note_rows()
+            console.note_rows(number - 1 + block.data.count(b"\n", position, reached))
         return reached
 
     def finish(self) -> bool:
@@ -102,9 +102,12 @@ class Reader(EmbeddedReportReader):
             known = {"pid": process.pid, "command": process.command}
             process.loader.metadata.update({name: value for name, value in known.items() if value})
             process.loader.finish()
-        for line, heading in process.unread:
-            message = f"what stands under `{heading}` is no table that is known, and was not read"
-            self._reading.flag(rules.TABLE_NOT_READ, message, line=line, severity=None if rows else Severity.WARNING)
+        for line, message, is_lost in process.unread:
+            if is_lost or not rows:
+                effect = "Its rows are missing from what is loaded, shown and converted."
+                self._reading.flag(rules.TABLE_NOT_READ, message, line=line, severity=Severity.WARNING, effect=effect)
+            else:
+                self._reading.flag(rules.TABLE_NOT_READ, message, line=line)
         self._judge(process)
 
     def _judge(self, process: Process) -> None:

@@ -26,6 +26,8 @@ class CounterRow(NamedTuple):
     """By column: `Min`, `Max`, `Avg` and `Total`, as far as they are given."""
     instances: str
     """The cells of a counter that was not summed over the hardware's units."""
+    sort: str = ""
+    """`event` or `metric`, where the table says which."""
 
 
 def kind_of_activity(name: str) -> Kind:

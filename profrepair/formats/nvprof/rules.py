@@ -20,7 +20,7 @@ INCOMPLETE_TABLE = Rule(
     summary="nvprof says that its tables lack records",
     explanation="nvprof drops records when its buffer fills, when a kernel faults, and when the program exits "
     "without flushing them or is stopped. It warns, and then prints tables that look normal and add up to 100%. "
-    "A counter that overflowed is reported here too.",
+    "An event or metric that overflowed, or could not be profiled, is reported here too.",
     effect="Kernels are missing or have too few calls, and the other percentages are too high.",
     remedy="Remove the cause that nvprof names, and profile again.",
     symptom=Symptom("gpu", "has incomplete tables", "have incomplete tables", quotes_the_cause=True),
@@ -28,12 +28,23 @@ INCOMPLETE_TABLE = Rule(
 TABLE_NOT_READ = Rule(
     name="table-not-read",
     severity=Severity.NOTE,
-    summary="nvprof printed a kind of table that is neither checked nor loaded",
+    summary="A table of nvprof was neither checked nor loaded",
     explanation="Summaries, traces, event, metric and unified-memory tables and CPU profiles are read. Others, "
-    "such as a dependency analysis, are passed over, and so is a table whose header was changed. This is a warning "
-    "where nothing else of the process was read.",
+    "such as a dependency analysis, are skipped. This is a warning where a table's header was changed or lost, "
+    "and where nothing else of the process was read.",
     effect="",
     remedy="If the header was edited, go back to the original log.",
+    load_warns=True,
+)
+LINE_NOT_READ = Rule(
+    name="line-not-read",
+    severity=Severity.NOTE,
+    summary="A line inside an nvprof table, or directly after it, was skipped",
+    explanation="It does not look like a row, so it is probably the output of the program or of another rank. "
+    "The table's rows were read.",
+    effect="",
+    remedy="Keep nvprof's output apart with `--log-file nvprof.%p.log`.",
+    most_listed=3,
 )
 RESULT_IN_OTHER_FILE = Rule(
     name="result-in-other-file",
@@ -46,7 +57,7 @@ RESULT_IN_OTHER_FILE = Rule(
 MERGE_CONFLICT = Rule(
     name="merge-conflict",
     severity=Severity.WARNING,
-    summary="Two versions of nvprof's output stand between conflict markers",
+    summary="Two versions of nvprof's output are between conflict markers",
     explanation="A merge in git left `<<<<<<<` and `>>>>>>>` in the file. Both sides are read.",
     effect="Totals over the file add up two different runs.",
     remedy="Keep one side, or save each to a file of its own.",

@@ -23,6 +23,7 @@ _TEXT_ROW = re.compile(
 )
 _TEXT_START = re.compile(rf"{_TYPE}\d+\.\d\d%{_GAP}-?\d|\s*(?:GPU activities|API calls):", re.ASCII)
 _CSV_START = re.compile(r'\s*(?:"?(?:GPU activities|API calls|OpenACC \(excl\))|\d+\.\d{6}[,;\t])', re.ASCII)
+_TYPE_CELL = re.compile(r"(?:[A-Za-z][A-Za-z ():]*)?")
 _API_NAME = re.compile(r"cu(?:da)?[A-Z]\w+")
 _OPENACC_LAUNCH = re.compile(r"acc_enqueue_launch@([^:]+):\d+ \((.+)\)")
 _CLOCK_STEP = 1e-3
@@ -63,9 +64,14 @@ class Summary(Table):
         super().close(cut_at)
         self._check_percentages(cut_at)
 
+    def _resembles_text_row(self, text: str) -> bool:
+        units = cells.units_in(text)
+        return units.count("us") + ("%" in units) >= 4
+
     def _cells(self, text: str) -> dict[str, str] | None:
         if self.header.delimiter:
-            return self.named_cells(text)
+            values = self.named_cells(text)
+            return values if values and _TYPE_CELL.fullmatch(values.get("Type", "")) else None
         found = _TEXT_ROW.fullmatch(text)
         return dict(zip(["Type", *COLUMNS], found.groups(""), strict=True)) if found else None
 

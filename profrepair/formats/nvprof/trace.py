@@ -128,6 +128,11 @@ class Trace(Table):
         self._flush()
         super().close(cut_at)
 
+    def _resembles_text_row(self, text: str) -> bool:
+        units, words = cells.units_in(text), text.split()
+        is_call = len(words) > 2 and _API_CALL.match(words[2].encode()) is not None
+        return "us" in units and (is_call or len(units) + words.count("-") >= max(4, len(self.header.columns) / 2))
+
     def _shape_of(self, zeroed: bytes) -> Shape | None:
         found = self._pattern.fullmatch(zeroed.rstrip())
         if not found:

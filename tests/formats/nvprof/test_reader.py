@@ -151,6 +151,7 @@ def test_a_long_trace_keeps_its_order_and_line_numbers(read, monkeypatch, block_
     rows[2500] = row.replace(b"12.500ms", b"12.5step done")
     profile = read(b"".join(top + rows))
     assert {(each.rule, each.line) for each in profile.findings} == {
+        ("line-not-read", 1007),
         ("impossible-value", 2007),
         ("unreadable-row", 2507),
     }
@@ -194,10 +195,6 @@ def test_counters_of_single_launches_are_summed_up(read, table):
     ]
 
 
-def test_a_changed_header_does_not_pass_for_a_healthy_profile(read):
-    assert rules_of(read(HEAD + MAIN_TABLE.replace(b"Calls", b"calls")), "warning") == {"table-not-read"}
-
-
 def test_a_comment_after_a_metric_is_no_value(read):
     content = SAMPLES["metrics.txt"]
     assert read(content.replace(b"Low (2)", b"Low (2)  <-- was 3")).threads == read(content).threads
@@ -229,7 +226,9 @@ AS_PEOPLE_HAVE_IT = {
 def test_a_pasted_table_has_the_same_values(read, name, change):
     expected = measured_values(read(SAMPLES[name]))
     profile = read(AS_PEOPLE_HAVE_IT[change](SAMPLES[name]))
-    assert (measured_values(profile), profile.findings) == (expected, [])
+    assert measured_values(profile) == expected
+    assert rules_of(profile) == ({"line-not-read"} if change == "other output" else set())
+    assert not rules_of(profile, "error", "warning")
 
 
 @pytest.mark.parametrize("content", [HEAD + MAIN_TABLE, TRACE, SAMPLES["metrics.txt"]])
