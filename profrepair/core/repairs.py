@@ -27,6 +27,28 @@ class Edit(NamedTuple):
     text: bytes = b""
 
 
+class PackedEdits(NamedTuple):
+    """Many edits that put in the same text. A fault in each of a million rows then needs no million objects."""
+
+    start: int
+    end: int
+    text: bytes
+    bounds: bytes
+    """The start and end of each edit, counted from `start`, as 32-bit integers. They ascend, and never touch."""
+
+    def spans(self) -> Iterator[tuple[int, int]]:
+        bounds = memoryview(self.bounds).cast("I").tolist()
+        return zip(bounds[::2], bounds[1::2], strict=True)
+
+
+def unpacked(edits: Iterable[Edit | PackedEdits]) -> Iterator[Edit]:
+    for edit in edits:
+        if isinstance(edit, PackedEdits):
+            yield from (Edit(edit.start + start, edit.start + end, edit.text) for start, end in edit.spans())
+        else:
+            yield edit
+
+
 @dataclass(frozen=True, slots=True)
 class Recount:
     """Change a declared count of records, whose digits stand from `start` up to `end`."""
@@ -79,8 +101,8 @@ class Convert:
     write: Callable[[str, BinaryIO], Iterator[tuple[str, Iterable[bytes]]]]
 
 
-Operation = Edit | Recount | Rewrite | Regzip | Create | Move | RemoveEmptyFolder | Convert
-_OPERATIONS_ON_BYTES = frozenset({Edit, Recount, Rewrite})
+Operation = Edit | PackedEdits | Recount | Rewrite | Regzip | Create | Move | RemoveEmptyFolder | Convert
+_OPERATIONS_ON_BYTES = frozenset({Edit, PackedEdits, Recount, Rewrite})
 
 
 class MarkKind(StrEnum):

@@ -205,7 +205,7 @@ def _result(
         summary=reading.summary,
         marks=reading.marks,
         place_marks=reading.place_marks,
-        spans=reading.spans if is_embedded else None,
+        spans=list(reading.spans) if is_embedded else None,
         checksum=reading.checksum,
         is_embedded=is_embedded,
         digest=digest,

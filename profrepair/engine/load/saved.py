@@ -57,6 +57,8 @@ def _content(path: str) -> bytes | None:
     with open(path, "rb") as file:
         head = file.read(HEAD_BYTES).removeprefix(codecs.BOM_UTF8).lstrip()
         # A tool that sorts keys puts the version after the findings, which can be long.
-        may_be_sorted = b'"findings"' in head and os.path.getsize(path) <= limits.WHOLE_FILE_BYTES
+        may_be_sorted = (b'"findings"' in head or b'"companion"' in head) and os.path.getsize(
+            path
+        ) <= limits.WHOLE_FILE_BYTES
         is_likely = b'"schema_version"' in head or may_be_sorted
         return head + file.read() if head.startswith(b"{") and is_likely else None

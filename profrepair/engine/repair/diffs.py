@@ -5,7 +5,7 @@ import io
 import re
 from collections.abc import Iterator, Sequence
 
-from profrepair.core.repairs import Edit
+from profrepair.core.repairs import Edit, unpacked
 from profrepair.core.text import decode, plural, printable
 from profrepair.engine.repair.changes import Change, file_changes
 from profrepair.engine.repair.patched_file import apply_edits
@@ -34,7 +34,7 @@ def _file_diff(change: Change, is_binary: bool) -> Iterator[str]:
         yield f"Binary files {was} and {now} differ"
         return
     if change.was:
-        original, edits = b"".join(change.patched.original()), change.patched.edits
+        original, edits = b"".join(change.patched.original()), list(unpacked(change.patched.edits))
     else:
         original, edits = b"", [Edit(0, 0, b"".join(change.patched.content()))]
     if not edits or original.startswith(b"\0"):

@@ -3,9 +3,10 @@
 import io
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import BinaryIO
 
-from profrepair.core.repairs import END_OF_FILE, Edit
+from profrepair.core.repairs import END_OF_FILE, Edit, PackedEdits, unpacked
 from profrepair.engine.input.compression import without_layer
 from profrepair.engine.input.streams import CHUNK_BYTES, chunks_of, gzipped, stream_of
 
@@ -21,7 +22,7 @@ class PatchedFile:
     size: int
     layers: int = 0
     """Layers of compression, taken off the base before the edits apply."""
-    edits: Sequence[Edit] = ()
+    edits: Sequence[Edit | PackedEdits] = ()
     """In order, and apart from one another."""
     gzip: bool = False
 
@@ -29,9 +30,9 @@ class PatchedFile:
     def of(cls, content: bytes) -> "PatchedFile":
         return cls(content, len(content))
 
-    def edited(self, edits: Sequence[Edit]) -> "PatchedFile":
+    def edited(self, edits: Sequence[Edit | PackedEdits]) -> "PatchedFile":
         """With further edits, whose offsets are those of this file's content."""
-        return replace(self, edits=compose(self.edits, edits) if self.edits else edits)
+        return replace(self, edits=compose(unpacked(self.edits), unpacked(edits)) if self.edits else edits)
 
     def original(self) -> Iterator[bytes]:
         with io.BytesIO(self.base) if isinstance(self.base, bytes) else open(self.base, "rb") as file:
@@ -48,9 +49,10 @@ class PatchedFile:
         return gzipped(self.content()) if self.gzip else self.content()
 
 
-def apply_edits(stream: BinaryIO, edits: Iterable[Edit]) -> Iterator[bytes]:
+def apply_edits(stream: BinaryIO, edits: Iterable[Edit | PackedEdits]) -> Iterator[bytes]:
     position, gathered = 0, bytearray()
-    for start, end, text in (*edits, Edit(_ENDLESS, _ENDLESS)):
+    for edit in (*edits, Edit(_ENDLESS, _ENDLESS)):
+        start, end = edit.start, edit.end
         while position < start and (piece := stream.read(min(start - position, CHUNK_BYTES))):
             position += len(piece)
             if not gathered and len(piece) == CHUNK_BYTES:
@@ -60,13 +62,23 @@ def apply_edits(stream: BinaryIO, edits: Iterable[Edit]) -> Iterator[bytes]:
             if len(gathered) >= CHUNK_BYTES:
                 yield bytes(gathered)
                 gathered.clear()
-        gathered += text
+        if isinstance(edit, PackedEdits):
+            yield bytes(gathered) + _with_packed_edits(stream.read(end - start), edit)
+            position, gathered = end, bytearray()
+            continue
+        gathered += edit.text
         while position < end and (piece := stream.read(min(end - position, CHUNK_BYTES))):
             position += len(piece)
     yield bytes(gathered)
 
 
-def compose(first: Sequence[Edit], second: Sequence[Edit]) -> list[Edit]:
+def _with_packed_edits(original: bytes, edits: PackedEdits) -> bytes:
+    """`original` reaches from the start of the first edit to the end of the last."""
+    kept = [original[end:start] for (_, end), (start, _) in pairwise(edits.spans())]
+    return edits.text.join([b"", *kept, b""])
+
+
+def compose(first: Iterable[Edit], second: Iterable[Edit]) -> list[Edit]:
     """The edits of the original that give what `first` and then `second` give."""
     pieces = _pieces(first)
     piece: range | bytes = b""
@@ -96,7 +108,7 @@ def compose(first: Sequence[Edit], second: Sequence[Edit]) -> list[Edit]:
     return edits
 
 
-def _pieces(edits: Sequence[Edit]) -> Iterator[range | bytes]:
+def _pieces(edits: Iterable[Edit]) -> Iterator[range | bytes]:
     """The edited content, as ranges of the original and inserted text."""
     position = 0
     for start, end, text in edits:

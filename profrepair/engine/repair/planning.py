@@ -25,6 +25,7 @@ from profrepair.core.repairs import (
     Mark,
     MarkKind,
     Move,
+    PackedEdits,
     Regzip,
     RemoveEmptyFolder,
     Repair,
@@ -204,7 +205,7 @@ class Plan:
         if path in self.files:
             edits = self._with_marks(self.files[path], [offer.repair for offer in made], edits)
         safety = Safety.UNSAFE if any(offer.repair.safety is Safety.UNSAFE for offer in made) else Safety.SAFE
-        operations = [op for offer in made for op in offer.repair.operations if not isinstance(op, Edit)]
+        operations = [op for offer in made for op in offer.repair.operations if not isinstance(op, Edit | PackedEdits)]
         if edits or Regzip() in operations:
             patched = self.patched_of(path).edited(edits)
             self.files[path].patched = replace(patched, gzip=patched.gzip or Regzip() in operations)
@@ -224,7 +225,9 @@ class Plan:
                 case Convert():
                     self._convert(path, operation)
 
-    def _with_marks(self, file: PlannedFile, repairs: list[Repair], edits: list[Edit]) -> list[Edit]:
+    def _with_marks(
+        self, file: PlannedFile, repairs: list[Repair], edits: list[Edit | PackedEdits]
+    ) -> list[Edit | PackedEdits]:
         """Add the edits that leave the marks, if they can be made in this pass."""
         if file.result is None:
             return edits

@@ -79,13 +79,19 @@ class Collector:
         if repair is not None and self.repairing:
             alike[-1].repairs.append(repair)
 
-    def count_more(self, counts: Mapping[Rule, int]) -> bool:
-        """Add places to the latest finding of each rule, if none of the rules has room to list another."""
+    def count_more(self, counts: Mapping[Rule, int], repairs: Mapping[Rule, Repair]) -> bool:
+        """Add places to the latest finding of each rule, if none of the rules has room to list another.
+
+        While repairing, each rule needs a repair, of the same safety as that finding's.
+        """
         latest = {key[0]: alike for key, alike in self._alike.items()}
         if any(len(latest.get(rule.name, ())) < rule.most_listed for rule in counts):
             return False
+        if self.repairing and not counts.keys() <= repairs.keys():
+            return False
         for rule, count in counts.items():
             latest[rule.name][-1].count += count
+            latest[rule.name][-1].repairs += [repairs[rule]] if self.repairing else []
         return True
 
     def forget(self) -> None:

@@ -114,7 +114,7 @@ class Reading(Collector, WithSummary):
         """The marks that earlier repairs left in the file."""
         self.place_marks: PlaceMarks | None = None
         """Gives the edits that add marks; fit for pickling. Without it they go under `.profrepair/`."""
-        self.spans: list[tuple[int, int]] | None = None
+        self.spans: Iterable[tuple[int, int]] = ()
         """For a `LogFormat` with repairs, when `repairing`: the start and end of each range of its own lines.
 
         A file that is not this profile from its start is never edited: `--output` takes these bytes out of it.

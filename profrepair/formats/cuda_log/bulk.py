@@ -7,7 +7,7 @@ from itertools import repeat
 
 import numpy as np
 
-from profrepair.core.repairs import Edit
+from profrepair.core.repairs import Edit, PackedEdits
 from profrepair.formats.cuda_log import faults
 from profrepair.formats.cuda_log.contents import Contents
 from profrepair.formats.cuda_log.endings import without_line_end
@@ -19,6 +19,7 @@ from profrepair.formats.cuda_log.line_reader import moved, needs_line_reader, re
 from profrepair.formats.cuda_log.rows import Integers, Rows
 from profrepair.formats.cuda_log.scanning import Text
 from profrepair.formats.cuda_log.templates import RowTemplate
+from profrepair.formats.textio.packing import packed, removals_of
 
 _SHAPE = bytes.maketrans(b"123456789", b"000000000")
 """Lines that differ only in which digits they have get one verdict."""
@@ -166,7 +167,10 @@ class BulkReader:
         if rows := Rows.merged((rows for rows, _ in line_range.parts), until_line):
             self._contents.add_rows(rows, text.line)
 
-    def _edits(self, text: Text, indexes: Integers, fault: Fault) -> Iterator[Edit]:
+    def _edits(self, text: Text, indexes: Integers, fault: Fault) -> Iterator[Edit | PackedEdits]:
+        yield from packed(self._single_edits(text, indexes, fault))
+
+    def _single_edits(self, text: Text, indexes: Integers, fault: Fault) -> Iterator[Edit]:
         by_shape: dict[bytes, list[Edit]] = {}
         for line, shape in zip(text.lines(indexes), _shapes(text, indexes), strict=True):
             if shape not in by_shape:
@@ -197,9 +201,11 @@ class BulkReader:
             contents.pass_other_text()
             contents.follows_own_line = bool(len(bounds) and bounds[-1] > last_stray)
 
-    def _removals(self, text: Text, indexes: Integers, fault: Fault) -> Iterator[Edit]:
-        for line in text.lines(indexes):
-            yield from removal(line, fault, self._contents)
+    def _removals(self, text: Text, indexes: Integers, fault: Fault) -> Iterator[Edit | PackedEdits]:
+        if fault is faults.FUSED:
+            yield from packed(edit for line in text.lines(indexes) for edit in removal(line, fault, self._contents))
+        else:
+            yield from removals_of(*(text.starts[at] + text.block.offset for at in (indexes, indexes + 1)))
 
 
 def _needs_no_context(text: bytes, fault: Fault, grammar: Grammar) -> bool:

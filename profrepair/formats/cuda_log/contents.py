@@ -1,6 +1,7 @@
 """Sorts the header lines and rows of a file into logs, and says at the end what is true of them."""
 
 import re
+from array import array
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -51,7 +52,8 @@ class Contents:
         self.grammar = plain
         """For the next row."""
         self.line_end = b"\n"
-        self.spans: list[tuple[int, int]] = []
+        self._span_bounds = array("q")
+        """The start and the end of each range of the log's own lines. There can be one for each row."""
         self.keeps_spans = reading.repairing
         self.waiting: list[tuple[Line, HeaderLine]] = []
         self.follows_own_line = False
@@ -87,10 +89,11 @@ class Contents:
         self.follows_own_line = self.is_open = True
         if self._first_offset is None:
             self._first_offset = start
-        if self.spans and self.spans[-1][1] >= start:
-            self.spans[-1] = (min(start, self.spans[-1][0]), max(end, self.spans[-1][1]))
+        bounds = self._span_bounds
+        if bounds and bounds[-1] >= start:
+            bounds[-2], bounds[-1] = min(start, bounds[-2]), max(end, bounds[-1])
         elif self.keeps_spans:
-            self.spans.append((start, end))
+            bounds.extend((start, end))
 
     def add_header_line(self, line: Line, parsed: HeaderLine) -> None:
         tags = self._waiting_tags
@@ -157,7 +160,8 @@ class Contents:
         reading, logs = self._reading, self.logs
         reading.marks = list(dict.fromkeys(mark for log in logs for mark in log.marks))
         reading.place_marks = partial(_place_marks, self._first_offset or 0, self.line_end)
-        reading.spans = self.spans
+        bounds = iter(self._span_bounds)
+        reading.spans = zip(bounds, bounds, strict=True)
         if not any(log.row_count for log in logs):
             reading.holds_no_records()
         reading.layout = next((log.layout for log in logs if log.layout), None) or (

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from profrepair.core.findings import Safety, Severity, Viewer
-from profrepair.core.repairs import Edit, Mark, MarkKind, Repair
+from profrepair.core.repairs import Edit, Mark, MarkKind, PackedEdits, Repair
 from profrepair.core.text import plural
 from profrepair.formats.api import common_rules
 from profrepair.formats.api.reading import Reading
@@ -35,7 +35,7 @@ class _Entry:
 
     count: int = 0
     places: list[tuple[int, bytes]] = field(default_factory=list)
-    edits: list[Edit] = field(default_factory=list)
+    edits: list[Edit | PackedEdits] = field(default_factory=list)
 
 
 class FaultCollector:
@@ -56,7 +56,11 @@ class FaultCollector:
         self.add_many(fault, [line], lambda _: text, edits)
 
     def add_many(
-        self, fault: Fault, lines: Sequence[int] | Integers, text_of: Callable[[int], bytes], edits: Iterable[Edit] = ()
+        self,
+        fault: Fault,
+        lines: Sequence[int] | Integers,
+        text_of: Callable[[int], bytes],
+        edits: Iterable[Edit | PackedEdits] = (),
     ) -> None:
         """`edits` is consumed only for a repair, so it may be a costly generator."""
         if not len(lines):

@@ -6,7 +6,7 @@ from unittest import mock
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import profrepair
@@ -211,10 +211,15 @@ RARE_SPOILERS = [
     lambda row: "  " + row,
     lambda row: row + 'x "y" z\n',
     lambda row: row + "3 userevents\n",
+    lambda row: row + "</value></attribute></metadata>\n",
     lambda row: row[:9] + "\0\0" + row[9:],
 ]
 
 
+@settings(max_examples=settings().max_examples // 4)
+@example([SPOILERS[0]], {})
+@example([SPOILERS[0], SPOILERS[-1]], {})
+@example([SPOILERS[-1]], {300: RARE_SPOILERS[-2]})
 @given(
     st.lists(st.sampled_from(SPOILERS), min_size=1, max_size=3),
     st.dictionaries(st.integers(0, 399), st.sampled_from(RARE_SPOILERS), max_size=2),
@@ -230,7 +235,11 @@ def test_a_file_with_faults_in_every_row_reads_alike_in_bulk_and_with_care(tmp_p
         counts = Counter()
         for finding in profrepair.check(path).findings:
             counts[finding.rule] += finding.count
-        return counts, measured_values(load(path))
+        values = measured_values(load(path))
+        report = profrepair.fix(path)
+        repaired = path.read_bytes()
+        path.write_text(content)
+        return counts, values, report.problems, {(each.rule, each.count) for each in report.fixed}, repaired
 
     in_bulk = outcome()
     with mock.patch.object(table, "_LEAST_ROWS_FOR_BULK", 10**9):

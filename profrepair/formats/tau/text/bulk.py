@@ -29,12 +29,15 @@ class Shape(NamedTuple):
 
 
 class Flaws(NamedTuple):
-    """How many rows or lines have each."""
+    """How many rows or lines have each, and where those are that can be repaired in bulk."""
 
-    decimal_commas: int = 0
-    misspelt_words: int = 0
-    broken_names: int = 0
-    stray_lines: int = 0
+    decimal_commas: int
+    misspelt_words: int
+    broken_names: int
+    stray_lines: int
+    commas: Positions
+    stray_starts: Positions
+    stray_ends: Positions
 
 
 def parse_sound(data: bytes, base: int, start: int, first_line: int, shape: Shape) -> TextRows | None:
@@ -88,7 +91,16 @@ def parse_flawed(data: bytes, base: int, start: int, first_line: int, shape: Sha
     rows = TextRows(
         data, base, quotes[0][:count] + 1, quotes[1][:count], ends[:count] + 1, first_line + first[:count], values
     )
-    return rows, Flaws(commas, misspelt, int(np.count_nonzero((named > first)[:count])), int(strays[:count].sum()))
+    comma_rows, has_strays = commas // table.size, strays[:count] > 0
+    return rows, Flaws(
+        int(np.count_nonzero(np.diff(comma_rows, prepend=-1))),
+        misspelt,
+        int(np.count_nonzero((named > first)[:count])),
+        int(strays[:count].sum()),
+        rows.name_ends[comma_rows] + 2 + commas % table.size,
+        np.append(start, rows.ends[:-1])[has_strays],
+        rows.name_starts[has_strays] - 1,
+    )
 
 
 class _NumberTable(NamedTuple):
@@ -102,11 +114,11 @@ class _NumberTable(NamedTuple):
         values = numbers.parse_many(self.text.tobytes())
         return None if values is None else values.reshape(len(self.text) // self.size, -1)
 
-    def respell_commas(self) -> int:
-        """Gives the number of rows that had any."""
+    def respell_commas(self) -> Positions:
+        """Gives their places in the table."""
         commas = where(self.text == ord(","), 0)
         self.text[commas] = ord(".")
-        return len(np.unique(commas // self.size))
+        return commas
 
     def take_out_words(self) -> tuple[Positions, Floats, int]:
         """Put 0 for NAN and INF. Gives their places among the numbers, their values, and how many rows misspell one."""

@@ -1,9 +1,10 @@
 """What all parts of a text profile share: lines that do not belong, and how to remove them."""
 
 import re
+from collections.abc import Iterable
 
 from profrepair.core.findings import Viewer
-from profrepair.core.repairs import Edit, Repair, safe
+from profrepair.core.repairs import Edit, PackedEdits, Repair, safe
 from profrepair.core.text import plural
 from profrepair.formats.api import common_rules
 from profrepair.formats.api.blocks import Line
@@ -54,8 +55,12 @@ def stray_message(line: Line) -> str:
 
 
 def stray_removal(line: Line) -> Repair:
+    return without_stray_lines([Edit(line.offset, line.end)])
+
+
+def without_stray_lines(removals: Iterable[Edit | PackedEdits]) -> Repair:
     proof = "no row begins or ends as this line does, and a broken row beside it leaves its own mark"
-    return safe("removed lines that are no part of the profile", Edit(line.offset, line.end), proof=proof)
+    return safe("removed lines that are no part of the profile", *removals, proof=proof)
 
 
 def forget_repairs(reading: Reading) -> None:

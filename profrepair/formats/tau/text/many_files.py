@@ -35,6 +35,7 @@ _AGGREGATES = b"\n%b\n" % AGGREGATES_LINE
 _EVENTS_START = re.compile(rb"([1-9]\d{0,8}) userevents\n%b\n" % EVENTS_HEADING_LINE)
 _TIMERS, _EVENTS = Shape(5, has_groups=True, ends_in_zero=True), Shape(5, has_groups=False)
 _FIRST_TIMER_LINE = 3
+_PARTS = 10
 
 
 class _JoinedRows(NamedTuple):
@@ -89,14 +90,15 @@ def _split(file: SmallFile, parser: MetadataParser) -> _File | None:
 
 
 def _parsed(files: list[_File]) -> list[Callable[[Reading], None] | None]:
-    """Where some row is at fault, bisection finds its file."""
+    """Where some row is at fault, the files are split into ever smaller parts, until its file stands alone."""
     if not files:
         return []
     timers = _joined([file.timer_text for file in files], [file.timer_count for file in files], _TIMERS)
     events = timers and _joined([file.event_text for file in files], [file.event_count for file in files], _EVENTS)
     if timers is None or events is None:
-        half = len(files) // 2
-        return _parsed(files[:half]) + _parsed(files[half:]) if half else [None]
+        size = -(-len(files) // _PARTS)
+        parts = (files[start : start + size] for start in range(0, len(files), size))
+        return [fill for part in parts for fill in _parsed(part)] if len(files) > 1 else [None]
     are_plain = note_plain_threads([file.facts for file in files], timers.rows, timers.bounds)
     odd_events = have_odd_events(events.rows.values, events.bounds)
     return [

@@ -2,13 +2,13 @@
 
 import itertools
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from profrepair.core.findings import Rule, Safety, Viewer
-from profrepair.core.repairs import Edit, Mark, MarkKind, Repair, for_viewer, safe, unsafe
+from profrepair.core.repairs import Edit, Mark, MarkKind, PackedEdits, Repair, for_viewer, safe, unsafe
 from profrepair.core.text import plural
 from profrepair.formats.api import common_rules
 from profrepair.formats.api.blocks import Line
@@ -16,12 +16,13 @@ from profrepair.formats.api.reading import Reading
 from profrepair.formats.tau import rules
 from profrepair.formats.tau.numbers import PLAIN, Spelling
 from profrepair.formats.tau.text.broken_rows import is_wrapped, joined_row, may_go_on, rest_of_numbers, squares_fit
-from profrepair.formats.tau.text.bulk import Shape, parse_flawed, parse_sound
+from profrepair.formats.tau.text.bulk import Flaws, Shape, parse_flawed, parse_sound
 from profrepair.formats.tau.text.cursor import Cursor, is_ended, is_hole
 from profrepair.formats.tau.text.grammar import END_OF_A_ROW, LIKE_A_ROW, STRUCTURE
 from profrepair.formats.tau.text.header import Header, flag_indent
-from profrepair.formats.tau.text.lint import DROPS_THE_REST, flag_stray, may_be_a_piece, skip_hole
+from profrepair.formats.tau.text.lint import DROPS_THE_REST, flag_stray, may_be_a_piece, skip_hole, without_stray_lines
 from profrepair.formats.tau.text.rows import JoinedRow, Positions, Row, TextRows, parse_row
+from profrepair.formats.textio.packing import same_edit_at
 
 _TIMER_THEN_MORE = re.compile(rb'"(?: +[^\s"]+){4,6} GROUP="[^"\n]*"[ \t]*(?=\S)')
 _CALL_LINE = re.compile(rb"[ \t]*" + PLAIN + rb"[ \t]+" + PLAIN + rb"\s*")
@@ -137,13 +138,14 @@ class Table:
         return following.text.startswith(b'"') or STRUCTURE.fullmatch(following.text) is not None
 
     def _flawed_rows(self, place: tuple[bytes, int, int, int], shape: Shape) -> TextRows | None:
-        """A check only counts the rest of the faults of a kind that it has listed. A repair must visit each."""
-        found = None if self.reading.repairing else parse_flawed(*place, shape)
+        """Once enough faults of a kind are listed, the rest are only counted, and repaired in bulk if they can be."""
+        found = parse_flawed(*place, shape)
         if found is None:
             return None
         rows, flaws = found
-        counts = {rule: count for rule, count in zip(_RULES_OF_FLAWS, flaws, strict=True) if count}
-        return rows if self.reading.count_more(counts) else None
+        counts = {rule: count for rule, count in zip(_RULES_OF_FLAWS, flaws[:4], strict=True) if count}
+        repairs = _repairs_in_bulk(rows, flaws) if self.reading.repairing else {}
+        return rows if self.reading.count_more(counts, repairs) else None
 
     def _read_carefully(self, first: Line) -> bool:
         """Says whether the line belongs to this table."""
@@ -323,7 +325,7 @@ class Table:
             edits = (Edit(line.offset + edit.start, line.offset + edit.end, edit.text) for edit in found)
             token = line.text[found[0].start : found[0].end].decode()
             if spelling is Spelling.DECIMAL_COMMA:
-                repair = safe("wrote decimal points for commas", *edits, proof=_VALUES_STAY)
+                repair = _decimal_points(edits)
                 self._flag(common_rules.DECIMAL_COMMA, f"{token} has a decimal comma", line, repair)
             else:
                 repair = safe("respelt NAN and INF as NaN and Infinity", *edits, proof=_VALUES_STAY)
@@ -374,3 +376,19 @@ class Table:
         if self.is_timers:
             rows.values = rows.values[:, :4]
         self.take(rows)
+
+
+def _decimal_points(edits: Iterable[Edit | PackedEdits]) -> Repair:
+    return safe("wrote decimal points for commas", *edits, proof=_VALUES_STAY)
+
+
+def _repairs_in_bulk(rows: TextRows, flaws: Flaws) -> dict[Rule, Repair]:
+    """For the flaws that need no closer look."""
+    commas = rows.base + flaws.commas
+    repairs = {common_rules.DECIMAL_COMMA: _decimal_points(same_edit_at(commas, commas + 1, b"."))}
+    spans = zip(flaws.stray_starts.tolist(), flaws.stray_ends.tolist(), strict=True)
+    # These lines have no quote, so they can be judged all together.
+    if not may_be_a_piece(b"".join([rows.data[start:end] for start, end in spans]), rows_end_in_numbers=False):
+        removals = same_edit_at(rows.base + flaws.stray_starts, rows.base + flaws.stray_ends)
+        repairs[common_rules.STRAY_LINES] = without_stray_lines(removals)
+    return repairs
