@@ -15,6 +15,7 @@ from profrepair.engine.config.settings import options_from, strings
 from profrepair.engine.load import loading
 from profrepair.engine.repair import accepting, fixing, undoing
 from profrepair.engine.system import workers
+from profrepair.engine.system.garbage import rare_garbage_collection
 
 if TYPE_CHECKING:
     from profrepair.model import Profile
@@ -35,7 +36,8 @@ def load(path: Path, *, format: str | None = None, jobs: int | None = None) -> "
             f"load takes one path, not a {type(path).__name__}: give the folder of a run, or load each path on its own"
         )
     options = Options(jobs=1 if jobs is None and not workers.can_fork() else jobs)
-    loaded = loading.load(os.fspath(path), options, format)
+    with rare_garbage_collection():
+        loaded = loading.load(os.fspath(path), options, format)
     profile = loaded.profiles[0]
     if loaded.passed_over:
         message = f"loaded {profile.path} ({profile.format}), and passed over {listed(loaded.passed_over)}"

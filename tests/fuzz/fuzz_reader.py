@@ -33,7 +33,7 @@ with atheris.instrument_imports(include=["profrepair"]):
         )
 
 FIXTURES = Path(__file__).parents[2] / "fixtures"
-LARGEST_SEED = 48_000 if {"nsight-export", "nvprof-database"}.intersection(sys.argv) else 6000
+LARGEST_SEED = 48_000 if {"nsight-export", "nvprof-database", "cubex"}.intersection(sys.argv) else 6000
 READERS = {
     "tau-text": ("profile.0.0.0", "tau", "text"),
     "tau-merged": ("tauprofile.xml", "tau", "merged"),
@@ -48,6 +48,7 @@ READERS = {
     "nsight-export": ("report.sqlite", "nsight", "export"),
     "nvprof-database": ("timeline.nvvp", "nvprof", "database"),
     "nsys-stats": ("job.out", "nsys-stats", None),
+    "cubex": ("profile.cubex", "cubex", None),
     **{name: ("job.out", name, None) for name in ("acc-time", "nvprof", "job-log", "ddt", "reframe", "ptx")},
 }
 

@@ -301,6 +301,8 @@ def _joined(batches: list[_Batch]) -> _Batch:
 def _has_repeats(symbols: NDArray[np.int32]) -> bool:
     if len(symbols) < _FEW_ROWS:
         return len(set(symbols.tolist())) < len(symbols)
+    if (symbols[1:] > symbols[:-1]).all():
+        return False
     ordered = np.sort(symbols)
     return bool((ordered[1:] == ordered[:-1]).any())
 
