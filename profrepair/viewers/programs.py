@@ -7,7 +7,12 @@ import subprocess
 import sys
 import tempfile
 
+from profrepair.core.errors import ProfrepairError
+from profrepair.core.text import decode
 from profrepair.formats.api.viewer import Launch, ViewerProgram
+
+# What Java's AWT and GTK print. ParaProf then exits 0.
+_SIGNS_OF_NO_DISPLAY = (b"java.awt.HeadlessException", b"Can't connect to X11 window server", b"annot open display")
 
 
 def find_program(viewer: ViewerProgram) -> str | None:
@@ -23,13 +28,28 @@ def has_screen() -> bool:
 
 
 def run_viewer(viewer: ViewerProgram, program: str, launch: Launch, scratch_folder: str) -> int:
-    """Wait for it to end, and give its exit status."""
+    """Wait for it to end, and give its exit status. Raises `ProfrepairError` if it could not reach the display."""
     folder = tempfile.mkdtemp(dir=scratch_folder) if launch.links else launch.folder
     for name, target in launch.links.items():
         os.symlink(target, os.path.join(folder or "", name))
     inherited = {name: value for name, value in os.environ.items() if name not in viewer.unset_environment}
     environment = {**viewer.default_environment, **inherited}
-    return subprocess.run([program, *launch.arguments], cwd=folder, env=environment).returncode
+    command = [program, *launch.arguments]
+    if not viewer.needs_a_screen:
+        return subprocess.run(command, cwd=folder, env=environment).returncode
+    # DISPLAY can name a connection that has ended, as in a tmux session after a new login. Only the viewer finds out.
+    lacks_display = False
+    with subprocess.Popen(command, cwd=folder, env=environment, stderr=subprocess.PIPE) as process:
+        for line in process.stderr or ():
+            lacks_display = lacks_display or any(sign in line for sign in _SIGNS_OF_NO_DISPLAY)
+            if not lacks_display:
+                print(decode(line), end="", file=sys.stderr, flush=True)
+    if lacks_display:
+        raise ProfrepairError(
+            f"{viewer.viewer} could not open the display (DISPLAY={os.environ.get('DISPLAY', '')}). "
+            "Log in again with `ssh -X`, or use `profrepair show`"
+        )
+    return process.returncode
 
 
 def _is_namesake(path: str, viewer: ViewerProgram) -> bool:

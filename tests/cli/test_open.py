@@ -6,16 +6,19 @@ import sys
 
 import pytest
 
+import profrepair
 from tests.support import FIXTURES, run_cli, tree_of, writable_copy
 from tests.viewers.real_viewers import needs_pprof
 
 RECORDED = FIXTURES / "tau" / "recorded"
+TIME_LIMIT = "slurmstepd: error: *** JOB 7 ON n1 CANCELLED AT 2026-03-01T10:00:00 DUE TO TIME LIMIT ***\n"
 STAND_IN = """#!{python}
 import json, os, pathlib, sys
 target = pathlib.Path(sys.argv[-1] if os.path.exists(sys.argv[-1]) else ".")
 files = sorted(target.iterdir()) if target.is_dir() else [target]
 seen = {{"viewer": os.path.basename(sys.argv[0]), "arguments": sys.argv[1:], "folder": os.getcwd()}}
 seen["files"] = {{file.name: file.is_symlink() for file in files}}
+print({complaint!r}, end="", file=sys.stderr)
 pathlib.Path({record!r}).write_text(json.dumps(seen))
 sys.exit({status})
 """
@@ -28,9 +31,10 @@ class Machine:
         self.programs.mkdir()
         self.temporary.mkdir()
 
-    def install(self, *viewers, status=0, comment=""):
+    def install(self, *viewers, status=0, comment="", complaint=""):
+        record = str(self.folder / "seen.json")
         for viewer in viewers:
-            script = STAND_IN.format(python=sys.executable, record=str(self.folder / "seen.json"), status=status)
+            script = STAND_IN.format(python=sys.executable, record=record, status=status, complaint=complaint)
             (self.programs / viewer).write_text(script + comment)
             (self.programs / viewer).chmod(0o755)
 
@@ -146,3 +150,50 @@ def test_a_spare_file_beside_a_run_is_no_second_choice(machine, tmp_path):
     shutil.copyfile(run / "profile.0.0.0", run / "profile.0.0.0~")
     assert machine.open(run).returncode == 0
     assert "profile.3.0.0" in machine.seen["files"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere there is always a screen")
+@pytest.mark.parametrize("flags", [[], ["--viewer", "paraprof"]])
+def test_with_no_display_a_viewer_that_needs_one_is_not_started(machine, flags):
+    machine.install("paraprof")
+    done = machine.open(RECORDED / "flat", *flags, display="")
+    assert (done.returncode, (machine.folder / "seen.json").exists()) == (2, False)
+    assert all(words in done.stderr for words in ("needs a display", "ssh -X", "profrepair show"))
+
+
+def test_a_display_that_the_viewer_cannot_reach_is_status_2_with_no_java_trace(machine):
+    trace = "java.awt.AWTError: Can't connect to X11 window server using 'localhost:10.0'\n\tat sun.awt.X11\n"
+    machine.install("paraprof", complaint=f"Picked up _JAVA_OPTIONS\n{trace}")
+    done = machine.open(RECORDED / "flat")
+    first, second = done.stderr.splitlines()
+    assert (done.returncode, first) == (2, "Picked up _JAVA_OPTIONS")
+    assert "paraprof could not open the display (DISPLAY=:0)" in second
+
+
+@pytest.mark.parametrize("log_folder", [".", ".."])
+def test_the_cause_in_the_jobs_log_is_shown_once(machine, log_folder):
+    machine.install("paraprof")
+    (job := machine.folder / "job").mkdir()
+    (writable_copy(RECORDED / "full-disk-rows", job) / log_folder / "slurm-7.out").write_text(TIME_LIMIT)
+    done = machine.open(job)
+    assert (done.returncode, done.stdout.count("error job-killed")) == (0, 1)
+    assert "time limit" in done.stdout
+
+
+def test_with_nothing_to_open_the_cause_is_in_the_refusal(machine):
+    (job := machine.folder / "job").mkdir()
+    (job / "slurm-7.out").write_text(TIME_LIMIT)
+    done = machine.open(job)
+    assert (done.returncode, "slurm-7.out:1: the job hit its time limit" in done.stderr) == (2, True)
+
+
+def test_it_names_the_profiles_that_it_does_not_open_and_shows_an_accepted_loss(machine):
+    machine.install("paraprof")
+    run = writable_copy(RECORDED / "full-disk-empty", machine.folder)
+    writable_copy(FIXTURES / "cuda-log" / "constructed" / "key-value.log", run)
+    (run / "perf.data").write_bytes(b"PERFILE2h\0")
+    profrepair.accept(run, "the node was rebooted")
+    done = machine.open(run)
+    (line,) = (line for line in done.stdout.splitlines() if line.startswith("Not opened: "))
+    assert ("key-value.log (cuda-log" in line, "perf.data" in line, "(tau" in line) == (True, True, False)
+    assert "the node was rebooted" in done.stdout
