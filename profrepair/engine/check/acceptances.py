@@ -81,7 +81,14 @@ class Coverage:
         remarks = list(self.unusable.get(finding.profile, ())) if is_loss(finding) else []
         if old := _look_up(self.outdated, finding):
             remarks.append(f"the files have changed since a loss was accepted on {old.date} ({old.reason})")
+            if old.modified_ns:
+                remarks.append("that run held no values, so its record holds only for files with the same times")
         return replace(finding, details=(*finding.details, *remarks))
+
+
+def _as_copied(modified_ns: int) -> tuple[int, int]:
+    """tar and `scp -p` keep only whole seconds."""
+    return modified_ns, modified_ns - modified_ns % 10**9
 
 
 def _look_up(acceptances: dict[ErrorKey, Acceptance], finding: Finding) -> Acceptance | None:
@@ -168,7 +175,7 @@ class Acceptances:
         same = [self.digest_of(stored.place_of(name, folder)) == sha for name, sha in acceptance.samples.items()]
         for name, modified_ns in acceptance.modified_ns.items():
             path = stored.place_of(name, folder)
-            same.append(os.path.isfile(path) and os.stat(path).st_mtime_ns == modified_ns)
+            same.append(os.path.isfile(path) and os.stat(path).st_mtime_ns in _as_copied(modified_ns))
         return any(same) and 2 * sum(same) >= len(same)
 
     def _records_in(self, folder: str) -> dict[str, list[Acceptance]]:

@@ -34,12 +34,19 @@ def carry_over(plan: Plan, before: CheckedRun, acceptances: Acceptances, scan: S
 
     holding = [(acceptance, losses) for acceptance, losses in acceptances.of_run(before.run) if losses]
     planned_paths = {os.path.normpath(path): path for path in plan.files} if holding else {}
+    # The old records must be held against the new bytes, even where those are only previewed or go elsewhere.
+    for acceptance, _ in holding:
+        named = (stored.place_of(name, folder_of(before.run)) for name in acceptance.hashed_files())
+        for path in planned_paths.keys() & named:
+            digest_of(path)
     for after in plan.checked_runs() if holding else ():
         for acceptance, losses in holding:
             if carried := list(dict.fromkeys(_losses_after(plan, before, after, losses))):
                 tied = tied_to(after, replace(acceptance, losses=carried), digest_of, scan.read_results.origins)
-                path, content = stored.encode(tied, folder_of(after.run))
-                plan.acceptance_records[path] = content
+                # Only the times of its files identify a run with no values, and new files have new times.
+                if not tied.modified_ns or not any(file.patched for file in plan.files.values()):
+                    path, content = stored.encode(tied, folder_of(after.run))
+                    plan.acceptance_records[path] = content
 
 
 @dataclass
