@@ -5,7 +5,7 @@ A cause is an error where it explains damage or where no profile was left, and l
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Set
+from collections.abc import Iterable, Iterator, Mapping, Set
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -66,12 +66,15 @@ class _Place:
         diagnoses[self.position] = replace(diagnoses[self.position], finding=replace(self.finding, **changes))
 
 
-def explain(checked_runs: list[CheckedRun], origins: Mapping[str, Origin], walked: Set[str]) -> None:
-    """Rewrite the diagnoses of each job that has a log or a debugger's report."""
+def explain(
+    checked_runs: list[CheckedRun], origins: Mapping[str, Origin], walked: Set[str], unread: Iterable[str]
+) -> None:
+    """Rewrite the diagnoses of each job that has a log or a debugger's report. `unread` are profiles of other tools."""
     if all(checked.run.format.is_profile for checked in checked_runs):
         return
+    with_unread = set(map(paths.parent, unread))
     for job in jobs_of(checked_runs):
-        explanation = _Explanation(job, origins, job.folder in walked)
+        explanation = _Explanation(job, origins, job.folder in walked, job.folder in with_unread)
         explanation.connect_causes()
         explanation.advise_on_kernel_fault()
         explanation.report_job_wide_findings_once()
@@ -80,11 +83,12 @@ def explain(checked_runs: list[CheckedRun], origins: Mapping[str, Origin], walke
 class _Explanation:
     """The causes and the profiles of one job."""
 
-    def __init__(self, job: Job, origins: Mapping[str, Origin], is_whole: bool) -> None:
+    def __init__(self, job: Job, origins: Mapping[str, Origin], is_whole: bool, has_unread: bool) -> None:
         """`is_whole` is false where the user named files, so that others may lie unread beside them."""
         self._job = job
         self._origins = origins
         self._is_whole = is_whole
+        self._has_unread = has_unread
         self._profiles = [checked for checked in job.runs if checked.run.format.is_profile]
         self._profiles_written = min((self._modified(each.run.files[0].path) for each in self._profiles), default=0)
         self._causes = [
@@ -210,7 +214,8 @@ class _Explanation:
             severity = finding.severity if is_survivable else Severity.ERROR
             if not self._is_whole or (cause.impact is Impact.HARMLESS and not cause.without_profile):
                 return replace(finding, severity=severity)
-            absence = cause.without_profile or "this job left no profile in this folder"
+            kind = " that profrepair reads" if self._has_unread else ""
+            absence = cause.without_profile or f"this job left no profile{kind} in this folder"
             return replace(finding, severity=severity, details=(*finding.details, absence))
         is_earlier = self._is_from_earlier_job(finding.path)
         absent = [] if is_earlier else self._absent_ranks(cause.ranks)

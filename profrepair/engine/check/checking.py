@@ -59,7 +59,7 @@ class ScannedInputs:
         checked_runs = [runs.check_run(run, self.reader) for run in self.gathered_runs()]
         for job in jobs_of(checked_runs):
             compare_kernels(job, self.options)
-        causes.explain(checked_runs, self.read_results.origins, self.inventory.walked)
+        causes.explain(checked_runs, self.read_results.origins, self.inventory.walked, self.read_results.unread)
         return checked_runs
 
     def _findings_of(self, checked: CheckedRun) -> list[Finding]:
@@ -233,7 +233,7 @@ def _nothing_recognised(
             and root not in read_results.unrecognised
             and any(map(os.path.isfile, paths.lineage(paths.parent(root))))
         ):
-            yield Problem(path=root, message="no archive holds a profile or a folder of this name")
+            yield Problem(path=root, message="the archive has no profile or folder with this name")
         if root in inventory.walked and root not in troubled and not formats_under[os.path.realpath(root)]:
             is_empty = not inventory.folders[root].files and not inventory.folders[root].folders
             kind = "archive" if root in read_results.archives else "folder"

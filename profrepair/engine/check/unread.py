@@ -22,7 +22,7 @@ def notes(read_results: ReadResults) -> list[Diagnosis]:
         alike[paths.parent(path), read_results.unread[path].description].append(path)
     findings = Collector(".")
     for (_, description), (first, *others) in alike.items():
-        more = f"so {'are' if len(others) > 1 else 'is'} {plural(len(others), 'more file')} in this folder"
+        more = f"the same holds for {plural(len(others), 'more file')} in this folder"
         details = [f"{more}: {listed(map(paths.base_name, others), 4)}"] if others else []
         findings.flag(UNREAD_PROFILE, f"this is {description}", path=first, count=1 + len(others), details=details)
     return findings.diagnoses
@@ -33,7 +33,8 @@ def held_instead(root: str, unread: Mapping[str, ForeignProfile]) -> str:
     real_root = os.path.realpath(root)
     held = {(paths.parent(path), profile.description): None for path, profile in sorted(unread.items())}
     found = dict.fromkeys(text for folder, text in held if real_root in paths.lineage(os.path.realpath(folder)))
-    return "".join(f". It holds {text}" for text in list(found)[:_MOST_FORMATS_NAMED])
+    named = list(found)[:_MOST_FORMATS_NAMED]
+    return "".join(f". {'Another' if index else 'One'} file in it is {text}" for index, text in enumerate(named))
 
 
 def without_other_tools_files(path: str, folder: Folder, format: str, unread: Mapping[str, ForeignProfile]) -> Folder:

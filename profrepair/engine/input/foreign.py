@@ -17,10 +17,14 @@ PUTTY_KEY = Foreign("a PuTTY key")
 _BY_SIGNATURE = [
     (
         rb"version https://git-lfs",
-        Foreign("a Git LFS pointer, not the file that it stands for", "Run `git lfs pull` in the checkout."),
+        Foreign("a Git LFS pointer, not the real file", "Run `git lfs pull` in the checkout."),
     ),
-    (rb"/annex/objects/", Foreign("a git-annex pointer, not the file that it stands for", "Run `git annex get`.")),
+    (rb"/annex/objects/", Foreign("a git-annex pointer, not the real file", "Run `git annex get`.")),
     (rb"SQLite format 3\0", Foreign("an SQLite database without the tables of Nsight Systems or nvprof")),
+    (
+        rb'<\?xml[^>]*>\s*<session version="\d+" name="[^"]*\.nvvp"',
+        Foreign("a session file of NVIDIA's Visual Profiler, which holds only settings"),
+    ),
     (rb"\d+ dynamic_trace_events", Foreign("the event file of a TAU trace", "Run with TAU_PROFILE=1 for profiles.")),
     # These two quote findings, which must not be taken for a job's own messages.
     (
@@ -35,7 +39,7 @@ _BY_SIGNATURE = [
     (rb"\x89PNG|\xff\xd8\xff", Foreign("an image")),
     (
         rb"(?i)\s*(?:<!doctype html|<html)",
-        Foreign("a web page", "A download may have saved a login or error page: fetch it again.", may_be_a_log=True),
+        Foreign("a web page", "A download may have saved a login or error page. Download it again.", may_be_a_log=True),
     ),
 ]
 _CONTROL_BYTES = bytes(set(range(1, 32)) - set(b"\a\b\t\n\v\f\r\x1b"))
@@ -44,7 +48,7 @@ _UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 def describe(head: bytes) -> Foreign:
     if not head:
-        return Foreign("an empty file", "Check that the job ended well and that the disk was not full.")
+        return Foreign("an empty file", "Check that the job ended normally and that the disk was not full.")
     if is_utf16(head):
         return Foreign("text saved as UTF-16, which no viewer reads", "Convert it with `iconv -f UTF-16 -t UTF-8`.")
     for signature, foreign in _BY_SIGNATURE:
