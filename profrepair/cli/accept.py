@@ -18,18 +18,21 @@ def accept(
         str, typer.Option("--reason", metavar="TEXT", help="Why the loss does not matter. Every later check shows it.")
     ],
     expect_ranks: Annotated[
-        int | None, typer.Option("--expect-ranks", metavar="N", min=1, help="Also accept that a run has fewer ranks.")
+        int | None,
+        typer.Option("--expect-ranks", metavar="N", min=1, help="Also accept that a run has fewer than N ranks."),
     ] = None,
     settings: Annotated[
         str | None, typer.Option("--settings", metavar="FILE", help="Read this file, not the nearest profrepair.toml.")
     ] = None,
-    no_settings: Annotated[bool, typer.Option("--no-settings", help="Look for no settings file.")] = False,
+    no_settings: Annotated[bool, typer.Option("--no-settings", help="Do not read a settings file.")] = False,
     jobs: Annotated[
         int | None,
-        typer.Option("--jobs", "-j", metavar="N", min=1, help="Processes to use. The default suits the input."),
+        typer.Option(
+            "--jobs", "-j", metavar="N", min=1, help="The number of processes. The default depends on the input's size."
+        ),
     ] = None,
 ) -> None:
-    """Accept the data that is lost now, so that check passes. A new loss fails again."""
+    """Accept the data losses that a run has now, so that check passes. A new loss fails again."""
     from profrepair.engine.repair import accepting
 
     flags = Flags(paths, expect_ranks=expect_ranks, settings=settings, no_settings=no_settings, jobs=jobs)

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 @taking_flags
 def check(flags: Flags) -> None:
-    """Say what is wrong with profiles, and change nothing."""
+    """Report what is wrong with profiles. No file is changed."""
     from profrepair.engine.check import checking
 
     invocation = Invocation(flags.paths, flags.to_repeat())
@@ -33,10 +33,10 @@ def fix(
     unsafe: Annotated[
         bool, typer.Option("--unsafe", help="Also make repairs that estimate or drop measured values.")
     ] = False,
-    diff: Annotated[bool, typer.Option("--diff", help="Show the changes, and make none.")] = False,
+    diff: Annotated[bool, typer.Option("--diff", help="Show the changes without making them.")] = False,
     output: Annotated[
         str | None,
-        typer.Option("--output", "-o", metavar="DIR", help="Write complete runs here; leave the input alone."),
+        typer.Option("--output", "-o", metavar="DIR", help="Write the repaired runs here. The input is not changed."),
     ] = None,
     backup_folder: BackupFolder = None,
 ) -> None:
@@ -60,7 +60,7 @@ def _run(verb: str, work: Callable[["Options"], Report], flags: Flags, invocatio
             raise typer.Exit
         files = delivery.report_files(flags.reports or (), flags.paths)
         context = Context(invocation, Severity.ERROR, RULES, delivery.repository_root())
-        delivery.withdraw_reports(files, _failure(flags, "the run of profrepair did not finish"), context)
+        delivery.withdraw_reports(files, _failure(flags, "profrepair did not finish"), context)
         options = replace(flags.options(), executor=role.executor, own_files=tuple(files))
         try:
             with console.progress(verb) as progress:

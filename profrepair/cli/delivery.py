@@ -27,7 +27,9 @@ def report_files(requests: Iterable[str], named_paths: Iterable[str]) -> dict[st
         name, _, path = request.partition("=")
         if name not in list(ReportFormat) or not path:
             formats = listed(ReportFormat, len(ReportFormat))
-            raise ProfrepairError(f"--report {request}: write FORMAT=FILE, as in junit=out.xml; there are {formats}")
+            raise ProfrepairError(
+                f"--report {request}: write FORMAT=FILE, as in junit=out.xml. The formats are {formats}"
+            )
         if fault := _unfit(path, files, named_paths):
             raise ProfrepairError(f"--report {request}: {fault}")
         files[path] = ReportFormat(name)

@@ -34,7 +34,9 @@ class Flags:
         typer.Argument(metavar="PATH...", help="Files, folders and archives; - is standard input.", show_default=False),
     ]
     select: Annotated[list[str] | None, _flag(_RULES, "--select", "RULE", "Apply only this rule. Repeatable.")] = None
-    ignore: Annotated[list[str] | None, _flag(_RULES, "--ignore", "RULE", "Leave this rule out. Repeatable.")] = None
+    ignore: Annotated[
+        list[str] | None, _flag(_RULES, "--ignore", "RULE", "Do not report or repair this rule. Repeatable.")
+    ] = None
     fail_on: Annotated[
         Severity | None,
         _flag(
@@ -43,18 +45,18 @@ class Flags:
     ] = None
     viewer: Annotated[Viewer | None, _flag(_RULES, "--for", None, "Treat this viewer's limits as errors.")] = None
     source: Annotated[
-        list[str] | None, _flag(_RULES, "--source", "DIR", "Where the program's source is. Repeatable.")
+        list[str] | None, _flag(_RULES, "--source", "DIR", "A folder with the program's source code. Repeatable.")
     ] = None
     nsys: Annotated[
         str | None, _flag(_RULES, "--nsys", "PROGRAM", "Let this nsys export a copy of each Nsight Systems report.")
     ] = None
     exclude: Annotated[
-        list[str] | None, _flag(_RULES, "--exclude", "PATTERN", "Pass over these paths, as in .gitignore. Repeatable.")
+        list[str] | None, _flag(_RULES, "--exclude", "PATTERN", "Skip these paths, as in .gitignore. Repeatable.")
     ] = None
     settings: Annotated[
         str | None, _flag(_RULES, "--settings", "FILE", "Read this file, not the nearest profrepair.toml.")
     ] = None
-    no_settings: Annotated[bool, _flag(_RULES, "--no-settings", None, "Look for no settings file.")] = False
+    no_settings: Annotated[bool, _flag(_RULES, "--no-settings", None, "Do not read a settings file.")] = False
     expect_ranks: Annotated[
         int | None, _flag(_EXPECTATIONS, "--expect-ranks", "N", "Each run must have this many ranks.", min=1)
     ] = None
@@ -62,7 +64,8 @@ class Flags:
         bool | None, _flag(_EXPECTATIONS, "--expect-gpu/--no-expect-gpu", None, "Each job must have GPU data.")
     ] = None
     expect_format: Annotated[
-        list[str] | None, _flag(_EXPECTATIONS, "--expect-format", "NAME", "This format must be there. Repeatable.")
+        list[str] | None,
+        _flag(_EXPECTATIONS, "--expect-format", "NAME", "A profile of this format must be found. Repeatable."),
     ] = None
     kernel_warning_ratio: Annotated[
         float | None,
@@ -70,7 +73,7 @@ class Flags:
             _EXPECTATIONS,
             "--kernel-warning-ratio",
             "X",
-            "Warn where two profiles of a job differ X times on a kernel.",
+            "Warn if a kernel's time differs by a factor of X between two profiles of a job.",
             show_default="2",
         ),
     ] = None
@@ -80,18 +83,19 @@ class Flags:
             _EXPECTATIONS,
             "--kernel-error-ratio",
             "X",
-            "It is an error where an ACC_TIME report's kernel time is X times too low.",
+            "Report an error if a kernel's time in an ACC_TIME report is too low by a factor of X.",
             show_default="10",
         ),
     ] = None
     report_format: Annotated[
-        ReportFormat, _flag(_REPORTS, "--format", None, "The form of the report on standard output.")
+        ReportFormat, _flag(_REPORTS, "--format", None, "The format of the report on standard output.")
     ] = ReportFormat.TEXT
     reports: Annotated[
         list[str] | None, _flag(_REPORTS, "--report", "FORMAT=FILE", "Write a report to a file too. Repeatable.")
     ] = None
     jobs: Annotated[
-        int | None, _flag(_SCALE, "--jobs", "N", "Processes to use. The default suits the input.", "-j", min=1)
+        int | None,
+        _flag(_SCALE, "--jobs", "N", "The number of processes. The default depends on the input's size.", "-j", min=1),
     ] = None
     mpi: Annotated[bool, _flag(_SCALE, "--mpi", None, "Spread the work over the ranks of mpiexec or srun.")] = False
 

@@ -18,9 +18,11 @@ if TYPE_CHECKING:
 
 def open_in_viewer(
     path: Annotated[str, typer.Argument(help="A profile, or the folder of a run.", show_default=False)],
-    viewer: Annotated[Viewer | None, typer.Option(help="The default is one that is installed and fits.")] = None,
+    viewer: Annotated[
+        Viewer | None, typer.Option(help="The default is an installed viewer that reads the format.")
+    ] = None,
 ) -> None:
-    """Repair a copy for a viewer, and start the viewer on it. The original is never touched."""
+    """Repair a copy for a viewer, and start the viewer on it. The original is not changed."""
     import shutil
     import signal
     import tempfile

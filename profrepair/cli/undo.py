@@ -12,12 +12,13 @@ from profrepair.reports.styled import Line
 
 def undo(
     paths: Annotated[
-        list[str], typer.Argument(metavar="PATH...", help="What was fixed or accepted.", show_default=False)
+        list[str],
+        typer.Argument(metavar="PATH...", help="The runs or files that were fixed or accepted.", show_default=False),
     ],
     discard: Annotated[bool, typer.Option("--discard", help="Keep the repairs, and delete all their backups.")] = False,
     backup_folder: BackupFolder = None,
 ) -> None:
-    """Take back the latest fix or accept. The files get their exact bytes back."""
+    """Undo the latest fix or accept. The files are restored exactly."""
     from profrepair.engine.repair import undoing
 
     undone = undoing.undo(paths, discard, backup_folder)

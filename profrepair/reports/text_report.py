@@ -64,7 +64,7 @@ def render_acceptance(report: AcceptReport, invocation: Invocation) -> list[Line
     lines += [*finding_lines(errors, report.profiles), *count_lines(report)]
     if report.written:
         lines.append(Line("The reason is recorded in each run's .profrepair/ folder. Keep that folder with the run."))
-        lines.append(_step("To take this back", invocation.command("undo")))
+        lines.append(_step("To undo this", invocation.command("undo")))
     elif any(finding.rule == ACCEPTED_LOSS.name for finding in report.findings):
         lines.append(Line("Nothing new was accepted. The losses that were accepted earlier keep their reasons."))
     elif not report.problems:
@@ -211,7 +211,7 @@ def _next_steps(report: Report, invocation: Invocation) -> Iterator[Line]:
     fixable = [finding for finding in report.findings if finding.fix]
     if isinstance(report, FixReport):
         if report.backups:
-            yield _step("The originals are saved. To get them back", invocation.command("undo", *backup_flags))
+            yield _step("The originals are saved. To restore them", invocation.command("undo", *backup_flags))
         if report.diff is not None and report.fixed:
             unsafe = ["--unsafe"] if any(fixed.safety is Safety.UNSAFE for fixed in report.fixed) else []
             output = ["--output", invocation.output] if invocation.output else []
@@ -225,13 +225,15 @@ def _next_steps(report: Report, invocation: Invocation) -> Iterator[Line]:
     safe = [finding for finding in fixable if finding.fix is Safety.SAFE]
     if safe:
         command = invocation.command("fix", *invocation.flags, *_flags_for(safe, "repaired"), *backup_flags)
-        yield _step(f"To repair {len(safe):,} safely", command)
+        yield _step(f"To repair {plural(len(safe), 'finding')} safely", command)
     if len(fixable) > len(safe):
         command = invocation.command("fix", *invocation.flags, *_flags_for(fixable, "repaired"), *backup_flags)
-        more = " more" if safe else ""
-        yield _step(f"To repair {len(fixable) - len(safe):,}{more} by estimating, dropping or moving data", command)
+        rest = plural(len(fixable) - len(safe), "more finding" if safe else "finding")
+        yield _step(f"To repair {rest} by estimating, dropping or moving data", command)
     if any(map(_can_be_accepted, report.findings)):
-        yield _step("To accept this loss, and fail on the next", invocation.command("accept", "--reason", "TEXT"))
+        yield _step(
+            "To accept this loss, so that only a new one fails", invocation.command("accept", "--reason", "TEXT")
+        )
     serious = [finding for finding in report.findings if finding.severity is not Severity.NOTE]
     if serious and not fixable:
         yield _step("To learn more", f"profrepair rules {serious[0].rule}")

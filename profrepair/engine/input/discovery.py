@@ -182,6 +182,8 @@ class _Walk:
     def _note_folder_link(self, path: str, real_root: str) -> None:
         target = os.path.realpath(path)
         if target in paths.lineage(os.path.realpath(paths.parent(path))):
-            self.inventory.findings.flag(LINK_NOT_FOLLOWED, "the link leads in a loop, to a folder above it", path=path)
+            self.inventory.findings.flag(
+                LINK_NOT_FOLLOWED, "the link points to a folder above it, which makes a loop", path=path
+            )
         elif real_root not in paths.lineage(target):
-            self.inventory.findings.flag(LINK_NOT_FOLLOWED, f"the link leads to the folder {target}", path=path)
+            self.inventory.findings.flag(LINK_NOT_FOLLOWED, f"the link points to the folder {target}", path=path)

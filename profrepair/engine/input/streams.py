@@ -110,7 +110,9 @@ class Rewindable:
         try:
             self._record.write(chunk)
         except OSError as error:
-            return f"no copy could be kept in the temporary folder ({error.strerror}); set TMPDIR to one with room"
+            return (
+                f"no copy could be kept in the temporary folder ({error.strerror}); set TMPDIR to one with free space"
+            )
         return None
 
 
@@ -136,7 +138,9 @@ class Expansion:
 
     def count(self, depth: int, size: int) -> None:
         if depth > limits.ARCHIVE_DEPTH:
-            raise ExpansionError(f"it is packed more than {limits.ARCHIVE_DEPTH} levels deep, which is the limit")
+            raise ExpansionError(
+                f"its archives are nested more than {limits.ARCHIVE_DEPTH} levels deep, which is the limit"
+            )
         self._bytes_at_depth[depth] += size
         if self._input:
             self._bytes_at_depth[0] = max(self._bytes_at_depth[0], self._input.tell())

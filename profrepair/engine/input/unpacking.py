@@ -29,7 +29,7 @@ from profrepair.formats.registry import FORMATS, format_of
 _CHUNKS_BEFORE_JUDGING = 64
 _DAMAGE = {
     "cut": "it is cut short",
-    "checksum": "its checksum is wrong, so any part of it may be garbled",
+    "checksum": "its checksum is wrong, so any part of it may be corrupt",
     "corrupt": "its compressed data is damaged",
 }
 

@@ -29,7 +29,7 @@ def undo(named_paths: Iterable[str], discard: bool = False, backup_folder: str |
             continue
         records = {} if discard else dict(_acceptances_of(path))
         if not found and not records:
-            hint = "" if backup_folder else "; if the fix had --backup-dir, give that here too"
+            hint = "" if backup_folder else "; if you ran fix with --backup-dir, give the same flag here"
             message = f"there is no backup of it{hint}" if os.path.lexists(path) else "no such file or directory"
             undone.problems.append(Problem(path=path, message=message))
         latest = max([*(backup.manifest.fix_id for backup in found), *records.values()], default=0)

@@ -32,18 +32,18 @@ ESTIMATED_VALUES = Rule(
     severity=Severity.WARNING,
     summary="A repair left values that may not be the measured ones",
     explanation="Where a repair estimates, corrects or makes up a value, `fix` leaves a mark that says "
-    "which. So it does where the bytes cannot show whether a removed line was part of a row. This rule reports the "
+    "which. It also leaves one where a removed line may have been part of a row. This rule reports the "
     "mark at every later check.",
     effect="A viewer shows these values as if they had been measured.",
-    remedy="Draw no conclusion from them, or accept them with --ignore estimated-values.",
+    remedy="Do not rely on these values. To hide this warning, use --ignore estimated-values.",
 )
 NOT_A_PROFILE = Rule(
     name="not-a-profile",
     severity=Severity.ERROR,
     summary="A file has a profile's name and holds something else",
     explanation="The file is named as a profile is, such as `profile.0.0.0` or `run.ppk`, but holds a Git LFS "
-    "pointer, a web page from a failed download, text saved as UTF-16, or junk. Files with other names "
-    "are passed over in a walk.",
+    "pointer, a web page from a failed download, text saved as UTF-16, or junk. In a folder, such files with "
+    "other names are skipped.",
     effect="No viewer opens it.",
     remedy="Get the real file from where this one came from.",
     means_lost_data=True,
@@ -54,7 +54,8 @@ UNREAD_PROFILE = Rule(
     summary="A profile is in a format that profrepair does not read",
     explanation="The file was written by Nsight Compute, rocprof, Caliper, HPCToolkit, Darshan, gprof or perf, or is "
     "an OTF2 trace or an XPlane profile. It was recognised and not checked, so a pass says nothing about it. Files of "
-    "one format in one folder share a note. To name such a file, or a folder with nothing else, is exit status 2.",
+    "one format in one folder share a note. If you name such a file, or a folder with no other profile, the exit "
+    "status is 2.",
     effect="",
     remedy="",
 )
@@ -62,10 +63,10 @@ CUT_SHORT = Rule(
     name="cut-short",
     severity=Severity.ERROR,
     summary="The file ends before its data does",
-    explanation="The writer was killed, the disk or quota was full, or a copy broke off. The repair keeps every "
-    "whole record, drops the partial one, mends the counts and closes the file. It leaves a mark, so "
+    explanation="The writer was killed, the disk or quota was full, or a copy was interrupted. The repair keeps every "
+    "whole record, drops the partial one, corrects the counts and closes the file. It leaves a mark, so "
     "`data-lost` is reported from then on. It is unsafe where no whole record is left, or where whole records "
-    "must go with the partial one.",
+    "must be dropped too.",
     effect="Viewers drop the rest of the file, refuse it or hang.",
     remedy="Check the job's time limit and disk quota. Only a new run brings back what is gone.",
     fixes=(Safety.SAFE, Safety.UNSAFE),
@@ -75,11 +76,11 @@ CUT_SHORT = Rule(
 MAYBE_CUT = Rule(
     name="maybe-cut",
     severity=Severity.WARNING,
-    summary="The file may be cut short, and its bytes cannot show it",
+    summary="The file may be cut short, but that cannot be proved",
     explanation="The file ends in a number with no line end. An editor or a paste may have dropped the line end, or "
     "the file was cut and the number lacks digits. Or the file has no end marker, and the job's log says that the "
     "program was killed. Nothing is repaired.",
-    effect="A viewer takes the last number as it stands.",
+    effect="A viewer shows the last number as it is.",
     remedy="Compare with the original. If the last row is whole, add the line end.",
     symptom=Symptom("cut", "may be cut short", "may be cut short"),
 )
@@ -100,9 +101,9 @@ WRONG_COUNT = Rule(
     name="wrong-count",
     severity=Severity.ERROR,
     summary="A declared count differs from the records that follow",
-    explanation="Rows were lost or deleted, or rows of another write stand in the file. Where there are fewer records "
+    explanation="Rows were lost or deleted, or the file holds rows of another write. Where there are fewer records "
     "than the count says, the safe repair lowers the count, and leaves the mark that `data-lost` reports. Raising a "
-    "count is never safe, since the surplus may belong to another write.",
+    "count is never safe, since the extra records may belong to another write.",
     effect="A viewer that trusts the count drops records.",
     remedy="Compare with the original, if there is one.",
     fixes=(Safety.SAFE, Safety.UNSAFE),
@@ -111,8 +112,8 @@ REPEATED_RECORDS = Rule(
     name="repeated-records",
     severity=Severity.ERROR,
     summary="Part of the file was written twice",
-    explanation="A write or a copy was repeated, so the same bytes stand twice. Where the repeats explain a surplus "
-    "of records exactly, the repair drops them and nothing is lost. It leaves a mark only where another rank could "
+    explanation="A write or a copy was repeated, so the file has the same bytes twice. Where the repeats are exactly "
+    "the extra records, the repair drops them and nothing is lost. It leaves a mark only where another rank could "
     "have written the same bytes.",
     effect="A viewer counts these records twice, or drops the last ones.",
     remedy="Copy the file again from where it was written.",
@@ -121,10 +122,10 @@ REPEATED_RECORDS = Rule(
 STRAY_LINES = Rule(
     name="stray-lines",
     severity=Severity.ERROR,
-    summary="Lines that are no part of the profile stand in it",
-    explanation="Blank lines, a pasted prompt or a program's own output stand before, among or after the records. "
+    summary="The file has lines that do not belong to the profile",
+    explanation="Blank lines, a pasted prompt or a program's own output are before, among or after the records. "
     "The repair removes them. It leaves no mark only where a line cannot be part of a record and the records on both "
-    "sides are whole. Where viewers take no harm, this is only a warning.",
+    "sides are whole. Where viewers are not affected, this is only a warning.",
     effect="Viewers stop at the first such line, or refuse the file.",
     remedy="Remove the lines, and keep other output out of the profile's file.",
     fixes=(Safety.SAFE,),
@@ -133,7 +134,7 @@ UNREADABLE_ROW = Rule(
     name="unreadable-row",
     severity=Severity.ERROR,
     summary="A row lacks values, or has junk among them",
-    explanation="The line began as a record, but its values cannot be told with certainty. The repair drops it, "
+    explanation="The line began as a record, but its values cannot be read with certainty. The repair drops it, "
     "and leaves the mark that `data-lost` reports.",
     effect="Viewers stop at this row, refuse the file, or show another row's values.",
     remedy="Compare with the original, if there is one.",
@@ -143,7 +144,7 @@ UNREADABLE_ROW = Rule(
 NUL_BYTES = Rule(
     name="nul-bytes",
     severity=Severity.ERROR,
-    summary="NUL bytes stand where text should be",
+    summary="The file has NUL bytes where text should be",
     explanation="After a crash, a file system fills with zeros the blocks that never reached the disk. Two writers "
     "on one file leave such holes too. The repair removes them, with any record that they broke, and marks "
     "the loss where records are gone.",
@@ -178,7 +179,7 @@ IMPOSSIBLE_VALUE = Rule(
     "counters that overflow, do this. For TAU, the unsafe repair sets such a value to 0, and leaves the mark that "
     "`estimated-values` reports.",
     effect="Totals and means that include it are wrong.",
-    remedy="Distrust this row, and the totals that include it.",
+    remedy="Do not trust this row, or the totals that include it.",
     fixes=(Safety.UNSAFE,),
     symptom=Symptom("values", "has impossible values", "have impossible values"),
     means_lost_data=False,
@@ -190,7 +191,7 @@ DOUBTFUL_VALUE = Rule(
     explanation="A row breaks a relation that holds in healthy files, such as exclusive time being at most "
     "inclusive time. Overhead compensation and counters that can fall may explain it, so nothing is repaired.",
     effect="A viewer shows the values as they are.",
-    remedy="Distrust this row.",
+    remedy="Do not trust this row.",
 )
 WRONG_ARITHMETIC = Rule(
     name="wrong-arithmetic",
@@ -200,7 +201,7 @@ WRONG_ARITHMETIC = Rule(
     "between the minimum and the maximum. The old ACC_TIME layout has sums of its own, such as total = init + "
     "region. The check allows for the digits that were printed.",
     effect="At least one of the numbers is not the one that was measured.",
-    remedy="Compare with the original log, and distrust this row.",
+    remedy="Compare with the original log, and do not trust this row.",
 )
 SUMS_DISAGREE = Rule(
     name="sums-disagree",

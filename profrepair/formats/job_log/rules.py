@@ -3,7 +3,7 @@
 from profrepair.core.findings import Rule, Severity
 
 _BESIDE_HEALTHY = (
-    " If the profiles beside the log are whole, this is a warning. If they are newer than the log, it is a note."
+    " If the profiles next to the log are complete, this is a warning. If they are newer than the log, it is a note."
 )
 # A finding stands for an entry of the catalogue, so there are never many.
 _ALL = 100
@@ -74,7 +74,7 @@ NOTHING_PROFILED = Rule(
     severity=Severity.ERROR,
     summary="The profiler saw no GPU work",
     explanation="The profiler says that it saw no kernel or no CUDA program, and no other message in the log says "
-    "why. A build for the CPU alone does this too, so beside a healthy profile it is a note.",
+    "why. A build for the CPU alone does this too, so next to a healthy profile it is a note.",
     effect="There is no GPU profile.",
     remedy="Check that the profiled process itself runs GPU code.",
     most_listed=_ALL,

@@ -203,7 +203,7 @@ class Contents:
             elif target not in self._tree.folders:
                 self._linked[inner] = target, self._files.get(target)
             elif target in paths.lineage(inner):
-                findings.flag(LINK_NOT_FOLLOWED, "the link leads in a loop, to a folder above it", path=path)
+                findings.flag(LINK_NOT_FOLLOWED, "the link points to a folder above it, which makes a loop", path=path)
 
     def _read_links(self, members_again: Callable[[], Members], problems: list[Problem]) -> None:
         wanted: dict[int, list[str]] = defaultdict(list)
@@ -308,7 +308,7 @@ class Contents:
                 findings.flag(DAMAGED_ARCHIVE, damage.message)
             total.problems += [Problem(path=self._outer(name), message=why) for name, why in self._unreadable.items()]
         elif self._damage:
-            message = f"{self._damage[0].message}; what can be read shows no profile"
+            message = f"{self._damage[0].message}; the part that can be read holds no profile"
             if not paths.has_archive_suffix(self.path) or not any(each.loses_data for each in self._damage):
                 findings.flag(DAMAGED_ARCHIVE, message, severity=Severity.NOTE, remedy="")
             elif self._files:

@@ -123,5 +123,5 @@ def _damage_at_end(tape: _Tape, stream: BinaryIO, last: str | None) -> Damage | 
         return Damage(f"it is damaged {place}, and nothing can be read from there on")
     # Reading to the end also brings out the checksum of any compression.
     if any(_MAGIC in chunk for chunk in chunks_of(stream)):
-        return Damage(f"it seems to end after {last}, as tar would take it, yet more members follow")
+        return Damage(f"tar would stop after {last}, but more members follow")
     return None

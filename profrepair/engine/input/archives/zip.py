@@ -54,7 +54,7 @@ def zip_members(file: BinaryIO, expansion: Expansion) -> Iterator[Member | Damag
         packing = Packing()
         yield _member(file, entry, packing)
         if packing.damage and entry.checksum is not None:
-            yield Damage(f"its member {entry.name} is damaged, and may be cut or garbled")
+            yield Damage(f"its member {entry.name} is damaged, and may be cut short or corrupt")
 
 
 def _member(file: BinaryIO, entry: _Entry, packing: Packing) -> Member:
@@ -65,7 +65,7 @@ def _member(file: BinaryIO, entry: _Entry, packing: Packing) -> Member:
     if entry.flags & _ENCRYPTED:
         return Unreadable(name, "it is encrypted; unzip the archive with its password, and check the folder")
     if entry.method not in (_STORED, _DEFLATED, *_COMPRESSIONS):
-        return Unreadable(name, f"it is packed by zip method {entry.method}, which profrepair lacks; unzip it first")
+        return Unreadable(name, f"it uses zip method {entry.method}, which profrepair does not read; unzip it first")
     pieces = _verified(_unpacked(file, entry, packing), entry, packing)
     if entry.is_link:
         return Link(name, os.fsdecode(stream_of(pieces).read(limits.MEMBER_NAME_BYTES)))
