@@ -110,6 +110,21 @@ class Plan:
 
     def work_out(self) -> None:
         """Raises `ProfrepairError` where the result cannot be trusted."""
+        found_at_first = self._diagnoses
+        try:
+            self._repair_until_settled()
+        except UnsoundRepairError as error:
+            # Repairs are designed to be made together. One may need a part of the file that only another can mend.
+            found_last = [each for file in self.files.values() if file.result for each in file.result.diagnoses]
+            findings = (each.finding for each in (*found_at_first, *found_last))
+            if left_out := {each.rule for each in findings if each.fix and not self._scan.options.wants(each)}:
+                raise ProfrepairError(
+                    "nothing was changed, because the selected repairs cannot be made safely "
+                    f"without a repair of {listed(sorted(left_out))}. Change --select or --ignore"
+                ) from error
+            raise
+
+    def _repair_until_settled(self) -> None:
         if self._fix_options.output is not None:
             self._unwrap()
             self._extract()
@@ -122,18 +137,7 @@ class Plan:
             for path in dict.fromkeys([*offers, *(path for path, file in self.files.items() if file.pending_marks)]):
                 self._repair(path, offers[path])
             self._diagnoses = self._check() if not self._unread else []
-        self._refuse_if_a_rule_is_in_the_way()
         raise UnsoundRepairError(self.run.key.path, "does not settle")
-
-    def _refuse_if_a_rule_is_in_the_way(self) -> None:
-        """A mark may need a part of the file that only a rule that was left out can mend."""
-        for path, file in self.files.items():
-            findings = [each.finding for each in file.result.diagnoses] if file.result and file.pending_marks else []
-            if unwanted := {each.rule for each in findings if each.fix and not self._scan.options.wants(each)}:
-                raise ProfrepairError(
-                    f"nothing was changed, because the mark of the repair cannot be put into {path} "
-                    f"without a repair of {listed(sorted(unwanted))}. Change --select or --ignore"
-                )
 
     def patched_of(self, path: str) -> PatchedFile:
         file = self.files[path]
