@@ -86,6 +86,11 @@ class Content:
         thread = self._threads.get(piece.attribute(b"thread"))
         return thread is not None and thread.latest is not None
 
+    def note_cut_in(self, piece: Piece) -> None:
+        thread = self._threads.get(piece.attribute(b"thread"))
+        if thread and thread.latest:
+            thread.latest.is_partial = True
+
     def declare_thread(self, piece: Piece, parsed: Parsed) -> bool:
         """Says whether it could be told which thread it is."""
         identity = piece.attribute(b"id")

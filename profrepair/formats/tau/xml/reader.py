@@ -390,6 +390,7 @@ class _Reader:
             self._release()
             parts = elements.split_profile(partial)
             self._add(partial, parts)
+            content.note_cut_in(partial)
             last = parts.mendings[-1]
             return [
                 *parts.mendings[:-1],
