@@ -5,9 +5,9 @@ from profrepair.core.findings import Rule, Severity
 LINK_NOT_FOLLOWED = Rule(
     name="link-not-followed",
     severity=Severity.NOTE,
-    summary="A link leads out of the folder, or forms a loop",
-    explanation="A walk follows links to files, but not links to folders: `fix` would otherwise change files far "
-    "from the folder that it was given. A link to a folder that is walked anyway passes in silence.",
+    summary="A link points out of the folder, or makes a loop",
+    explanation="In a folder, links to files are followed, but links to folders are not: `fix` would otherwise change "
+    "files far from the folder that it was given. A link to a folder that is checked anyway is not reported.",
     effect="",
     remedy="To check what is behind a link, name it on the command line.",
 )
@@ -15,10 +15,10 @@ DAMAGED_ARCHIVE = Rule(
     name="damaged-archive",
     severity=Severity.ERROR,
     summary="An archive or a compressed file is cut or damaged",
-    explanation="An upload or a download broke off, or the disk was full while it was packed. The members that "
+    explanation="An upload or a download was interrupted, or the disk was full while it was packed. The members that "
     "are there are checked as usual, but any number may be missing. `fix --output` takes out what is left, and "
-    "leaves the mark that `data-lost` reports in the last profile before the damage. Where a walk comes across "
-    "a damaged tar or zip that shows only unrelated files, this is a warning; for a jar, a wheel or the like, a note.",
+    "leaves the mark that `data-lost` reports in the last profile before the damage. A damaged tar or zip "
+    "in a folder is a warning if only unrelated files can be read from it. A damaged jar or wheel is a note.",
     effect="tar and unzip fail on it, or leave files out.",
     remedy="Download or pack it again.",
     means_lost_data=True,
@@ -28,8 +28,8 @@ WRONG_RANK_COUNT = Rule(
     severity=Severity.ERROR,
     summary="A run has more or fewer ranks than `--expect-ranks` says",
     explanation="A run whose last ranks wrote nothing can look whole, and so can one that was launched on too few. "
-    "With `--expect-ranks N`, each profile whose format knows of processes must have exactly N. Where no profile "
-    "under a path knows of them, the expectation cannot be met either. ACC_TIME reports, and formats that are new "
+    "With `--expect-ranks N`, each profile that records its ranks must have exactly N. The check also fails if no "
+    "profile under a path records them. ACC_TIME reports, and formats that are new "
     "since 1.0.0, fail it only under a path with no TAU, pgprof or nvprof profile.",
     effect="A viewer shows the ranks that are there as the whole job.",
     remedy="Look in the job's log for ranks that died, and check how it was launched and what was copied.",
@@ -38,8 +38,8 @@ NO_EXPECTED_GPU = Rule(
     name="no-expected-gpu",
     severity=Severity.ERROR,
     summary="A job has no GPU data, though `--expect-gpu` asks for it",
-    explanation="A profile of a job that never reached the GPU, or whose profiler did not watch it, is well formed. "
-    "With `--expect-gpu`, each profile must hold GPU data, or lie in one folder with a profile that does.",
+    explanation="A profile of a job that never reached the GPU, or whose profiler did not record it, is well formed. "
+    "With `--expect-gpu`, each profile must hold GPU data, or be in the same folder as a profile that does.",
     effect="A viewer shows only the host's side of the job.",
     remedy="Check that the job ran on a GPU, and that the profiler was set to record it.",
 )
