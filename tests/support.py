@@ -76,3 +76,8 @@ def index_rows(index):
         return []
     with index.open(newline="") as file:
         return list(csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE))
+
+
+def corpus_stand_in(arguments=1):
+    """Where the corpus is absent: one skipped case in place of those that its index would give."""
+    return [] if CORPUS.is_dir() else [pytest.param(*[None] * arguments, id="corpus", marks=needs_corpus)]

@@ -5,7 +5,17 @@ import pytest
 
 import profrepair
 from profrepair.engine.repair.undoing import undo
-from tests.support import CORPUS, FIXTURES, index_rows, load, needs_corpus, rules_of, tree_of, writable_copy
+from tests.support import (
+    CORPUS,
+    FIXTURES,
+    corpus_stand_in,
+    index_rows,
+    load,
+    needs_corpus,
+    rules_of,
+    tree_of,
+    writable_copy,
+)
 
 RECORDED = FIXTURES / "tau" / "recorded"
 ROWS = [(top / row["path"], row) for top in (RECORDED, CORPUS) for row in index_rows(top / "index.tsv")]
@@ -14,9 +24,8 @@ REPAIRABLE_FORMATS = {"tau", "cuda-log", "pgprof"}
 
 
 def rows_where(test):
-    return pytest.mark.parametrize(
-        ("path", "row"), [pytest.param(*each, id=each[1]["path"]) for each in ROWS if test(each[1])]
-    )
+    cases = [pytest.param(*each, id=each[1]["path"]) for each in ROWS if test(each[1])]
+    return pytest.mark.parametrize(("path", "row"), cases + corpus_stand_in(2))
 
 
 @needs_corpus

@@ -4,25 +4,24 @@ import numpy as np
 import pytest
 
 import profrepair
-from tests.support import CORPUS, FIXTURES, index_rows, load, rules_of
+from tests.support import CORPUS, FIXTURES, corpus_stand_in, index_rows, load, rules_of
 
 hatchet = pytest.importorskip("hatchet", reason="hatchet is not installed")
 pandas = pytest.importorskip("pandas")
 
 RECORDED = FIXTURES / "tau" / "recorded"
 CASES = sorted(case for case in (FIXTURES / "rules" / "not-for-hatchet").iterdir() if case.name != "side-file")
+WITH_THREADS = sorted(run for run in RECORDED.glob("*/") if run.name != "summary")
 REAL = [
     CORPUS / row["path"]
     for row in index_rows(CORPUS / "index.tsv")
     if row["verdict"] == "healthy" and (CORPUS / row["path"] / "profile.0.0.0").exists()
-]
+] + corpus_stand_in()
 
 
 @pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("run", [*CASES, *sorted(RECORDED.glob("*/"))], ids=lambda path: path.name)
+@pytest.mark.parametrize("run", [*CASES, *WITH_THREADS], ids=lambda path: path.name)
 def test_hatchet_reads_all_of_the_repaired_run(run, tmp_path):
-    if run.name == "summary":
-        pytest.skip("a summary has no thread's data")
     report = profrepair.fix(run, unsafe=True, viewer="hatchet", output=tmp_path)
     assert rules_of(report, "error") <= {"data-lost", "missing-rank"}
     # hatchet fills text columns with 0, which the string type of pandas 3 refuses, whatever the files hold.

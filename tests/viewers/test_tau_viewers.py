@@ -3,7 +3,7 @@
 import pytest
 
 import profrepair
-from tests.support import CORPUS, FIXTURES, index_rows, load, rules_of
+from tests.support import CORPUS, FIXTURES, corpus_stand_in, index_rows, load, rules_of
 from tests.viewers.real_viewers import needs_paraprof, needs_pprof, own_totals, paraprof, pprof
 
 RECORDED = FIXTURES / "tau" / "recorded"
@@ -12,7 +12,9 @@ DAMAGED = [
     for top in (RECORDED, CORPUS)
     for row in index_rows(top / "index.tsv")
     if row["verdict"] in ("damaged", "unclear") and (top is RECORDED or row["path"].startswith("tau/"))
-]
+] + corpus_stand_in()
+# A summary has no thread's data, which is all that pprof shows.
+WITH_THREADS = [case for case in DAMAGED if case.id != "summary"]
 LOSSES = {"data-lost", "missing-rank", "missing-thread"}
 
 
@@ -33,10 +35,8 @@ def test_paraprof_opens_it(path, tmp_path):
 
 
 @needs_pprof
-@pytest.mark.parametrize("path", [*DAMAGED, RECORDED / "packed", RECORDED / "snapshot", RECORDED / "gpu-merged"])
+@pytest.mark.parametrize("path", [*WITH_THREADS, RECORDED / "packed", RECORDED / "snapshot", RECORDED / "gpu-merged"])
 def test_pprof_opens_it(path, tmp_path):
-    if path.name == "summary":
-        pytest.skip("a summary has no thread's data, which is all that pprof shows")
     repaired = repaired_for("pprof", path, tmp_path)
     complaints, totals = pprof(repaired)
     assert not complaints
