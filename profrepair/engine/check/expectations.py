@@ -49,6 +49,8 @@ def unmet(checked_runs: list[CheckedRun], inventory: Inventory, options: Options
         has_older = any(not profile.is_new for profile in held)
         if any(profile.decides_ranks for profile in held) or (has_older and not expected.ranks):
             excused_ranks.update(id(profile.run) for profile in held if not profile.decides_ranks)
+        elif any(profile.overview.ranks is not None and not profile.is_new for profile in held):
+            excused_ranks.update(id(profile.run) for profile in held if profile.is_new)
         excused_gpu.update(id(profile.run) for profile in held if has_older and profile.is_new)
         names = sorted({run.format.name for run in found})
         for name in (name for name in options.expect_format if name not in names):
