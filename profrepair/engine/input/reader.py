@@ -6,6 +6,7 @@ import hashlib
 import io
 import itertools
 import os
+import re
 import shutil
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -34,6 +35,8 @@ from profrepair.formats.api.format import FileFormat, FileResult, Format, LogFor
 from profrepair.formats.api.reading import Reading, Source
 from profrepair.formats.registry import FORMATS, format_of
 from profrepair.formats.textio.lines import whole_file
+
+_JSON_START = re.compile(rb'\s*(?:\{\s*"|\[\s*(?:["{\[]|-?[\d.]+,))')
 
 
 @dataclass(frozen=True)
@@ -148,7 +151,9 @@ class InputReader:
                 reading.decode = functools.partial(run_decoder, self.decoders[path])
             format.read(source, reading)
             return [_result(source.name, format, reading, digest=digest)]
-        if format is None and not foreign.describe(source.head).may_be_a_log:
+        # A log may begin with JSON too, so only the name shows that a large data set need not be searched.
+        is_other_json = not source.named and source.name.endswith(".json") and _JSON_START.match(source.head)
+        if format is None and (is_other_json or not foreign.describe(source.head).may_be_a_log):
             return []
         owner = format if isinstance(format, LogFormat) else None
         readings = log_scan.scan(source, owner, new_reading)
