@@ -13,7 +13,10 @@ from profrepair.core.version import __version__
 
 __all__ = [
     "AcceptReport",
+    "Change",
     "CheckedProfile",
+    "ComparedProfile",
+    "Comparison",
     "DamagedProfileWarning",
     "Finding",
     "FixReport",
@@ -30,17 +33,23 @@ __all__ = [
     "__version__",
     "accept",
     "check",
+    "compare",
     "fix",
     "load",
     "undo",
 ]
 
 if TYPE_CHECKING:
-    from profrepair.api import accept, check, fix, load, undo
+    from profrepair.api import accept, check, compare, fix, load, undo
+    from profrepair.core.comparison import Change, ComparedProfile, Comparison
     from profrepair.model import Profile
 else:
     # numpy and pydantic take longer to import than most checks take, so they wait until they are needed.
-    _HOMES = {"accept": "api", "check": "api", "fix": "api", "load": "api", "undo": "api", "Profile": "model"}
+    _HOMES = {
+        **dict.fromkeys(["accept", "check", "compare", "fix", "load", "undo"], "api"),
+        **dict.fromkeys(["Change", "ComparedProfile", "Comparison"], "core.comparison"),
+        "Profile": "model",
+    }
 
     def __getattr__(name: str) -> object:
         if name not in _HOMES:

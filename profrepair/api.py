@@ -11,13 +11,14 @@ from profrepair.core.results import AcceptReport, FixReport, Report, UndoReport
 from profrepair.core.text import listed
 from profrepair.engine.check import checking
 from profrepair.engine.config.options import FixOptions, Options
-from profrepair.engine.config.settings import options_from, strings
+from profrepair.engine.config.settings import compare_options_from, options_from, strings
 from profrepair.engine.load import loading
 from profrepair.engine.repair import accepting, fixing, undoing
 from profrepair.engine.system import workers
 from profrepair.engine.system.garbage import rare_garbage_collection
 
 if TYPE_CHECKING:
+    from profrepair.core.comparison import Comparison
     from profrepair.model import Profile
 
 Path = str | os.PathLike[str]
@@ -138,6 +139,36 @@ def accept(
         raise ArgumentTypeError(f"the reason must be a string, not a {type(reason).__name__}")
     options = _options(locals())
     return accepting.accept(_some_paths(paths), reason, options)
+
+
+def compare(
+    new: Path,
+    baseline: Path | Iterable[Path],
+    *,
+    max_slowdown: float | None = None,
+    min_change: float | None = None,
+    metric: str | None = None,
+    scaling: bool = False,
+    ignore_names: Iterable[str] = (),
+    exclude: Iterable[str] = (),
+    settings: Path | None = None,
+    jobs: int | None = None,
+) -> "Comparison":
+    """Say what is slower in `new` than in one baseline, or than in the median of several.
+
+    A row is slower if it grew by more than `max_slowdown` percent (10) and by at least `min_change` percent of the
+    baseline's total (2). Runs that cannot be compared give the `exit_status` 2, and each profile has its `reasons`.
+    `settings` is as for `check`, and `jobs` as for `load`. Raises `ProfrepairError` for a wrong argument.
+    """
+    arguments = {**locals(), "jobs": 1 if jobs is None and not workers.can_fork() else jobs}
+    from profrepair.analysis.comparison import comparing
+    from profrepair.engine.load.pairing import pair_profiles
+
+    if not isinstance(new, str | os.PathLike):
+        raise ArgumentTypeError(f"compare takes one new path, not a {type(new).__name__}: give the folder of the jobs")
+    options = compare_options_from(arguments, None if settings is None else os.fspath(settings))
+    with rare_garbage_collection():
+        return comparing.compare(pair_profiles(os.fspath(new), _some_paths(baseline), _options(arguments)), options)
 
 
 def _some_paths(given: Path | Iterable[Path]) -> tuple[str, ...]:

@@ -4,7 +4,7 @@ import json
 
 from pydantic import TypeAdapter
 
-from profrepair import FixReport, Profile, Report
+from profrepair import Comparison, FixReport, Profile, Report
 from profrepair.engine.config.rulebook import RULES_BY_TOPIC
 from profrepair.engine.config.settings_model import Settings
 from profrepair.reports.rule_pages import rules_markdown
@@ -24,6 +24,7 @@ def generated_files():
         "schemas/manifest.schema.json": _schema(Manifest),
         "schemas/report.schema.json": _schema(Report),
         "schemas/fix-report.schema.json": _schema(FixReport),
+        "schemas/comparison.schema.json": _schema(Comparison),
         "schemas/settings.schema.json": _schema(Settings),
     }
 

@@ -6,6 +6,7 @@ import typer
 
 from profrepair.cli.accept import accept
 from profrepair.cli.check import check, fix
+from profrepair.cli.compare import compare
 from profrepair.cli.convert import convert
 from profrepair.cli.generate import generate
 from profrepair.cli.open import open_in_viewer
@@ -26,6 +27,7 @@ app.command()(check)
 app.command()(fix)
 app.command()(undo)
 app.command()(accept)
+app.command()(compare)
 app.command()(rules)
 app.command()(show)
 app.command()(convert)

@@ -11,6 +11,7 @@ from profrepair.core.errors import ProfrepairError, cause_of
 from profrepair.core.findings import Severity, Viewer
 from profrepair.engine.config.options import Options, PathOptions
 from profrepair.engine.config.patterns import Exclusions, Patterns
+from profrepair.engine.config.thresholds import CompareOptions, PathThresholds, Thresholds
 from profrepair.formats.textio.lines import whole_file
 
 if TYPE_CHECKING:
@@ -101,6 +102,28 @@ def _path_options(settings: "PathSettings", folder: str, given: Mapping[str, Any
         expect_ranks=None if "expect_ranks" in given else settings.expect_ranks,
         expect_gpu=None if "expect_gpu" in given else settings.expect_gpu,
     )
+
+
+def compare_options_from(arguments: Mapping[str, Any], settings_path: str | None) -> CompareOptions:
+    """As `options_from`, for what only `compare` takes."""
+    given = {name: arguments[name] for name in ("max_slowdown", "min_change") if arguments[name] is not None}
+    thresholds = Thresholds(**given, ignore_names=strings(arguments["ignore_names"] or ()))
+    options = CompareOptions(thresholds=thresholds, metric=arguments["metric"], scaling=arguments["scaling"])
+    if settings_path is None:
+        return options
+    settings, folder = _read(settings_path), paths.parent(settings_path)
+    stored = {"max_slowdown": settings.max_slowdown, "min_change": settings.min_change}
+    by_path = (
+        PathThresholds(
+            paths=Patterns(each.paths, folder),
+            max_slowdown=None if "max_slowdown" in given else each.max_slowdown,
+            min_change=None if "min_change" in given else each.min_change,
+            ignore_names=tuple(each.ignore_names),
+        )
+        for each in settings.by_path
+    )
+    thresholds = Thresholds(**(stored | given), ignore_names=(*settings.ignore_names, *thresholds.ignore_names))
+    return replace(options, thresholds=thresholds, by_path=tuple(by_path))
 
 
 def _read(path: str) -> "Settings":

@@ -11,6 +11,7 @@ from profrepair.core.findings import Severity, Viewer
 from profrepair.core.text import listed
 from profrepair.engine.config.patterns import Patterns
 from profrepair.engine.config.rulebook import FORMAT_NAMES, RULES, format_named, rule_named, suggestion
+from profrepair.engine.config.thresholds import DEFAULT_MAX_SLOWDOWN, DEFAULT_MIN_CHANGE
 
 FORMAT_VERSION = 1
 
@@ -30,6 +31,7 @@ RuleName = Annotated[str, _accepted_by(rule_named), WithJsonSchema({"enum": sort
 FormatName = Annotated[str, _accepted_by(format_named), WithJsonSchema({"enum": sorted(FORMAT_NAMES)})]
 Pattern = Annotated[str, _accepted_by(lambda line: Patterns([line]))]
 Ranks = Annotated[int, Field(ge=1)]
+Percent = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 
 
 class _Table(BaseModel):
@@ -55,6 +57,12 @@ class PathSettings(_Table):
     """How many ranks each run here must have."""
     expect_gpu: bool | None = None
     """Whether each job here must have GPU data."""
+    max_slowdown: Percent | None = None
+    """For compare: by how many percent a row may grow here."""
+    min_change: Percent | None = None
+    """For compare: the least growth that counts here, in percent of the baseline's total."""
+    ignore_names: list[str] = Field(default_factory=list)
+    """For compare: leave these routines and kernels out here too."""
 
 
 class Settings(_Table):
@@ -84,6 +92,12 @@ class Settings(_Table):
     """Warn where one profile of a job gives a kernel this many times the time that another gives it."""
     kernel_error_ratio: float = Field(10, gt=1)
     """It is an error where a profile gives a kernel this many times the time that an ACC_TIME report gives it."""
+    max_slowdown: Percent = DEFAULT_MAX_SLOWDOWN
+    """For compare: by how many percent a row may grow."""
+    min_change: Percent = DEFAULT_MIN_CHANGE
+    """For compare: the least growth that counts, in percent of the baseline's total."""
+    ignore_names: list[str] = Field(default_factory=list)
+    """For compare: leave these routines and kernels out. In a name, * stands for any text."""
     by_path: list[PathSettings] = Field(default_factory=list)
     """Settings for some paths only. Where several tables match, a later one wins."""
 

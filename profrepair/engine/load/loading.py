@@ -1,5 +1,6 @@
 """`load`: read profiles into the model, as far as they are whole."""
 
+import os
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TYPE_CHECKING
@@ -10,6 +11,7 @@ from profrepair.core.findings import NOT_CHECKED_NAME, Finding, Severity
 from profrepair.core.results import Problem
 from profrepair.core.text import listed
 from profrepair.engine.check import runs
+from profrepair.engine.check.acceptances import Acceptances
 from profrepair.engine.check.checking import scan_inputs
 from profrepair.engine.check.runs import CheckedRun
 from profrepair.engine.config.options import Options
@@ -30,21 +32,32 @@ if TYPE_CHECKING:
 class LoadedInputs:
     """Everything under one path, read and ready to be built into models."""
 
-    def __init__(self, path: str, options: Options, goes_on: bool = False) -> None:
-        """With `goes_on`, a file that cannot be read is an error only where nothing else could be."""
+    def __init__(self, path: str, options: Options, goes_on: bool = False, may_be_empty: bool = False) -> None:
+        """With `goes_on`, a file that cannot be read is an error only where nothing else could be.
+
+        With `may_be_empty`, a folder is no error even then, and the caller reads the report's problems.
+        """
         self._builders = Builders(ProfileBuilder)
         reader = InputReader(sources=Sources(options.source), builder_for=self._builders.for_file)
         self._scan = scan_inputs([path], options, reader, read=partial(read_inputs, self._builders, options))
         self.runs = self._scan.checked_runs()
         self.report = self._scan.report(self.runs, needs_profile=False)
         self.unreadable_newer = [] if goes_on else self._set_aside_problems_of_newer_formats()
-        if self.report.problems and not (goes_on and self.runs):
+        if self.report.problems and not (goes_on and self.runs) and not (may_be_empty and os.path.isdir(path)):
             causes = [f"{problem.path}: {problem.message}" for problem in self.report.problems[:3]]
             if not self.runs:
                 causes += [f"{finding.path}: {finding.message}" for finding in self.report.findings[:3]]
             raise ProfrepairError("; ".join(causes))
         self.path = self._scan.inventory.roots[0]
+        self.is_folder = self.path in self._scan.inventory.walked
+        """True for an archive too."""
         self._run_paths = {each.run.key.path for each in self.runs}
+        self._acceptances = Acceptances(self._scan.read_results, options)
+
+    def accepted_rank_count(self, checked: CheckedRun) -> int | None:
+        """The number of ranks that the run should have, where it was accepted that it has fewer."""
+        counts = (loss.expected_ranks for _, losses in self._acceptances.of_run(checked.run) for loss in losses)
+        return max(filter(None, counts), default=None)
 
     def _set_aside_problems_of_newer_formats(self) -> list[str]:
         """An earlier release passed over such a file, so it must not stop the loading of an older format."""

@@ -2,6 +2,7 @@
 
 import codecs
 import os
+import re
 from typing import TYPE_CHECKING
 
 from profrepair.core import limits
@@ -13,6 +14,8 @@ if TYPE_CHECKING:
     from profrepair.model import Profile
 
 VERSION = 2
+# As `convert` writes it, or with its keys sorted.
+_START = re.compile(rb'\s*\{\s*"(?:schema_version": ?\d+,\s*"path"|(?:call_path_limit|companion)":)')
 
 
 def read_saved(path: str, format: str | None = None) -> "Profile | None":
@@ -48,6 +51,15 @@ def read_saved(path: str, format: str | None = None) -> "Profile | None":
     if format not in (None, "json", profile.format, profile.layout):
         raise ProfrepairError(f"{path}: it holds no {format} profile, but {profile.format}")
     return profile
+
+
+def is_saved(path: str) -> bool:
+    """Does a file begin as a saved profile does? This is for a walk, which must not parse every JSON file."""
+    if not os.path.isfile(path) or not os.access(path, os.R_OK):
+        return False
+    with open(path, "rb") as file:
+        head = file.read(HEAD_BYTES).removeprefix(codecs.BOM_UTF8)
+    return _START.match(head) is not None
 
 
 def _content(path: str) -> bytes | None:

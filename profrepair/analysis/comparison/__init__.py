@@ -1,0 +1,1 @@
+"""Compares a new run with its baselines. docs/compare.md states the rules."""

@@ -1,0 +1,86 @@
+"""What a reader must know beside the figures."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from profrepair.analysis.comparison.runs import ComparedRun
+from profrepair.core.comparison import Change
+from profrepair.core.paths import base_name
+from profrepair.core.text import listed, plural, shorten
+from profrepair.engine.load.soundness import JudgedRun
+from profrepair.model import Profile
+
+# What profilers write where they do not know the model.
+_NO_MODEL = re.compile(
+    r"(?i)(?:|nvidia|radeon|unknown device|(?:\S*gpu|cuda device|opencl device)[ :]?\d*|\S*/device:.*)"
+)
+_LONGEST_NAME = 60
+
+
+def names_of(rows: Sequence[Change] | Sequence[str]) -> str:
+    return listed((shorten(row if isinstance(row, str) else row.name, _LONGEST_NAME) for row in rows), 4)
+
+
+def differences(runs: Sequence[ComparedRun]) -> Iterator[str]:
+    """`runs` has the new run first."""
+    for subject, read in (("device", _devices), ("processor", _processors), ("executable", _executables)):
+        new, *baselines = (read(run.profile) for run in runs)
+        if new and (others := {name for each in baselines if each and not _are_alike(new, each) for name in each}):
+            yield f"the {subject} differs: {listed(sorted(new), 3)}, and {listed(sorted(others), 3)} in the baseline"
+
+
+def _are_alike(one: set[str], other: set[str]) -> bool:
+    def plain(names: set[str]) -> set[str]:
+        # nvprof puts a device's number after its name.
+        return {re.sub(r"^nvidia | \(\d+\)$", "", name.lower()) for name in names}
+
+    return plain(one) == plain(other)
+
+
+def _devices(profile: Profile) -> set[str]:
+    return {each.device for each in profile.threads if each.device and not _NO_MODEL.fullmatch(each.device)}
+
+
+def _processors(profile: Profile) -> set[str]:
+    return _recorded(profile, "CPU Type")
+
+
+def _executables(profile: Profile) -> set[str]:
+    named = _recorded(profile, "Executable", "executable", "program")
+    commands = (command.strip().partition(" ")[0] for command in _recorded(profile, "Command", "command"))
+    return set(map(base_name, named or commands))
+
+
+def _recorded(profile: Profile, *keys: str) -> set[str]:
+    places = (profile.metadata, *(thread.metadata for thread in profile.threads))
+    return {metadata[key] for metadata in places for key in keys if metadata.get(key)}
+
+
+def on_ranks_left_out(runs: Sequence[JudgedRun], left_out: dict[int, JudgedRun]) -> Iterator[str]:
+    for run in (run for run in runs if run.has_accepted_loss):
+        if ranks := [str(rank) for rank, lossy in left_out.items() if lossy is run]:
+            which = f"rank {ranks[0]} is" if len(ranks) == 1 else f"ranks {listed(ranks)} are"
+            yield f"{which} left out of every run, because {run.path} lost data there and that was accepted"
+        elif not left_out:
+            yield f"{run.path} lost data, which was accepted. No rank is known to be damaged, so none is left out"
+
+
+def on_rows(changes: Sequence[Change], totals: Sequence[Change]) -> Iterator[str]:
+    if ambiguous := [row for row in changes if row.is_ambiguous]:
+        yield (
+            f"ambiguous: the names under {names_of(ambiguous)} cannot be matched one to one, "
+            f"so {'their sum is' if len(ambiguous) == 1 else 'their sums are'} compared"
+        )
+    if noisy := [row for row in (*totals, *changes) if row.is_noisy and row.verdict == "same"]:
+        widest = max((row.baseline_highest or 0) / (row.baseline_lowest or float("nan")) for row in noisy)
+        by = f", by up to {widest - 1:.0%}" if widest == widest else ""
+        yield f"the baselines are too noisy to decide on {names_of(noisy)}: they differ among themselves{by}"
+    for total in (total for total in totals if total.verdict == "same" and "less-balanced" in total.causes):
+        growth = (total.new_maximum or 0) / (total.baseline_maximum or 1) - 1
+        yield f"the {total.name} is less balanced: its maximum grew by {growth:.0%}, although its sum did not"
+
+
+def on_unshared_kernels(names: Sequence[str], runs: Sequence[ComparedRun]) -> str:
+    formats = listed(dict.fromkeys(run.profile.format for run in runs))
+    rest = f"; left out: {plural(len(names), 'kernel')}, {names_of(names)}" if names else ""
+    return f"the formats differ ({formats}), so only the kernels that both hold are compared{rest}"

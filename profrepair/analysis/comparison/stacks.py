@@ -1,0 +1,89 @@
+"""The call paths of the runs, side by side."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from profrepair.analysis.comparison.profiles import ProfileComparison
+from profrepair.analysis.comparison.runs import ComparedRun
+from profrepair.analysis.stacks import GAP, Stacks, describe_gap
+from profrepair.model import Kind, Role, Side
+from profrepair.model.totals import Floats
+from profrepair.names.matching import Name, match_names
+
+SMALLER = "[smaller stacks]"
+
+Path = tuple[int, ...]
+
+
+class ComparedStacks(NamedTuple):
+    side: Side
+    frames: list[str]
+    stacks: list[Path]
+    """Indexes into `frames`, the outermost first."""
+    new: list[float]
+    """The self value of each stack."""
+    baseline: list[float]
+    note: str
+
+
+def compared_stacks(result: ProfileComparison, most: int) -> Iterator[ComparedStacks]:
+    """One for each side on which every run has call paths. Past the `most` largest, stacks are cut short."""
+    profiles = [run.profile for run in result.runs]
+    if result.runs[0].kernels_only or not all(
+        any(each.kind is Kind.CALLPATH for each in own.symbols) for own in profiles
+    ):
+        return
+    for side, metrics in result.metrics.items():
+        stacks = [Stacks(profile, of_samples=side is Side.SAMPLES) for profile in profiles]
+        if not all(each.has_callpaths for each in stacks):
+            continue
+        sums = [_sums(*each, side) for each in zip(result.runs, stacks, metrics, strict=True)]
+        frames, values = _matched(stacks, sums)
+        # With more ranks, the time of each is what can be compared.
+        scale = (result.size.new, result.size.baseline) if result.size else (1, 1)
+        both = {path: np.array([own[0], np.median(own[1:])]) / scale for path, own in values.items()}
+        if both := _folded(both, most, len(frames)):
+            new, baseline = np.array(list(both.values())).T.tolist()
+            note = describe_gap(profiles[0]) if GAP in frames else ""
+            yield ComparedStacks(side, [*frames, SMALLER], list(both), new, baseline, note)
+
+
+def _sums(run: ComparedRun, stacks: Stacks, metric: int, side: Side) -> dict[Path, float]:
+    symbols = run.profile.symbols
+    sums = np.zeros(2 * len(symbols))
+    for thread in run.profile.threads:
+        if side is Side.SAMPLES or (side is Side.DEVICE) is (thread.device is not None):
+            found = stacks.of(thread)
+            np.add.at(sums, found.stacks, np.maximum(found.values[:, metric], 0))
+    by_path: dict[Path, float] = defaultdict(float)
+    for key in np.flatnonzero(sums).tolist():
+        if symbols[stacks.symbol_of(key)].role is not Role.IDLE:
+            by_path[stacks.frames_of(key)] += sums[key]
+    return by_path
+
+
+def _matched(stacks: list[Stacks], sums: list[dict[Path, float]]) -> tuple[list[str], dict[Path, list[float]]]:
+    """The frames that the runs share, and each path's value in every run."""
+    used = [sorted({frame for path in own for frame in path}) for own in sums]
+    frames = [[own.frames[at] for at in indexes] for own, indexes in zip(stacks, used, strict=True)]
+    matches = match_names([[Name(frame.name, "", frame.file, frame.line) for frame in own] for own in frames])
+    values: dict[Path, list[float]] = defaultdict(lambda: [0.0] * len(sums))
+    for run, own in enumerate(sums):
+        shared = {used[run][index]: at for at, match in enumerate(matches) for index in match.members[run]}
+        for path, value in own.items():
+            values[tuple(shared[frame] for frame in path)][run] += value
+    return [match.title for match in matches], values
+
+
+def _folded(values: dict[Path, Floats], most: int, smaller: int) -> dict[Path, Floats]:
+    """A small stack ends where it leaves the large ones, so that no frame that is drawn loses time."""
+    ranked = sorted(values, key=lambda path: -values[path].max())
+    drawn = {path[:depth] for path in ranked[:most] for depth in range(len(path) + 1)}
+    folded: dict[Path, Floats] = defaultdict(lambda: np.zeros(2))
+    for path in ranked:
+        depth = next(depth for depth in range(len(path), -1, -1) if path[:depth] in drawn)
+        folded[path if depth == len(path) else (*path[:depth], smaller)] += values[path]
+    return folded

@@ -1,0 +1,1 @@
+"""A comparison for the terminal, for CI and as a page."""
