@@ -12,7 +12,7 @@ from tests.support import FIXTURES, rules_of, tree_of, writable_copy
 REASON = "the disk was full"
 SOURCES = [
     "cuda-log/constructed/key-value.log",
-    "cuda-log/constructed/counters.csv",
+    "cuda-log/constructed/nvvp.csv",
     "pgi/constructed/pgprof-13.10/pgprof.out",
     "pgi/constructed/text-lines/pgprof.out",
     "tau/recorded/merged/tauprofile.xml",
@@ -51,7 +51,9 @@ def test_a_loss_is_accepted_travels_is_undone_and_the_next_one_fails(source, tmp
     copies = [writable_copy(run, tmp_path / "copy"), shutil.make_archive(tmp_path / "packed", "zip", run)]
     assert profrepair.fix(copies[1], output=tmp_path / "out").ok
     assert [reasons(path) for path in (run, *copies, tmp_path / "out")] == [{REASON}] * 4
-    assert cut(source, copies[0], 0.45).exit_status == profrepair.check(copies[0]).exit_status == 1
+    # Nearly half of the CSV log is its header, and a cut there is only a warning.
+    other_share = 0.93 if source.endswith(".csv") else 0.45
+    assert cut(source, copies[0], other_share).exit_status == profrepair.check(copies[0]).exit_status == 1
     assert profrepair.undo(run).withdrawn
     assert (tree_of(run), profrepair.check(run).exit_status) == (before, 1)
 
