@@ -100,7 +100,7 @@ class EventSection(Section):
                 effect="ParaProf drops all user events, and pprof crashes.",
             )
         if present:
-            message = "pprof does not pass over aggregate rows, and may crash"
+            message = "pprof does not skip aggregate rows, and may crash"
             self._reading.flag(rules.NOT_FOR_PPROF, message, line=line.number, remedy="Use ParaProf.")
 
     def _pass_structure(self, line: Line, indent: int) -> bool:
@@ -239,7 +239,7 @@ class EventSection(Section):
             if present <= declared:
                 return
         if present > declared:
-            self._flag_surplus(events, count_site, count_line, "ParaProf drops the surplus without a word.")
+            self._flag_surplus(events, count_site, count_line, "ParaProf drops the surplus without a warning.")
         elif present < declared:
             self._reading.flag(
                 common_rules.WRONG_COUNT,

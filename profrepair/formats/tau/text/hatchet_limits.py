@@ -87,7 +87,7 @@ class HatchetCheck:
                 Edit(line.offset, line.end, wanted),
                 proof=_ROWS_STAY,
             )
-            self._flag("hatchet cannot tell the columns and the metric from this line", line.number, repair)
+            self._flag("hatchet cannot read the columns and the metric from this line", line.number, repair)
         return True
 
     def _root(self) -> _Timer | None:
@@ -120,7 +120,7 @@ class HatchetCheck:
                 root.rows.dropped(root.row),
                 proof=_ROWS_STAY,
             )
-            self._flag("hatchet takes the first row for the root, but this is it", line, repair)
+            self._flag("hatchet treats the first row as the root, but this row is the root", line, repair)
         elif not _WITH_WHOLE_NUMBERS.match(text):
             rounded = (
                 [float(round(value)) for value in root.values] if all(0 <= v < 1e30 for v in root.values) else None
@@ -153,7 +153,11 @@ class HatchetCheck:
             self._flag(
                 message,
                 None,
-                safe("rewrote callpaths, leading cut ones from the root through `...`", *edits, proof=_ROWS_STAY),
+                safe(
+                    "rewrote callpaths, and connected shortened ones to the root through `...`",
+                    *edits,
+                    proof=_ROWS_STAY,
+                ),
             )
         reached = {_essence(timer.steps[-1]) for timer in paths}
         unread = [

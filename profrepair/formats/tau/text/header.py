@@ -64,7 +64,7 @@ def read_header(cursor: Cursor, reading: Reading) -> Header | None:
     header = Header(int(match[2]), count_site, decode(metric), line_end_of(line.text))
     cursor.stops_at_another_write = True
     if SECOND_FIRST_LINE.search(tag):
-        message = "the first line breaks off, and that of another write follows it"
+        message = "the first line is cut short, and that of another write follows it"
         reading.flag(rules.LEFTOVER_TAIL, message, line=line.number, excerpt=line.text)
     elif _LATER_LINE.search(tag):
         message = "the first line runs into a later one, so the metric's name is not known"
@@ -162,7 +162,7 @@ def _join_heading(cursor: Cursor, line: Line, header: Header, reading: Reading) 
     header.width += has_squares
     words = HEADING.replace(b"Incl", b"Incl SumExclSqr") if has_squares else HEADING
     edit = Edit(line.offset, cursor.offset, words + b" # " + sound + header.line_end * text.endswith(b"\n"))
-    repair = safe("mended the metadata", edit, proof=_NO_ROW)
+    repair = safe("repaired the metadata", edit, proof=_NO_ROW)
     reading.flag(rules.BROKEN_METADATA, "the second line has a line break in it", line=line.number, repair=repair)
     return True
 
@@ -267,7 +267,7 @@ def _joined_lines(cursor: Cursor) -> bytes:
 def _flag_broken(line: Line, raw: bytes, edit: Edit, reading: Reading) -> None:
     is_closed = b"".join(raw.splitlines()).endswith(metadata.CLOSING)
     if not is_closed:
-        message = "the metadata breaks off"
+        message = "the metadata is cut short"
     elif b"\n" in raw or b"\r" in raw:
         message = "the metadata has a line break in it"
     else:
@@ -279,5 +279,5 @@ def _flag_broken(line: Line, raw: bytes, edit: Edit, reading: Reading) -> None:
         lost = "a part of the metadata was broken, and had to be dropped"
         repair = safe("kept the metadata's whole attributes", edit, lost=lost)
     else:
-        repair = safe("mended the metadata", edit, proof=_NO_ROW)
+        repair = safe("repaired the metadata", edit, proof=_NO_ROW)
     reading.flag(rules.BROKEN_METADATA, message, line=line.number, repair=repair)

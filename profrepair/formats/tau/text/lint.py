@@ -20,7 +20,7 @@ GARBLED_STRUCTURE = "a count or a heading was garbled, so the rows around it may
 _PIECE = re.compile(
     rb'="[^"]*"\s*$|"[-+\d.eE \t]*\d\s*$|</(?:name|value|attribute|metadata)>|etadata>|templated_functions'
 )
-_LOST_PIECE = "a piece of the profile stood on a line of its own, and had to be dropped"
+_LOST_PIECE = "a piece of the profile was on a line of its own, and had to be dropped"
 
 
 def may_be_a_piece(text: bytes, rows_end_in_numbers: bool = True) -> bool:
@@ -34,7 +34,7 @@ def flag_stray(line: Line, reading: Reading, effect: str = DROPS_THE_REST, is_pi
     """`is_piece` is for a caller that knows more than the line's own text shows."""
     edit = Edit(line.offset, line.end)
     if may_be_a_piece(line.text) if is_piece is None else is_piece:
-        message = "this line is no row, but may be a piece of the profile"
+        message = "this line is not a row, but may be a piece of the profile"
         repair = safe("removed pieces of broken lines", edit, lost=_LOST_PIECE)
     else:
         message, repair = stray_message(line), stray_removal(line)
@@ -51,7 +51,7 @@ def flag_stray(line: Line, reading: Reading, effect: str = DROPS_THE_REST, is_pi
 
 
 def stray_message(line: Line) -> str:
-    return "this line is no part of the profile" if line.text.strip() else "this line is blank"
+    return "this line is not part of the profile" if line.text.strip() else "this line is blank"
 
 
 def stray_removal(line: Line) -> Repair:
@@ -60,7 +60,7 @@ def stray_removal(line: Line) -> Repair:
 
 def without_stray_lines(removals: Iterable[Edit | PackedEdits]) -> Repair:
     proof = "no row begins or ends as this line does, and a broken row beside it leaves its own mark"
-    return safe("removed lines that are no part of the profile", *removals, proof=proof)
+    return safe("removed lines that are not part of the profile", *removals, proof=proof)
 
 
 def forget_repairs(reading: Reading) -> None:
@@ -85,7 +85,7 @@ def skip_hole(cursor: Cursor, reading: Reading, line_end: bytes, is_outside: boo
         if is_outside:
             repair = safe("removed NUL bytes", edit, proof="they stand outside the profile")
         else:
-            repair = safe("removed NUL bytes", edit, lost="NUL bytes stood in place of a part of the file")
+            repair = safe("removed NUL bytes", edit, lost="NUL bytes had replaced a part of the file")
         reading.flag(
             common_rules.NUL_BYTES,
             f"{plural(cursor.offset - start, 'NUL byte')} {'among the lines' if line else 'at the end of the file'}",

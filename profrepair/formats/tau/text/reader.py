@@ -165,7 +165,7 @@ def _note_stub(cursor: Cursor, reading: Reading, file_facts: FileFacts) -> None:
         cursor.pass_over(line.text)
     reading.forget()
     if has_rows and has_odd_line_ends:
-        message = "its lines end in CR or CR CR LF, so its first line cannot be told, and its rows are not read"
+        message = "its lines end in CR or CR CR LF, so its first line cannot be found, and its rows are not read"
         remedy = "Give it Unix line ends with `tr -s '\\r\\n' '\\n'`, or copy it again in binary mode."
         reading.flag(rules.MISSING_HEADING, message, line=1, effect="ParaProf or pprof fails on it.", remedy=remedy)
     elif has_rows:

@@ -170,7 +170,7 @@ class TextRun:
                     "it is compressed, and no viewer unpacks a text profile",
                     path=file.path,
                     severity=Severity.WARNING,
-                    effect="Viewers leave this thread out without a word.",
+                    effect="Viewers leave this thread out without a warning.",
                     remedy=container_rules.UNPACK_REMEDY,
                     breaks=list(Viewer),
                 )
@@ -245,7 +245,7 @@ class TextRun:
                 )
         shown = listed(map(paths.base_name, metric_folders), 3)
         for file, _ in self._folders.get(run.key.path, {}).values():
-            message = f"it stands beside {shown}, which ParaProf then ignores"
+            message = f"it is next to {shown}, which ParaProf then ignores"
             self._findings.flag(
                 rules.SHADOWED_METRICS, message, path=file.path, repair=set_aside(run, file, "shadowing")
             )
@@ -300,14 +300,14 @@ class TextRun:
             others += [paths.join(folder, name) for name in listing.files if name.startswith(f"{FINAL_PREFIX}.")]
         if others := sorted(paths.relative(path, self._run.key.path) for path in others if path not in own):
             remedy = "Move them out of the run's folder, or give the run's own files to `fix --output`."
-            message = f"hatchet also opens {listed(others, 3)}, and takes them for part of this run"
+            message = f"hatchet also opens {listed(others, 3)}, and reads them as part of this run"
             self._findings.flag(rules.NOT_FOR_HATCHET, message, remedy=remedy)
 
     def _fill(self, places: list[Place], are_lost: bool, folders: list[str] | None = None) -> Repair | None:
         if self._findings.viewer is not Viewer.PPROF or self._findings.has_flagged(rules.UNSET_NODE):
             return None
         if are_lost:
-            mark = Mark(MarkKind.LOST, "this thread's file was missing, and this empty one stands in for it")
+            mark = Mark(MarkKind.LOST, "this thread's file was missing, and this empty one is a placeholder")
         else:
             mark = Mark(MarkKind.ESTIMATED, "this empty profile fills a gap in the numbering, and lowers the means")
         operations = []

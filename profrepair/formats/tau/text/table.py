@@ -235,7 +235,7 @@ class Table:
         if line.end < first.end:
             edit = Edit(line.end, line.end, self.header.line_end)
             repair = safe("put a line end after rows", edit, proof="the row's GROUP is closed, and no byte goes")
-            self._flag(common_rules.UNREADABLE_ROW, "this line goes on after its row", first, repair)
+            self._flag(common_rules.UNREADABLE_ROW, "this line has more text after its row", first, repair)
             return True
         return self._skip_hole() if self.cursor.peek() else False
 
@@ -379,7 +379,7 @@ class Table:
 
 
 def _decimal_points(edits: Iterable[Edit | PackedEdits]) -> Repair:
-    return safe("wrote decimal points for commas", *edits, proof=_VALUES_STAY)
+    return safe("replaced decimal commas with points", *edits, proof=_VALUES_STAY)
 
 
 def _repairs_in_bulk(rows: TextRows, flaws: Flaws) -> dict[Rule, Repair]:

@@ -49,7 +49,7 @@ def flag_another_write(cursor: Cursor, reading: Reading) -> None:
     while line := cursor.peek():
         cursor.pass_over(line.text)
         parts += [line.text] * reading.repairing
-    lost = "another write to this file had to be taken off its end"
+    lost = "another write to this file had to be removed from its end"
     repair = _set_aside([Edit(first.offset, END_OF_FILE)], b"".join(parts), lost, reading)
     message = "a second profile begins here, so the file holds two writes"
     reading.flag(rules.LEFTOVER_TAIL, message, line=first.number, excerpt=first.text, repair=repair)
@@ -70,7 +70,7 @@ def _flag_stray(line: Line, reading: Reading, follows_aggregates: bool, is_unset
         )
         remedy = "Delete the line, unless two processes may have written to this file."
     elif follows_aggregates and line.text.strip() and not _PROMPT.match(line.text):
-        lost = "other text stood where the user events begin, so any that the run had are gone"
+        lost = "there was other text where the user events begin, so any that the run had are gone"
         repair = safe("removed text from the place of the user events", Edit(line.offset, line.end), lost=lost)
     effect = "ParaProf calls the file corrupt, and pprof stops at it." if follows_aggregates else "Viewers ignore it."
     reading.flag(
@@ -89,10 +89,10 @@ def _flag_stray(line: Line, reading: Reading, follows_aggregates: bool, is_unset
 def _flag_leftover(lines: list[Line], count: int, whole_rows: int, reading: Reading) -> None:
     removal = [Edit(line.offset, line.end) for line in lines]
     if whole_rows:
-        lost = f"{plural(whole_rows, 'row')} of another write to this file had to be taken off its end"
+        lost = f"{plural(whole_rows, 'row')} of another write to this file had to be removed from its end"
         repair = _set_aside(removal, b"".join(line.text for line in lines), lost, reading)
     else:
-        lost = "a piece of another write stood at the end of the file, and the rest of that write is gone"
+        lost = "a piece of another write was at the end of the file, and the rest of that write is gone"
         repair = safe("removed the end of another write", *removal, lost=lost)
     message = f"the profile is followed by {plural(count, 'line')} of another write"
     reading.flag(rules.LEFTOVER_TAIL, message, line=lines[0].number, excerpt=lines[0].text, repair=repair)

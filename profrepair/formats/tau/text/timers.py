@@ -74,7 +74,7 @@ class TimerSection(Section):
                 f"kept the {plural(timers.whole, 'whole timer')}, and closed the file", *operations, lost=lost
             )
         else:
-            repair = unsafe("made a profile with no timers of a file with no whole row", *operations, lost=lost)
+            repair = unsafe("replaced a file that had no whole row with a placeholder", *operations, lost=lost)
         effect = "pprof never returns, and ParaProf shows the thread with no data." if header.cut else CUT_EFFECT
         self._flag_cut(f"the file ends {where}", timers.partial, repair, effect)
 
