@@ -118,6 +118,7 @@ def test_output_repairs_a_packed_database_and_keeps_a_private_one_private(tmp_pa
 @pytest.mark.parametrize("size", [64, 512, 4096])
 def test_a_hole_is_found_in_a_table_that_is_too_large_for_sqlites_own_check(tmp_path, monkeypatch, size):
     monkeypatch.setattr(contents, "_MOST_ROWS_CHECKED_TWICE", 10)
+    monkeypatch.setattr("profrepair.formats.nsight.database.sums._MOST_CALLS_ON_ONE_CORE", 10)
     data = (CONSTRUCTED / "second.sqlite").read_bytes()
     for start in range(9 * 4096, 16 * 4096, 1500):
         damaged = data[:start] + bytes(size) + data[start + size :]

@@ -296,3 +296,12 @@ def test_sums_in_sql_equal_the_sums_of_the_single_events(tmp_path, monkeypatch):
     for limit in ("MOST_HOST_EVENTS", "MOST_DEVICE_EVENTS"):
         monkeypatch.setattr(contents, limit, 0)
     assert [sorted(map(repr, load(path).rows())) for path in paths] == expected
+
+
+def test_calls_that_are_summed_on_a_second_core_give_the_same(monkeypatch):
+    path = RECORDED / "quit-early" / "report.sqlite"
+    expected = load(path)
+    monkeypatch.setattr(contents, "MOST_HOST_EVENTS", 10)
+    monkeypatch.setattr("profrepair.formats.nsight.database.sums._MOST_CALLS_ON_ONE_CORE", 10)
+    profile = load(path)
+    assert (sums(profile, "routine"), profile.findings) == (sums(expected, "routine"), expected.findings)

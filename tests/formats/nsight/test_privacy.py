@@ -20,6 +20,7 @@ HIDE_IN_EXPORT = f"""
     UPDATE META_DATA_EXPORT SET value = '{SECRET}' WHERE name LIKE '%USER' OR name LIKE '%HOST' OR name LIKE '%PATH%';
     UPDATE DIAGNOSTIC_EVENT SET text = text || ' TOKEN={SECRET}';
     UPDATE PROCESSES SET name = '{SECRET}' WHERE name <> './decay';
+    UPDATE PROCESSES SET name = '/home/{SECRET}/decay' WHERE name = './decay';
     UPDATE {KERNELS} SET demangledName = (SELECT id FROM StringIds WHERE instr(value, 'HOME=')) WHERE rowid = 1;
 """
 

@@ -29,8 +29,9 @@ def quoted(name: str) -> str:
 class Database:
     """Its plain tables and their stored columns. Views, virtual tables and computed columns count as absent."""
 
-    def __init__(self, connection: sqlite3.Connection) -> None:
-        self.connection = connection
+    def __init__(self, connection: sqlite3.Connection, path: str | None = None) -> None:
+        self.connection, self.path = connection, path
+        """The path lets another thread open it too."""
         connection.text_factory = decode
         connection.set_authorizer(_outside_views_and_triggers)
         for setting in ("trusted_schema = OFF", "ignore_check_constraints = ON", "cell_size_check = ON"):

@@ -30,7 +30,8 @@ class Contents:
         for is_on_device, most in ((True, MOST_DEVICE_EVENTS), (False, MOST_HOST_EVENTS)):
             side = [each for each in sums if each.activity.is_on_device == is_on_device]
             for each in side:
-                sum_up(database, each, keeps_events and sum(each.rows for each in side) <= most)
+                each.keeps_events = keeps_events and sum(each.rows for each in side) <= most
+        sum_up(database, sums)
         is_whole = not (is_partial or schema.stopped_early or schema.selection)
         return cls(schema, sums, match_launches(database, sums) if is_whole else Launched())
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from functools import partial
+from pathlib import PureWindowsPath
 
 from profrepair.core.meaning import Kind
 from profrepair.formats.nsight import calls
@@ -42,7 +43,8 @@ def schema_of(database: Database) -> Schema:
         device_name=_device_names(database),
         pid_of=lambda process: process & _ID_MASK if process > 0 else None,
         programs={
-            process >> _ID_BITS: name
+            # Its folder would give away the values of HOME and PWD.
+            process >> _ID_BITS: PureWindowsPath(name).name
             for process, name in database.select("PROCESSES", "globalPid", "name")
             if isinstance(process, int) and isinstance(name, str)
         },

@@ -91,7 +91,7 @@ def read_temporary_export(path: str, reading: Reading, summary: Summary, is_part
     """Read what nsys has made of a report as the report's own events. Says whether there were any tables."""
     with contextlib.closing(connect_read_only(path)) as connection:
         try:
-            database = Database(connection)
+            database = Database(connection, path)
             if layout_of_tables(database.tables) == EXPORT:
                 _read_contents(database, EXPORT, reading, summary, is_partial or bool(reading.marks))
         except SQLITE_ERRORS as error:
@@ -102,7 +102,7 @@ def read_temporary_export(path: str, reading: Reading, summary: Summary, is_part
 def _read_if_sound(path: str, layout: str, reading: Reading, summary: Summary) -> bool:
     with contextlib.closing(connect_read_only(path)) as connection:
         try:
-            database = Database(connection)
+            database = Database(connection, path)
             marks = marks_in(database)
             try:
                 contents = Contents.of(database, layout, bool(marks), keeps_events=reading.builder is not None)

@@ -1,19 +1,23 @@
 """Sums up a table, in pieces, so that memory stays flat."""
 
+import contextlib
 import re
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from profrepair.formats.nsight import calls
 from profrepair.formats.nsight.database.activities import Activity, integer
-from profrepair.formats.nsight.database.connection import Database
+from profrepair.formats.nsight.database.connection import Database, connect_read_only
 
 Key = tuple[int, ...]
 """A process, a device or a thread, and the numbers that make up a name."""
 
+_MOST_CALLS_ON_ONE_CORE = 100_000
 _PART_OF_COLUMN = re.compile(r"(\w+) (?:>>|&) \w+")
 
 
@@ -32,6 +36,7 @@ class Sums:
     activity: Activity
     rows: int
     """Those of the whole table."""
+    keeps_events: bool = False
     by_key: dict[Key, list[float]] = field(default_factory=dict)
     """The number of events, and their nanoseconds."""
     names: dict[Key, str] = field(default_factory=dict)
@@ -54,12 +59,31 @@ class Sums:
         sums[1] += nanoseconds
 
 
-def sum_up(database: Database, sums: Sums, keeps_events: bool) -> None:
-    activity = sums.activity
-    (_fetch if keeps_events else _group)(database, sums)
-    sums.names = {key: activity.name(*key[2:]) for key in sums.by_key}
-    if sums.rows != sums.events:
-        sums.untimed = database.value(f"SELECT count(*) FROM {activity.table} WHERE {activity.where}") - sums.events
+def sum_up(database: Database, tables: Sequence[Sums]) -> None:
+    """A large table of calls is summed on a second core, because SQLite works without Python's lock."""
+    with ThreadPoolExecutor(1) as pool:
+        started = []
+        for sums in sorted(tables, key=lambda sums: not _is_large_table_of_calls(sums)):
+            if database.path and _is_large_table_of_calls(sums):
+                started.append(pool.submit(_group_with_own_connection, database.path, sums))
+            else:
+                (_fetch if sums.keeps_events else _group)(database, sums)
+        for each in started:
+            each.result()
+    for sums in tables:
+        activity = sums.activity
+        sums.names = {key: activity.name(*key[2:]) for key in sums.by_key}
+        if sums.rows != sums.events:
+            sums.untimed = database.value(f"SELECT count(*) FROM {activity.table} WHERE {activity.where}") - sums.events
+
+
+def _is_large_table_of_calls(sums: Sums) -> bool:
+    return sums.activity.group == calls.API and sums.rows > _MOST_CALLS_ON_ONE_CORE and not sums.keeps_events
+
+
+def _group_with_own_connection(path: str, sums: Sums) -> None:
+    with contextlib.closing(connect_read_only(path)) as connection:
+        _group(Database(connection), sums)
 
 
 def _pieces(
