@@ -37,7 +37,7 @@ class Cubex(FileFormat):
             return is_named_so and b"\0ustar" in head and b"CUBEX." in head
         first = _first_file(head)
         if not _is_member_name(first):
-            return False
+            return is_named_so and _has_a_later_member(head)
         if _VALUES_NAME.match(first):
             return is_named_so or first.startswith((b"CUBEX.", b"ZCUBEX."), _BLOCK_BYTES)
         return is_named_so or _SIGNATURE.search(head) is not None
@@ -74,6 +74,17 @@ class Cubex(FileFormat):
 
 def _is_member_name(header: bytes) -> bool:
     return bool(_VALUES_NAME.match(header) or _OTHER_NAME.match(header))
+
+
+def _has_a_later_member(head: bytes) -> bool:
+    """Another file may come first, such as the `._` files of macOS. A tar file with a `.cubex` in it is an archive."""
+    for magic in re.finditer(rb"ustar", head[257:]):
+        name = head[magic.start() :][:100]
+        if _is_member_name(name):
+            return True
+        if _SUFFIX.encode() in name:
+            break
+    return False
 
 
 def _is_start_of_a_name(head: bytes) -> bool:

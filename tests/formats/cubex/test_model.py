@@ -171,6 +171,8 @@ def zipped(content):
     [
         ("pax.cubex", packed_again(tarfile.PAX_FORMAT, "")),
         ("gnu.cubex", packed_again(tarfile.GNU_FORMAT, "./")),
+        ("macos.cubex", archive({"._1.data": b"\0\5\26\7", **HEAT})),
+        ("nested.cubex", archive({"run/profile.cubex": WHOLE})),
         ("profile.cubex.gz", gzip.compress(WHOLE)),
         ("profile.cubex.xz", lzma.compress(WHOLE)),
         ("job.tar.gz", gzip.compress(archive({"scorep_heat_sum/profile.cubex": WHOLE}))),

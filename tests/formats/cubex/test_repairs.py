@@ -90,6 +90,12 @@ def test_a_lost_row_is_unknown_and_so_is_the_own_time_of_its_caller(is_repaired,
     assert all(thread.lost_rows for thread in profile.threads)
 
 
+def test_a_member_with_a_damaged_name_may_become_the_first(saved):
+    others = {name.replace("3.data", "3.d"): content for name, content in HEAT.items() if name != "1.data"}
+    report = profrepair.fix(saved(archive(others)), unsafe=True)
+    assert (report.problems, rules_of(report)) == ((), {"data-lost"})
+
+
 def test_a_mark_names_the_metric(saved):
     [finding] = profrepair.fix(saved(DAMAGED["wrong-count/cubex-short-data"][0])).findings
     assert finding.message == "the metric time (id 1) lost 2 of its 11 rows"
