@@ -37,16 +37,20 @@ class ReportChecks:
     def finish(self) -> None:
         report, flag = self._report, self._findings.flag
         for stray in report.misplaced:
-            message = "this line is broken, or lacks the line that it belongs under"
+            message = "this line is damaged, or the line that it belongs to is missing"
             flag(rules.LOST_LINES, message, line=stray.number, excerpt=stray.text)
         if self._cut or report.ends_mid_line or report.ends_in_heading or not report.routines:
             self._flag_cut()
         elif report.ends_in_bare_number:
             message = "the report's last number has no line end after it, and may lack digits"
-            flag(MAYBE_CUT, message, line=report.cut_at, effect="The number is taken as it stands.")
+            flag(MAYBE_CUT, message, line=report.cut_at, effect="The number is read as it is.")
         if self._unfinished:
             line, name = self._unfinished
-            flag(rules.UNFINISHED_KERNEL, f"the program died before {name} was timed: its zeros are false", line=line)
+            flag(
+                rules.UNFINISHED_KERNEL,
+                f"the program died before {name} was timed: its zeros are not measurements",
+                line=line,
+            )
         elif report.failure_at:
             flag(rules.UNFINISHED_KERNEL, "the report was printed as the program died", line=report.at)
         if self._untimed:
@@ -75,7 +79,7 @@ class ReportChecks:
         cause = self._cut or ("its last line is not whole" if self._report.ends_mid_line else "no routine follows")
         self._findings.flag(
             CUT_SHORT,
-            f"the ACC_TIME report breaks off: {cause}",
+            f"the ACC_TIME report is cut short: {cause}",
             line=self._report.cut_at or self._report.at,
             effect="The times of the routines that came later are missing.",
         )

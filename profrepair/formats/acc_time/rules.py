@@ -7,10 +7,10 @@ NO_DEVICE_TIME = Rule(
     severity=Severity.WARNING,
     summary="An ACC_TIME report gives kernels no device time",
     explanation="The runtime gets device times from CUPTI. Where it cannot load that library, or the user may not "
-    "profile the GPU, it prints the report all the same, with only the host's elapsed time for each kernel. The "
+    "profile the GPU, it still prints the report, with only the host's elapsed time for each kernel. The "
     "elapsed time of a kernel that is not asynchronous is an upper bound of its device time.",
     effect="Each routine's time(us) leaves these out, so a busy routine can show 0.",
-    remedy="Add CUDA's extras/CUPTI/lib64 to LD_LIBRARY_PATH, and see that you are permitted to profile the GPU.",
+    remedy="Add CUDA's extras/CUPTI/lib64 to LD_LIBRARY_PATH, and check that you have permission to profile the GPU.",
     symptom=Symptom("timing", "has kernels without device time", "have kernels without device time"),
 )
 UNFINISHED_KERNEL = Rule(
@@ -18,10 +18,10 @@ UNFINISHED_KERNEL = Rule(
     severity=Severity.WARNING,
     summary="An ACC_TIME report was printed while the program died",
     explanation="A kernel has zeros for its device time and no elapsed time, or `Failing in Thread` follows the "
-    "report. The runtime prints its report on the way out of a fatal error too. The zeros are not measurements, "
+    "report. The runtime prints its report after a fatal error too. The zeros are not measurements, "
     "so they are loaded as missing values.",
     effect="The report covers only the run up to the fault.",
-    remedy="Mend the fault, and profile again. compute-sanitizer finds the access that caused it.",
+    remedy="Fix the fault, and profile again. compute-sanitizer finds the access that caused it.",
     symptom=Symptom("fault", "was printed by a dying program", "were printed by a dying program"),
 )
 LOST_LINES = Rule(
@@ -29,9 +29,9 @@ LOST_LINES = Rule(
     severity=Severity.ERROR,
     summary="Lines of an ACC_TIME report are missing or out of place",
     explanation="A routine's time(us) is the exact sum of the device times under it, and each line has its place "
-    "in a fixed order. Where that fails, the report was shortened by hand, or other output broke into it, or "
+    "in a fixed order. Where that fails, the report was shortened by hand, or other output was mixed into it, or "
     "several ranks wrote to one log at once.",
-    effect="Times are missing, or stand under the wrong routine.",
+    effect="Times are missing, or are under the wrong routine.",
     remedy="Go back to the original log. With MPI, label the lines (srun --label, mpirun --tag-output) or give each "
     "rank its own file.",
     means_lost_data=True,

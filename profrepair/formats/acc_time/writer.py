@@ -140,7 +140,9 @@ class _Records:
             return Timing(int(total), int(total), int(total), int(total))
         columns = {**launches.columns, DEVICE_TIME: launches.duration} if launches else {}
         if not launches or clock not in columns or (launches.symbol == index).sum() != count:
-            raise ProfrepairError(f"an ACC_TIME report needs the least and most time of {self._symbols[index].name}")
+            raise ProfrepairError(
+                f"an ACC_TIME report needs the minimum and maximum time of {self._symbols[index].name}"
+            )
         # Each launch is cut to microseconds first, or the total would not fit the extremes.
         times = [int(time) for time in columns[clock][launches.symbol == index]]
         return Timing(sum(times), max(times), min(times), sum(times) // count)

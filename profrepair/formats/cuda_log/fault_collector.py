@@ -17,7 +17,7 @@ _EFFECTS = {
     common_rules.STRAY_LINES.name: _REFUSED,
     common_rules.UNREADABLE_ROW.name: _REFUSED,
     common_rules.NUL_BYTES.name: _REFUSED,
-    common_rules.DECIMAL_COMMA.name: "In CSV, nvvp takes the decimals for the next column, without a word.",
+    common_rules.DECIMAL_COMMA.name: "In CSV, nvvp reads the decimals as the next column, without a warning.",
     common_rules.BYTE_ORDER_MARK.name: _REFUSED,
     common_rules.IMPOSSIBLE_VALUE.name: "Totals that include it are wrong. nvvp drops a row with a negative gputime.",
     common_rules.EMPTY_FILE.name: "There is nothing to show.",

@@ -27,11 +27,14 @@ _ONLY_SPELLING = "every name and value keeps its digits and letters"
 _NO_PART_OF_A_ROW = "the text cannot be part of a row, and the rows around it are whole"
 
 BLANK = Fault(
-    common_rules.STRAY_LINES, "a blank line stands in the log", "removed blank lines", proof="a blank line holds no row"
+    common_rules.STRAY_LINES,
+    "there is a blank line in the log",
+    "removed blank lines",
+    proof="a blank line holds no row",
 )
 STRAY = Fault(
     common_rules.STRAY_LINES,
-    "a line that is no part of the log stands in it",
+    "this line is not part of the log",
     "removed stray lines",
     proof=_NO_PART_OF_A_ROW,
 )
@@ -40,7 +43,7 @@ STRAY_TEXT = Fault(
 )
 MAYBE_ROW_PIECE = Fault(
     common_rules.STRAY_LINES,
-    "a line is no row, but may hold a piece of one",
+    "a line is not a row, but may hold a piece of one",
     "removed lines that may hold a piece of a row",
     doubt="a row may be missing or may lack its first characters, since a line that could be part of it was removed",
 )
@@ -53,9 +56,9 @@ BLANK_AT_THE_END = Fault(
 )
 BLANK_BEFORE_REPEATS = Fault(
     common_rules.STRAY_LINES,
-    "a blank line stands between two copies of the same rows",
+    "there is a blank line between two copies of the same rows",
     "removed the blank line",
-    doubt="rows may be counted twice, since the same rows stood before and after a blank line",
+    doubt="rows may be counted twice, since the same rows came before and after a blank line",
 )
 ROW_PIECE = Fault(
     common_rules.UNREADABLE_ROW,
@@ -78,16 +81,16 @@ MAYBE_SPLIT = Fault(
 )
 ODD_SPELLING = Fault(
     rules.PASTED_LOG,
-    "a row is written unlike the other lines, so it was edited or is made of parts of two rows",
-    "restored the form of single rows",
+    "a row has a different form from the other lines, so it was edited or is made of parts of two rows",
+    "gave single rows the usual form",
     Safety.UNSAFE,
-    doubt="a row may be made of parts of two rows, since it had another form than the rest",
+    doubt="a row may be made of parts of two rows, since it had a different form from the rest",
 )
 BYTE_ORDER_MARK = Fault(
     common_rules.BYTE_ORDER_MARK,
-    "a byte-order mark stands before the log",
+    "the log begins with a byte-order mark",
     "removed the byte-order mark",
-    proof="the mark stands before the line",
+    proof="the mark comes before the line",
 )
 DECIMAL_COMMA = Fault(
     common_rules.DECIMAL_COMMA, "times have a decimal comma", "wrote decimal points", proof=_ONLY_SPELLING
@@ -100,22 +103,28 @@ PASTED = Fault(
 )
 SPREADSHEET = Fault(
     rules.SAVED_BY_SPREADSHEET,
-    "the log is spelt as a spreadsheet saves it",
-    "restored the profiler's spelling",
+    "the log was saved by a spreadsheet",
+    "restored the profiler's own format",
     proof=_ONLY_SPELLING,
 )
 FUSED = Fault(
     rules.FUSED_ROWS,
     "a row runs into another on the same line",
-    "dropped what is not whole of fused rows",
+    "dropped the broken parts of rows that shared a line",
     Safety.UNSAFE,
-    "rows were fused",
+    "rows had run into each other",
 )
 CUT_ROW = Fault(
-    common_rules.CUT_SHORT, "the log breaks off in a row", "dropped the partial row", lost="the log was cut short"
+    common_rules.CUT_SHORT,
+    "the log ends in the middle of a row",
+    "dropped the partial row",
+    lost="the log was cut short",
 )
 CUT_HEADER = Fault(
-    common_rules.CUT_SHORT, "the log breaks off in its header", "closed the header", lost="the log was cut short"
+    common_rules.CUT_SHORT,
+    "the log ends in the middle of its header",
+    "closed the header",
+    lost="the log was cut short",
 )
 EMPTY = Fault(
     common_rules.EMPTY_FILE, "the file is empty", "wrote a log with no rows", Safety.UNSAFE, "the file was empty"
@@ -129,13 +138,13 @@ NO_LINE_END = Fault(
 )
 NUL_HOLE = Fault(
     common_rules.NUL_BYTES,
-    "NUL bytes stand in place of part of the log",
+    "NUL bytes have replaced part of the log",
     "removed NUL bytes and the rows that they broke",
-    lost="NUL bytes stood in place of rows",
+    lost="NUL bytes had replaced rows",
 )
 FEW_NULS = Fault(
     common_rules.NUL_BYTES,
-    "a few NUL bytes stand between lines",
+    "there are a few NUL bytes between lines",
     "removed NUL bytes",
     proof="no row is as short as the NUL bytes",
 )

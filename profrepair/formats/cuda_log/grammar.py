@@ -169,7 +169,7 @@ class Grammar:
         if self.separator == b"," and re.search(rb'(?:\A|,)"\d++,\d[\d.,]*+"(?:,|\Z)', text):
             return "a spreadsheet has put decimal commas or thousands separators into the row's numbers"
         if self.is_from_spreadsheet and re.search(rb"(?<![\d.])\d{1,3}(?:\.\d{3}){2}", text):
-            return "a spreadsheet has taken the decimal point for a thousands separator"
+            return "a spreadsheet has read the decimal point as a thousands separator"
         if re.fullmatch(rb'"[^" ]*+"[,;]*+', text) and self._patterns.csv_times.search(text):
             return "a spreadsheet has put the whole row into one cell"
         return None
@@ -219,7 +219,7 @@ class Grammar:
             other = row.text[start:end].strip()
             is_part_of_a_row = any(f"{key}=".encode().startswith(other) for key in (*LEADING, *self._keys))
             if self.in_other_text or is_part_of_a_row or re.search(rb"=\[|(?:\A|[ \d]) ?\]\Z| \]", other):
-                raise _BrokenRowError("the row has a broken pair")
+                raise _BrokenRowError("the row has a broken key/value pair")
             row.add_edit(faults.STRAY_TEXT, start, end)
 
     def _read_value(self, row: Row, key: str, after_bracket: int, at_bracket: int) -> None:

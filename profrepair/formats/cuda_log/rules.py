@@ -5,12 +5,12 @@ from profrepair.core.findings import Rule, Safety, Severity, Symptom, Viewer
 FUSED_ROWS = Rule(
     name="fused-rows",
     severity=Severity.ERROR,
-    summary="Parts of two rows stand on one line",
-    explanation="One row breaks off and another begins on the same line. Most likely several processes, such as MPI "
+    summary="Parts of two rows are on one line",
+    explanation="One row is cut short and another begins on the same line. Most likely several processes, such as MPI "
     "ranks, wrote to one log, so its other rows may be a mixture too. Nothing on the line counts as a measurement. "
     "The unsafe repair keeps each key/value row on it that is whole, drops the rest, and leaves the mark that "
     "`data-lost` reports.",
-    effect="nvvp refuses the whole file and names no line. A script that sums a column takes a wrong number.",
+    effect="nvvp refuses the whole file and names no line. A script that sums a column gets a wrong total.",
     remedy="Give each process its own log: put its rank or host name in COMPUTE_PROFILE_LOG.",
     fixes=(Safety.UNSAFE,),
     means_lost_data=True,
@@ -18,12 +18,11 @@ FUSED_ROWS = Rule(
 PASTED_LOG = Rule(
     name="pasted-log",
     severity=Severity.WARNING,
-    summary="A log carries the traces of a forum, a mail or an editor",
-    explanation="Lines are indented, quoted or numbered, header lines have lost their `#`, or a `>` stands inside "
-    "brackets. The values are read all the same. The repair gives the lines the form that the profiler writes. For "
-    "a log that stands in other text, this is a note. A paste changes many lines. Where only one or two rows under an "
-    "unchanged header differ, lost bytes may have joined parts of two rows, so the repair is unsafe and leaves a "
-    "warning.",
+    summary="A log was changed by pasting it into a forum, an email or an editor",
+    explanation="Lines are indented, quoted or numbered, header lines have lost their `#`, or there is a `>` inside "
+    "brackets. The values are still read. The repair gives the lines the form that the profiler writes. For a log "
+    "inside other text, this is a note. A paste changes many lines. Where only one or two rows under an unchanged "
+    "header differ, lost bytes may have joined parts of two rows, so the repair is unsafe and leaves a warning.",
     effect="nvvp refuses the file. Scripts that expect the profiler's own form miss the header or the values.",
     remedy="Use the original log, if there is one.",
     fixes=(Safety.SAFE, Safety.UNSAFE),
@@ -37,7 +36,7 @@ SPLIT_LOG_LINE = Rule(
     "safe where the break is in a key, among the three decimals or in a name that other rows have, or where other "
     "lines are wrapped too. A single break in a whole number or in an unknown name could also be the end of a "
     "program's output, so that repair is unsafe and leaves a warning.",
-    effect="nvvp refuses the whole file. A script takes a piece of a name or of a number for the whole.",
+    effect="nvvp refuses the whole file. A script reads only a piece of a name or of a number.",
     remedy="Use the original log, if there is one.",
     fixes=(Safety.SAFE, Safety.UNSAFE),
 )
@@ -46,7 +45,7 @@ SAVED_BY_SPREADSHEET = Rule(
     severity=Severity.WARNING,
     summary="A spreadsheet has rewritten a CSV log",
     explanation="Lines are padded with separators, cells are quoted, the separator is a semicolon or a tab, or times "
-    "have lost their trailing zeros. The repair restores the profiler's spelling; it cannot restore digits that were "
+    "have lost their trailing zeros. The repair restores the profiler's own format; it cannot restore digits that were "
     "rounded away. It is unsafe only where it would complete a last number that may be cut.",
     effect="Long numbers may have been rounded. nvvp shows the padding as part of the device's name.",
     remedy="Use the original log, if there is one.",
@@ -69,7 +68,7 @@ DROPPED_COLUMNS = Rule(
     severity=Severity.WARNING,
     summary="The profiler left out a column that was asked for",
     explanation="The driver ignores an option that it does not know, and a counter that does not fit into the run "
-    "with the others. It says so only in an `NV_Warning` line of the log. The rows are sound.",
+    "with the others. It says so only in an `NV_Warning` line of the log. The rows are correct.",
     effect="The column is absent.",
     remedy="Check the spelling in the file that COMPUTE_PROFILE_CONFIG names, or spread the counters over more runs.",
 )
@@ -78,7 +77,7 @@ PROFILER_WARNING = Rule(
     severity=Severity.NOTE,
     summary="The profiler wrote a warning into the log",
     explanation="An `NV_Warning` line that no other rule explains. The notice that the command-line profiler is "
-    "deprecated passes in silence.",
+    "deprecated is not reported.",
     effect="",
     remedy="",
 )

@@ -24,12 +24,12 @@ CHECKED_COLUMNS = frozenset({GPUTIME, CPUTIME, OCCUPANCY, STREAM, TIMESTAMP, *CL
 
 OUT_OF_ORDER = Fault(rules.ROWS_OUT_OF_ORDER, "a row starts before the row above it")
 _NO_TIME = faults.doubtful("gputime is zero")
-_BAD_OCCUPANCY = faults.doubtful("occupancy is not above 0 and at most 1")
+_BAD_OCCUPANCY = faults.doubtful("occupancy is outside its range: it must be above 0 and at most 1")
 _NO_OCCUPANCY = faults.doubtful("a kernel has no occupancy, so its row may be damaged")
 _COPY_OCCUPANCY = faults.doubtful("a copy has an occupancy, which only kernels have")
 _OTHER_WIDTH = faults.doubtful("a row has more or fewer values than the first row of its name, so one is damaged")
 _REPEATED = faults.doubtful("a row has the start time and the gputime of an earlier row, so rows may be counted twice")
-_CLOCKS_DISAGREE = faults.doubtful("the start and end times are not gputime apart")
+_CLOCKS_DISAGREE = faults.doubtful("the end time minus the start time does not equal gputime")
 _RECENT_ROWS = 1024
 
 Mask = NDArray[np.bool_]

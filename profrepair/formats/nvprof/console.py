@@ -107,9 +107,9 @@ class Console:
         if table and is_row and is_open and not table.findings.has_flagged(CUT_SHORT) and text[-1] not in ')]"%':
             table.findings.flag(
                 MAYBE_CUT,
-                "the file ends in a row of nvprof's with no line end, so that row may lack its last characters",
+                "the file ends in an nvprof row with no line end, so that row may lack its last characters",
                 line=line.number,
-                effect="The row is taken as it stands.",
+                effect="The row is read as it is.",
             )
         if self._section and self._process and runs_to_the_end:
             message = f"nvprof's output is cut short after `{self._section.text}`"

@@ -79,7 +79,7 @@ class CpuProfile(Table):
                 SUMS_DISAGREE,
                 f"the routines of the CPU profile add up to {self._percent:.6g}%",
                 line=self.at,
-                effect="Callers are taken for routines with time of their own.",
+                effect="Callers are counted as routines with time of their own.",
                 remedy="The tree has lost its indents. Go back to the original log.",
             )
         elif cut_at and self._percent < 100 - self._slack:

@@ -125,7 +125,7 @@ class Reader(EmbeddedReportReader):
             line, path = process.result_file
             flag(rules.RESULT_IN_OTHER_FILE, f"the result of {process.name} went to {path}", line=line)
         elif process.has_banner and not (process.has_results or process.has_failed):
-            remedy = "See whether the job was killed, or hit its time limit, before the program ended."
+            remedy = "Check whether the job was killed, or hit its time limit, before the program ended."
             self._note_gap(f"nvprof started on {process.name}, and printed no result", process.at, remedy)
 
     def _note_gap(self, message: str, line: int, remedy: str | None = None) -> None:

@@ -71,7 +71,9 @@ def _flag_cut(scan: Scan, reading: Reading, message: str, kept: int, closing: by
     if is_broken or not stays_recognisable(reading.path, document.data[:kept] + closing):
         repair = None
     elif is_lossless:
-        repair = safe("added the z record", *operations, proof="the count of routines and the last one's sums are met")
+        repair = safe(
+            "added the z record", *operations, proof="the count of routines and the last routine's sums are right"
+        )
     elif contents.routines and not contents.is_ambiguous:
         repair = safe("closed the file after its last whole record", *operations, lost=_CUT)
     else:

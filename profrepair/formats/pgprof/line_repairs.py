@@ -68,7 +68,7 @@ def _flag_damages(scan: Scan, reading: Reading, may_remove: bool) -> None:
 def _removal(damage: Damage) -> Repair:
     edits = [Edit(line.offset, line.end) for line in (*damage.lines, *damage.orphans)]
     if damage.orphans:
-        return unsafe("dropped a damaged line and the records that it leaves unplaced", *edits, lost=_DROPPED)
+        return unsafe("dropped a damaged line and the records that belonged to it", *edits, lost=_DROPPED)
     if any(_holds_record(line.text) for line in damage.lines):
         return unsafe("dropped a damaged line that holds a record", *edits, lost=_DROPPED)
     return safe("dropped a damaged line", *edits, lost=_DROPPED)
@@ -85,7 +85,7 @@ def _flag_byte_order_mark(scan: Scan, reading: Reading) -> None:
             common_rules.BYTE_ORDER_MARK,
             "the file begins with a byte-order mark",
             line=1,
-            repair=safe("removed the byte-order mark", edit, proof="it stands before the first record"),
+            repair=safe("removed the byte-order mark", edit, proof="it comes before the first record"),
             severity=Severity.WARNING,
             effect=rules.EFFECT_UNKNOWN,
         )
@@ -101,10 +101,10 @@ def _flag_strays(strays: list[Line], scan: Scan, reading: Reading, may_remove: b
             edit, is_blank = Edit(line.offset, line.end), not line.text.strip()
             repair: Repair | None
             if is_harmless and not is_blank and _may_follow_cut(line, scan):
-                message, repair = "this line is no record, and the file may have been cut short before it", None
+                message, repair = "this line is not a record, and the file may have been cut short before it", None
             elif is_harmless:
-                message = "this line is blank" if is_blank else "this line is no record"
-                repair = safe("removed stray lines", edit, proof="it is no part of a record, and breaks none")
+                message = "this line is blank" if is_blank else "this line is not a record"
+                repair = safe("removed stray lines", edit, proof="it is not part of a record, and breaks none")
             else:
                 message = "this line may be part of a broken record"
                 repair = safe("removed what may be pieces of records", edit, lost=_DROPPED_PIECE)

@@ -18,7 +18,7 @@ from profrepair.formats.pgprof.records import Contents, LineCountSpan, Routine, 
 _ESTIMATE = "a routine's line count is a lower bound"
 _NO_VALUE = "a line count describes the source, and counts no records"
 _DOUBTFUL_NAME = Mark(MarkKind.ESTIMATED, "a routine had lost its line count, and perhaps the end of its name with it")
-_MAY_REMAIN = "PGI 14.9 also showed no accelerator times, for a reason never found: that may remain"
+_MAY_REMAIN = "PGI 14.9 also showed no accelerator times, for an unknown reason: that problem may remain"
 
 
 class KnownLineCount(NamedTuple):
@@ -107,7 +107,7 @@ class _LineCountChecker:
             details.append("the record lacks a field, and may have lost the end of its name with it")
         repair = Repair(safety, description, edits, marks, proof=_NO_VALUE)
         if len(edits) < len(without_count):
-            details = ["the structure is ambiguous as to where it belongs, so nothing is changed"]
+            details = ["it is not clear from the tags where it belongs, so nothing is changed"]
         self._reading.flag(
             rules.MISSING_LINECOUNT,
             f"routine {_described(first.key)} has no {'linecount' if first.is_tagged else 'line count'}",

@@ -38,7 +38,7 @@ ESTIMATED_LINECOUNT = Rule(
     summary="A repair wrote a lower bound for a routine's line count",
     explanation="The routine's source was not found when its line count was added, so the count reaches only to the "
     "last recorded line. No time or call count is affected. The mark is kept under `.profrepair/`, and the repair "
-    "takes it away once the source gives the exact count.",
+    "removes it once the source gives the exact count.",
     effect="pgprof may show the routine without its last lines.",
     remedy="Run fix with --source DIR, on the source as it was when the program was built.",
     fixes=(Safety.SAFE,),
@@ -60,12 +60,12 @@ BROKEN_TAGS = Rule(
     "lost, an edit went wrong, or a second profile was written after one that was cut short. What belongs to which "
     "routine is then a guess, so no tag is changed.",
     effect="pgprof is likely to refuse the file.",
-    remedy="Mend the tag by hand, or get the original, and check again.",
+    remedy="Correct the tag by hand, or get the original, and check again.",
 )
 SPLIT_RECORD = Rule(
     name="split-record",
     severity=Severity.ERROR,
-    summary="A line break stands within a record or a tag of a pgprof.out",
+    summary="There is a line break inside a record or a tag of a pgprof.out",
     explanation="A terminal, a mail program or an editor wrapped the lines. The repair joins the pieces. It is offered "
     "only where they fit together in one way, and the times then add up.",
     effect=MAY_BE_REFUSED,
@@ -77,14 +77,15 @@ NO_ROUTINES = Rule(
     name="no-routines",
     severity=Severity.WARNING,
     summary="A pgprof.out is whole, and names no routine",
-    explanation="The file has its frame and nothing in it. No profiled code ran, or none was recorded.",
+    explanation="The file has its first and last records, and nothing between them. No profiled code ran, or none was "
+    "recorded.",
     effect="pgprof has nothing to show.",
     remedy="Build with -Mprof or run under pgcollect, and check that the program ends normally.",
 )
 NO_THREAD_ZERO = Rule(
     name="no-threadid-zero",
     severity=Severity.WARNING,
-    summary="No thread is numbered 0, and not through the known defect",
+    summary="No thread is numbered 0, and the known PGI defect does not explain it",
     explanation="PGI is known to write 1 for 0 in a single-threaded program. Other numberings without a 0 may come "
     "from the same defect or from a lost thread, so nothing is renumbered.",
     effect="pgprof may show no accelerator times.",
@@ -102,9 +103,9 @@ LINE_OUTSIDE_ROUTINE = Rule(
 UNUSUAL_LINES = Rule(
     name="unusual-line-records",
     severity=Severity.NOTE,
-    summary="A routine's line records break a pattern that all the others keep",
-    explanation="With `-Mprof=lines`, a routine's first line record counts its calls, and its last one stands on its "
-    "last line. A routine that never returns, or that has inlined code, may differ in a healthy file.",
+    summary="A routine's line records differ from those of all other routines",
+    explanation="With `-Mprof=lines`, a routine's first line record counts its calls, and its last one is on its last "
+    "line. A routine that never returns, or that has inlined code, may differ in a healthy file.",
     effect="None.",
     remedy="",
 )

@@ -94,7 +94,7 @@ class Scan:
     def _take(self, line: Line) -> None:
         words = line.text.split()
         if words[:1] == [b"PROF"] and b"r" in words[6:]:
-            raise ProfrepairError("its records stand on one line, so its line ends were lost in a copy or a paste")
+            raise ProfrepairError("its records are all on one line, so its line ends were lost in a copy or a paste")
         if not words:
             self.strays.append(line)
         elif (start := line.text.rfind(b"PROF ")) > 0 and line.text[:start].strip() and _HEADER.match(line.text, start):
@@ -103,7 +103,7 @@ class Scan:
         elif not line.text.endswith(b"\n") and not self._is_whole_without_line_end(line, words):
             self.cut_line = line
         elif b"\0" in line.text:
-            self._add_damage(line, "NUL bytes stand where records should be")
+            self._add_damage(line, "there are NUL bytes where records should be")
         elif self.text.is_closed and words[0] in (b"f", *_KNOWN_WIDTHS) and is_whole_record(line.text):
             self._add_leftover(line)
         elif self._open_damage and self._is_orphan(line, words):
@@ -152,7 +152,7 @@ class Scan:
         values, known = _values_of(words), _KNOWN_WIDTHS[kind]
         if kind in (b"g", b"k"):
             if len(values) == known and len({len(_INTEGER_PART.sub(b"", value, 1)) for value in values[-3:]}) > 1:
-                raise UnreadableError("ends in values with unlike numbers of digits")
+                raise UnreadableError("ends in values with different numbers of digits")
             is_odd = len(values) > known
         elif len(values) < known:
             # The reader of `r` records judges whether the missing value is the line count.
@@ -160,7 +160,11 @@ class Scan:
         else:
             is_odd = not _ends_in_integers(values)
         if is_odd and not self._is_usual(kind, values):
-            fault = "lacks some of its numbers" if len(values) < known else "has other values than the rest of its kind"
+            fault = (
+                "lacks some of its numbers"
+                if len(values) < known
+                else "has a different number of values from the other records of its kind"
+            )
             raise UnreadableError(fault)
 
     def _is_usual(self, kind: bytes, values: list[bytes]) -> bool:
@@ -202,7 +206,7 @@ class Scan:
 
     def _add_leftover(self, line: Line) -> None:
         """A shorter profile that is written over a longer one leaves the end of that one behind its `z`."""
-        message = "records of another write stand after the z record"
+        message = "records of another write follow the z record"
         if self._open_damage is None:
             self._add_damage(line, message)
         else:

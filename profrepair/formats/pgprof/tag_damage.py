@@ -78,7 +78,7 @@ class TagDamage:
                 repair = safe("removed stray lines", Edit(start, end), proof="it has no tag, and is in no value")
             self._reading.flag(
                 STRAY_LINES,
-                "this text may be part of a broken record" if is_piece else "this text is no part of the profile",
+                "this text may be part of a broken record" if is_piece else "this text is not part of the profile",
                 line=document.line_at(start),
                 excerpt=document.excerpt_at(start),
                 repair=repair,

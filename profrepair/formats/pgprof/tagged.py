@@ -122,7 +122,7 @@ class TaggedReader:
         holes = (document.data.find(b"\0", block.start, block.end) for block in blocks)
         if (hole := max(holes)) >= 0:
             effect = "pgprof is likely to refuse the file."
-            flag(NUL_BYTES, "NUL bytes stand among the tags", line=document.line_at(hole), effect=effect)
+            flag(NUL_BYTES, "there are NUL bytes among the tags", line=document.line_at(hole), effect=effect)
         elif fault := next((block.fault for block in blocks if block.fault), None):
             flag(rules.BROKEN_TAGS, fault[1], line=document.line_at(fault[0]), excerpt=document.excerpt_at(fault[0]))
         elif structure.ambiguity:

@@ -171,7 +171,7 @@ class _Scanner:
     def _add_text(self, start: int, end: int) -> None:
         self._open[-1].texts.append((start, end, False))
         if self._open[-1].has_elements and (piece := _PIECE_OF_TAG.match(self._data, start, end)):
-            self._fail(piece.start(1), "a piece of a tag stands among the whole ones")
+            self._fail(piece.start(1), "there is a piece of a tag among the whole tags")
 
     def _after_blanks(self, position: int) -> int:
         blanks = _BLANKS.match(self._data, position, self._end)

@@ -90,7 +90,7 @@ def _by_file(profile: "Profile", thread: "Thread") -> Iterator[tuple[str, list[_
         elif entry.symbol.kind is Kind.ROUTINE:
             routines.append(entry)
         else:
-            raise ValueError(f"{entry.symbol.name} is no part of a routine that its thread has a row for")
+            raise ValueError(f"{entry.symbol.name} is not part of a routine that its thread has a row for")
     for file, group in itertools.groupby(routines, lambda routine: routine.symbol.file or vocabulary.UNKNOWN):
         yield file, list(group)
 

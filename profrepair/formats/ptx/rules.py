@@ -8,7 +8,7 @@ KEPT_PTX = Rule(
     summary="A file is device code that the compiler kept",
     explanation="`-Mcuda=keepptx`, `-gpu=keep` and `nvcc --keep` leave such files. Their header gives the version of "
     "the PTX language, the GPU and the compiler, and with Open64 the levels of optimisation and debugging. The "
-    "note appears for a file that you name, and in a walk where a log of the same job says that a kernel faulted. "
+    "note appears for a file that you name, and in a folder where a log of the same job says that a kernel faulted. "
     "It then says what the files beside it are, and how to build the kernel for a debugger.",
     effect="",
     remedy="",

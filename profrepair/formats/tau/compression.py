@@ -23,7 +23,7 @@ def check_compression(packing: Packing, reading: Reading, must_be_gzipped: bool,
         reading.flag(container_rules.BAD_CHECKSUM, message, repair=repair, effect=effect)
     elif packing.damage in ("checksum", "corrupt"):
         doubt = "the file failed its gzip checksum, so any value in it may differ from what was measured"
-        repair = unsafe("gzipped the file anew, as it reads now", Regzip(), estimated=doubt)
+        repair = unsafe("gzipped the file again, with the data that can be read", Regzip(), estimated=doubt)
         # Any other repair gzips the file anew too, and must not hide this.
         for diagnosis in reading.diagnoses:
             diagnosis.repairs = [replace(each, marks=each.marks + repair.marks) for each in diagnosis.repairs]

@@ -5,9 +5,9 @@ from profrepair.core.findings import Rule, Safety, Severity
 JUNK_BETWEEN_BLOCKS = Rule(
     name="junk-between-blocks",
     severity=Severity.ERROR,
-    summary="Something stands between the blocks of an XML file",
-    explanation="TAU itself writes a stray byte with TAU_SUMMARY=1, and people add an XML declaration to quiet an "
-    "editor. The repair removes it. What ParaProf copes with, such as an added root element, is a warning.",
+    summary="There are extra bytes between the blocks of an XML file",
+    explanation="TAU itself writes a stray byte with TAU_SUMMARY=1, and people add an XML declaration to stop an "
+    "editor's warnings. The repair removes it. What ParaProf copes with, such as an added root element, is a warning.",
     effect="ParaProf loads nothing from the file.",
     remedy="Leave the file as TAU wrote it: it is not meant to be an XML document.",
     fixes=(Safety.SAFE,),
@@ -15,7 +15,7 @@ JUNK_BETWEEN_BLOCKS = Rule(
 BROKEN_XML = Rule(
     name="broken-xml",
     severity=Severity.ERROR,
-    summary="An element of an XML file is not well formed, or breaks off",
+    summary="An element of an XML file is not well formed, or is cut short",
     explanation="The repair escapes bare `&` and `<`, and joins the tags of a declaration that a line break has split. "
     "Any other damage leaves a mark: the repair closes what is open, and keeps every attribute, definition and row "
     "that is whole. Rows after a large hole belong to no known thread, and dropping those is unsafe.",
@@ -51,7 +51,7 @@ STATISTICS_DISAGREE = Rule(
     explanation="The derived blocks at the end hold totals, means and extremes over all threads. They disagree after "
     "rows or threads are lost or changed. The repair derives them again. It marks the loss, unless the stored totals "
     "or the stored means confirm the threads.",
-    effect="ParaProf shows the stored means and totals beside threads that do not give them.",
+    effect="ParaProf shows the stored means and totals, which do not match the threads.",
     remedy="Compare with the original, if there is one.",
     fixes=(Safety.SAFE,),
 )
@@ -70,16 +70,16 @@ CONFLICTING_RECORDS = Rule(
     severity=Severity.ERROR,
     summary="An XML file holds two versions of a row, a profile or the whole run",
     explanation="Two writes went to one file, or the bytes between two tables are gone. The versions are never added "
-    "together. The unsafe repair keeps one, and marks the loss. Where the first write broke off before its first "
-    "row, dropping it is safe.",
-    effect="ParaProf says nothing, and shows a mixture of the two.",
+    "together. The unsafe repair keeps one, and marks the loss. Where the first write ended before its first row, "
+    "dropping it is safe.",
+    effect="ParaProf gives no warning, and shows a mixture of the two.",
     remedy="Give each run its own PROFILEDIR, and copy the file again from where it was written.",
     fixes=(Safety.SAFE, Safety.UNSAFE),
 )
 MISSING_ROWS = Rule(
     name="missing-rows",
     severity=Severity.ERROR,
-    summary="A snapshot or a summary lacks rows that the rest of the file proves",
+    summary="A snapshot or a summary lacks rows, as the rest of the file shows",
     explanation="Snapshots are cumulative, so each has the rows of the one before it. A summary has five or seven "
     "blocks of statistics. Nothing can bring back what is gone: the repair only marks the loss.",
     effect="ParaProf shows what is there as if it were all.",
@@ -100,9 +100,9 @@ WRONG_COMPRESSION = Rule(
     name="wrong-compression",
     severity=Severity.ERROR,
     summary="A profile is not compressed as its viewer needs",
-    explanation="Browsers and web servers unpack a `.ppk` on its way, or pack it again. The repair gzips it once, "
-    "and gives it back the ending `.ppk`, by which ParaProf knows it. No viewer unpacks a text profile, "
-    "which `fix --output` does. A run that is compressed whole is reported only with `--for`.",
+    explanation="Browsers and web servers unpack a `.ppk` during a download, or compress it again. The repair gzips it "
+    "once, and restores the extension `.ppk`, which ParaProf needs. No viewer unpacks a text profile, which `fix "
+    "--output` does. A run whose files are all compressed is reported only with `--for`.",
     effect="ParaProf loads nothing from the file.",
     remedy="Send such files inside a zip or a tar.",
     fixes=(Safety.SAFE,),
@@ -112,10 +112,10 @@ BAD_CHECKSUM = Rule(
     name="bad-checksum",
     severity=Severity.ERROR,
     summary="A gzipped profile fails its checksum, or lacks it",
-    explanation="Some byte is not what was written, and nothing tells which. The unsafe repair gzips what can be read, "
-    "and leaves a mark that its values are in doubt. Where only the checksum itself is cut off, the repair is safe, "
-    "and leaves a mark that the values could not be verified.",
-    effect="ParaProf notices nothing, and shows whatever the bytes give.",
+    explanation="At least one byte has changed, and there is no way to know which. The unsafe repair gzips what can be "
+    "read, and leaves a mark that its values are in doubt. Where only the checksum itself is cut off, the repair is "
+    "safe, and leaves a mark that the values could not be verified.",
+    effect="ParaProf gives no warning, and may show wrong values.",
     remedy="Copy the file again from where it came.",
     fixes=(Safety.SAFE, Safety.UNSAFE),
 )

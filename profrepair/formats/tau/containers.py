@@ -41,7 +41,7 @@ class TauContainer(TauFormat):
         viewer = Viewer.HATCHET if findings.viewer is Viewer.HATCHET else Viewer.PPROF
         rule = rules.NOT_FOR_HATCHET if viewer is Viewer.HATCHET else rules.NOT_FOR_PPROF
         for file in run.files if findings.viewer is viewer else run.files[:1]:
-            message = f"{viewer} reads only text profiles, and this is a {file.layout} one"
+            message = f"{viewer} reads only text profiles, and this is a {file.layout} profile"
             if file.summary_as(FileFacts).threads:
                 repair = for_viewer(safe("wrote the run as text", Convert(partial(_as_text, self))))
                 findings.flag(rule, message, path=file.path, repair=repair)

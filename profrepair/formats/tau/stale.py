@@ -123,7 +123,7 @@ def _doubt(earlier: _Period, latest: _Period) -> str | None:
     """What else could explain the gap, if anything."""
     old, new = ({thread.place for _, thread in period.members} for period in (earlier, latest))
     if {place.context for place in old}.isdisjoint(place.context for place in new):
-        return "two runs seem to be kept as contexts of one, and viewers blend them"
+        return "two runs seem to be kept as contexts of one, and viewers mix them"
     is_close = latest.start - earlier.end < _GAP_BETWEEN_CLOCKS and not _share_a_rank(earlier, latest)
     if is_close and not any(_tells_its_end(thread) for _, thread in earlier.members):
         return "its true end is not known, but it may be left from an earlier run"

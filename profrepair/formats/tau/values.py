@@ -128,7 +128,7 @@ class ThreadAudit:
             if _is_garbage(rows.name(row).text, rows.values[row], bool(is_out_of_order[row])):
                 garbage.append(row)
             elif not is_finite[row]:
-                self._flag(rules.NON_FINITE_EVENT, rows, row, "took a sample that is not a finite number")
+                self._flag(rules.NON_FINITE_EVENT, rows, row, "recorded a value that is not a finite number")
             # A program can switch off the minimum, the maximum or the mean, which TAU then writes as 0.
             elif samples[row] < 0 or (is_out_of_order[row] and maximum[row] and minimum[row] and mean[row]):
                 fault = "a negative count" if samples[row] < 0 else "a mean outside its minimum and maximum"
@@ -137,10 +137,13 @@ class ThreadAudit:
                 self._flag(common_rules.DOUBTFUL_VALUE, rows, row, "has a negative sum of squares")
             elif is_misfit[row]:
                 self._flag(
-                    common_rules.DOUBTFUL_VALUE, rows, row, "has a sum of squares that its other values rule out"
+                    common_rules.DOUBTFUL_VALUE,
+                    rows,
+                    row,
+                    "has a sum of squares that is impossible for its other values",
                 )
             elif minimum[row] < 0 and names.is_size(rows.name(row).text):
-                fault = "took a negative size, as after an overflow of 32 bits"
+                fault = "recorded a negative size, probably from a 32-bit overflow"
                 self._flag(common_rules.DOUBTFUL_VALUE, rows, row, fault)
         return garbage
 
@@ -182,7 +185,7 @@ class ThreadAudit:
             repair = unsafe(
                 "replaced negative and non-finite values",
                 *rows.changed(row, _least_values(values[row], columns)),
-                estimated="timers with negative or non-finite values were given the least that they can have",
+                estimated="timers with negative or non-finite values were given their lowest possible values",
             )
             fault = f"has {values[row, columns[0]]:.10g} as its {what} value"
             self._flag(common_rules.IMPOSSIBLE_VALUE, rows, row, fault, repair, count)

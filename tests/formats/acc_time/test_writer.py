@@ -101,7 +101,7 @@ def test_extremes_come_from_launches():
 
 
 def test_nothing_is_made_up():
-    with pytest.raises(profrepair.ProfrepairError, match="least and most time of sub_19_gpu"):
+    with pytest.raises(profrepair.ProfrepairError, match="minimum and maximum time of sub_19_gpu"):
         write(profile_of_launches([9.9]))
     with pytest.raises(profrepair.ProfrepairError, match="part of no region"):
         write(profile_of_launches([9.9, 10.4, 11.2], parent=False))

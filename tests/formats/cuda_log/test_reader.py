@@ -313,7 +313,7 @@ TIMED = (
     [
         (with_numbers(TIMED, lambda cell: cell.rstrip("0").replace(".", ",")), "decimal commas"),
         (with_numbers(TIMED, lambda cell: f"{float(cell):,.3f}"), "thousands separators"),
-        (with_numbers(TIMED, lambda cell: f"{cell[0]}.{cell[1:]}", ";"), "for a thousands separator"),
+        (with_numbers(TIMED, lambda cell: f"{cell[0]}.{cell[1:]}", ";"), "as a thousands separator"),
         (re.sub(rb"(?m)^.*,.*$", rb'"\g<0>"', TIMED), "one cell"),
     ],
 )

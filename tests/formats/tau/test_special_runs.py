@@ -250,6 +250,14 @@ def test_first_files_without_groups_get_them_for_pprof(tmp_path, groups, crashes
     assert [(row.name, row.exclusive) for row in load(tmp_path).rows()] == before
 
 
+def test_an_otf2_trace_of_another_tool_is_not_called_taus(tmp_path):
+    (tmp_path / "traces.otf2").write_bytes(b"\x03BOTF2\0\x03\x02\x03\x02".ljust(72, b"\0"))
+    report = profrepair.check(tmp_path)
+    (finding,) = report.findings
+    assert (finding.rule, report.exit_status) == ("unread-profile", 2)
+    assert "an OTF2 trace," in finding.message
+
+
 def test_a_finding_names_the_rank_of_its_file():
     (finding,) = profrepair.check(RECORDED / "full-disk-rows").findings
     assert finding.rank == 1

@@ -35,6 +35,6 @@ class TauPacked(TauContainer):
         else:
             return
         if paths.base_name(to) not in run.folders[paths.parent(to)].files:
-            repair = safe("gave the file the ending .ppk", Move(to))
-            message = "its name does not end in .ppk, by which ParaProf knows a packed file"
+            repair = safe("gave the file the extension .ppk", Move(to))
+            message = "its name does not end in .ppk, so ParaProf does not recognise it"
             findings.flag(container_rules.WRONG_COMPRESSION, message, path=file.path, repair=repair)

@@ -234,11 +234,11 @@ class _Reader:
 
     def _flag_cut(self, declared: Count | None, rest: int) -> None:
         is_garbled = self._is_garbled or rest > 0 or self._source.packing.damage in ("checksum", "corrupt")
-        fault = "stops making sense" if is_garbled else "ends"
+        fault = "becomes unreadable" if is_garbled else "ends"
         if declared is None or not self._threads:
             lost = "the file held no whole record: all of its data is gone"
             edit = Edit(0, END_OF_FILE, fields.empty_payload())
-            repair = unsafe("made a profile with no timers of a file with no whole row", edit, lost=lost)
+            repair = unsafe("replaced a file that had no whole row with a placeholder", edit, lost=lost)
             is_empty = not self._source.head and not self._source.packing.layers
             rule, message = (
                 (common_rules.EMPTY_FILE, "the file is empty")
@@ -250,7 +250,7 @@ class _Reader:
         where = f"in or after thread {len(self._threads):,} of {declared.value:,}"
         edits = [*self._without_metadata_of_lost_threads(), declared.changed_to(len(self._threads)), *self._ending]
         lost = f"the file was cut short {where}: the rest is gone"
-        repair = (unsafe if is_garbled else safe)("kept all that is whole, and closed the file", *edits, lost=lost)
+        repair = (unsafe if is_garbled else safe)("kept the whole records, and closed the file", *edits, lost=lost)
         self._reading.flag(common_rules.CUT_SHORT, f"the data {fault} {where}", repair=repair, effect=_LOADS_NOTHING)
 
     def _without_metadata_of_lost_threads(self) -> list[Edit]:

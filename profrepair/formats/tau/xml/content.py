@@ -92,7 +92,7 @@ class Content:
             thread.latest.is_partial = True
 
     def declare_thread(self, piece: Piece, parsed: Parsed) -> bool:
-        """Says whether it could be told which thread it is."""
+        """Returns whether the thread could be identified."""
         identity = piece.attribute(b"id")
         numbers = _THREAD_ID.fullmatch(b".".join(map(piece.attribute, (b"node", b"context", b"thread"))))
         if numbers is None:
@@ -138,7 +138,7 @@ class Content:
                 line=piece.line + found.string.count(b"\n", 0, found.start()),
                 excerpt=found[0],
                 severity=Severity.WARNING,
-                effect="ParaProf shows the name as it stands.",
+                effect="ParaProf shows the damaged name.",
             )
 
     def add_profile(self, piece: Piece, parts: ProfileParts) -> None:
@@ -239,13 +239,13 @@ class Content:
             return self._threads[identity]
         numbers = _THREAD_ID.fullmatch(identity)
         lost = "an element that belongs to no known thread had to be dropped"
-        repair = unsafe("dropped what belongs to no known thread", Edit(piece.offset, piece.end), lost=lost)
+        repair = unsafe("dropped data that belongs to no known thread", Edit(piece.offset, piece.end), lost=lost)
         if numbers:
             declaration = b'<thread id="%b" node="%b" context="%b" thread="%b">\n</thread>\n' % (
                 identity,
                 *numbers.groups(),
             )
-            lost = "the declaration of a thread was gone, with its metadata and whatever stood before it"
+            lost = "the declaration of a thread was gone, with its metadata and whatever came before it"
             repair = safe("declared the thread, from its id", Edit(piece.offset, piece.offset, declaration), lost=lost)
         message = f'the thread "{shorten(decode(identity), 40)}" is never declared'
         self._reading.flag(
@@ -297,7 +297,7 @@ class Content:
         # Definitions for "*" would make ParaProf forget all the earlier ones, so they go under some thread's id.
         owner = next(sharers, SHARED) if is_derived else piece.attribute(b"thread")
         text = b'<definitions thread="%b">\n%b</definitions>\n' % (owner, "".join(definitions).encode())
-        lost = "some names were never defined; their values stand under names such as (undefined timer 7)"
+        lost = "some names were never defined; their values are under names such as (undefined timer 7)"
         repair = safe("gave undefined ids a name", Edit(piece.offset, piece.offset, text), lost=lost)
         message = f"it uses ids that have no definition: {listed(f'{_PLACEHOLDERS[tag]} {n}' for tag, n in undefined)}"
         self._reading.flag(

@@ -50,7 +50,7 @@ def flag_junk(pieces: Sequence[Piece], reading: Reading, first_element: int) -> 
     for piece in pieces:
         text, removal = piece.text, Edit(piece.offset, piece.end)
         if text.strip() == BYTE_ORDER_MARK and piece.offset == 0:
-            repair = safe("removed the byte-order mark", removal, proof="it stands before all data")
+            repair = safe("removed the byte-order mark", removal, proof="it comes before all data")
             message, effect = "the file begins with a byte-order mark", "ParaProf may not recognise the file."
             reading.flag(common_rules.BYTE_ORDER_MARK, message, line=1, repair=repair, effect=effect)
             continue
@@ -58,10 +58,10 @@ def flag_junk(pieces: Sequence[Piece], reading: Reading, first_element: int) -> 
         may_be_a_tag = len(text) > 1 and re.search(rb"[<>\0]", _FOREIGN_MARKUP.sub(b"", text)) is not None
         is_loss = may_be_a_tag and (piece.offset > first_element or b"\0" in text)
         repair = safe(
-            "removed what stood between the blocks",
+            "removed the extra bytes between the blocks",
             removal,
-            lost="a piece of a tag stood between the elements, so one of them may be gone" if is_loss else None,
-            proof="it stands between whole elements, and holds no row and no piece of a tag",
+            lost="a piece of a tag was between the elements, so one of them may be gone" if is_loss else None,
+            proof="it is between whole elements, and holds no row and no piece of a tag",
         )
         is_harmless = is_well_formed and not is_loss and len(text) < 4096 and not _NOT_FOR_PARAPROF.search(text)
         what = "an XML declaration" if b"<?xml" in text[:10] else plural(len(text.rstrip()), "byte") + " of junk"
@@ -80,7 +80,7 @@ def flag_hole(hole: Hole, reading: Reading, is_padding: bool) -> None:
     repair = safe(
         "removed the NUL bytes",
         Edit(hole.start, hole.end),
-        lost=None if is_padding else "NUL bytes stood where elements may have been",
+        lost=None if is_padding else "there were NUL bytes where elements may have been",
         proof="they follow the last block that TAU writes",
     )
     message = f"{plural(hole.end - hole.start, 'NUL byte')} {'end the file' if is_padding else 'between the elements'}"

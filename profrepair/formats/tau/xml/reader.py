@@ -150,9 +150,9 @@ class _Reader:
             start = self._last.offset if self._last.kind == BLOCK_START else header.offset
             return unsafe("kept the first of two writes", Edit(start, END_OF_FILE), lost=lost)
         if content.measured:
-            return unsafe("dropped a write that broke off, and kept the next", without_first, lost=lost)
+            return unsafe("dropped an unfinished write, and kept the next", without_first, lost=lost)
         self._content, self._held = Content(self._reading, is_snapshot=self._place is not None), []
-        return safe("dropped a write that broke off before its first row", without_first, lost=lost)
+        return safe("dropped a write that ended before its first row", without_first, lost=lost)
 
     def _take(self, piece: Piece) -> None:
         if piece.kind == JUNK and self._is_rest_of_header(piece):
@@ -198,7 +198,7 @@ class _Reader:
         edit = Edit(piece.offset, piece.offset + 1, _OPEN_BLOCK + piece.text[:1])
         is_after_threads = piece.kind == b"derivedentity" and bool(self._content.derived and self._content.measured)
         lost = None if is_after_threads else _BLOCK_START_LOST
-        self._flag_broken(piece, "this element stands outside a block", edit, lost, _DERIVED)
+        self._flag_broken(piece, "this element is outside a block", edit, lost, _DERIVED)
 
     def _check_start(self) -> None:
         """ParaProf knows the format by a line that begins `<profile_xml>`, among the first ten."""
@@ -208,7 +208,7 @@ class _Reader:
         if any(line.startswith(b"<profile_xml>") for line in head.splitlines()[:10]):
             return
         if not any(diagnosis.finding.severity is Severity.ERROR for diagnosis in self._reading.diagnoses):
-            repair = safe("removed what stood before the first block", Edit(0, first.offset), proof="it has no element")
+            repair = safe("removed the text before the first block", Edit(0, first.offset), proof="it has no element")
             message = "none of the first ten lines begins with <profile_xml>"
             effect = "ParaProf does not recognise the file."
             self._reading.flag(
@@ -230,7 +230,7 @@ class _Reader:
                 self._content.define(piece, parsed)
             elif not self._content.declare_thread(piece, parsed) and not parsed.mending:
                 lost = "the declaration of a thread was damaged, and its metadata had to be dropped"
-                self._flag_broken(piece, "this <thread> does not say which it is", Edit(piece.offset, piece.end), lost)
+                self._flag_broken(piece, "this <thread> has no usable id", Edit(piece.offset, piece.end), lost)
         self._held = []
 
     def _parse_declaration(self, piece: Piece) -> elements.Parsed:
@@ -240,7 +240,7 @@ class _Reader:
             encoding.check_control_bytes(piece.text, piece.offset, piece.line, self._reading)
         elif not WHOLE_ROW.search(parsed.mending.text) and holds_measured_rows(piece.text, has_threads):
             lost = "a profile had run into the element before it, and its rows had to be dropped"
-            repair = unsafe("mended the XML", parsed.mending, lost=lost)
+            repair = unsafe("repaired the XML", parsed.mending, lost=lost)
             message = f"this {tag} runs into rows that belong to no known thread"
             self._reading.flag(container_rules.BROKEN_XML, message, line=piece.line, repair=repair)
         else:
@@ -263,7 +263,7 @@ class _Reader:
             is_measured = piece.kind == b"profile" or not self._content.measured
             lost = "a profile was damaged, and may lack rows" if is_measured else _DECLARATION_LOST[b"derivedentity"]
             repair = (unsafe if parts.drops_rows and is_measured else safe)(
-                "mended the XML", *parts.mendings, lost=None if parts.proof else lost, proof=parts.proof
+                "repaired the XML", *parts.mendings, lost=None if parts.proof else lost, proof=parts.proof
             )
             message = f"this profile {_fault_of(piece)}"
             self._reading.flag(
@@ -279,7 +279,7 @@ class _Reader:
             self._content.add_derived(piece, parts)
 
     def _flag_broken(self, piece: Piece, message: str, edit: Edit, lost: str | None, proof: str = "") -> None:
-        repair = safe("mended the XML", edit, lost=lost, proof=proof)
+        repair = safe("repaired the XML", edit, lost=lost, proof=proof)
         excerpt = piece.opening or None
         self._reading.flag(container_rules.BROKEN_XML, message, line=piece.line, excerpt=excerpt, repair=repair)
 
@@ -371,7 +371,7 @@ class _Reader:
                 edits[-1]._replace(text=edits[-1].text + self._new_statistics()),
             ]
         repair = (unsafe if drops_rows else safe)(
-            "kept all that is whole, and closed the file", *edits, lost=lost, proof=_DERIVED
+            "kept the whole records, and closed the file", *edits, lost=lost, proof=_DERIVED
         )
         effect = LOADS_NOTHING if partial or self._block else "ParaProf shows what is there as if it were all."
         self._reading.flag(common_rules.CUT_SHORT, message, line=line, repair=repair, effect=effect)
@@ -408,7 +408,7 @@ class _Reader:
         empty = _EMPTY_PROFILE.format(*(self._place or Place(0, 0, 0)))
         self._reading.forget()
         repair = unsafe(
-            "made a profile with no timers of a file with no whole row",
+            "replaced a file that had no whole row with a placeholder",
             Edit(0, END_OF_FILE, empty.encode()),
             lost="the file held no whole record: all of its data is gone",
         )
@@ -485,4 +485,4 @@ class _Reader:
 def _fault_of(piece: Piece) -> str:
     if b"\0" in piece.text:
         return "has NUL bytes in it"
-    return "is not well formed" if piece.is_whole else "lacks its start" if piece.lost_opening else "breaks off"
+    return "is not well formed" if piece.is_whole else "lacks its start" if piece.lost_opening else "is cut short"

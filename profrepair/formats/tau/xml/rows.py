@@ -95,9 +95,9 @@ def flag_repeats(rows: XmlRows, findings: Collector, is_proven: bool, can_be_der
     for line, is_identical in rows.repeats:
         removal = Edit(line.offset, line.end)
         if is_identical:
-            rule, message = common_rules.REPEATED_RECORDS, "this row stands twice in its table"
-            lost = None if is_proven else "rows stood twice in a table, which may be the remains of two tables"
-            repair = safe("dropped rows that stood twice", removal, lost=lost, proof="an identical row stays")
+            rule, message = common_rules.REPEATED_RECORDS, "this row appears twice in its table"
+            lost = None if is_proven else "rows appeared twice in a table, which may be the remains of two tables"
+            repair = safe("dropped rows that appeared twice", removal, lost=lost, proof="an identical row stays")
         else:
             rule, message = container_rules.CONFLICTING_RECORDS, "a later row of this table has the same id"
             lost = "a table had different rows for one id, and only the last of each was kept"
@@ -137,8 +137,8 @@ def _parse_lines(text: Block, width: int, findings: Collector) -> list[_Row]:
             rows[index] = _take_before_hole(line, width, findings)
         elif all(is_sound[max(index - 1, 0) : index + 2]):
             proof = "it has no piece of a row, and the rows around it are whole"
-            repair = safe("removed lines that are no part of the profile", Edit(line.offset, line.end), proof=proof)
-            _flag(common_rules.STRAY_LINES, "this line is no part of the profile", line, repair, findings)
+            repair = safe("removed lines that are not part of the profile", Edit(line.offset, line.end), proof=proof)
+            _flag(common_rules.STRAY_LINES, "this line is not part of the profile", line, repair, findings)
         else:
             lost = "rows that lacked values, or had junk among them, had to be dropped"
             repair = safe("dropped rows that cannot be read", Edit(line.offset, line.end), lost=lost)
@@ -206,7 +206,7 @@ def _take_before_hole(line: Line, width: int, findings: Collector) -> list[_Row]
     head = line._replace(text=line.text.partition(b"\0")[0])
     rows = _rows_on(head, width) if head.text.endswith(b" ") else []
     edit = Edit(head.end, line.end, b"\n") if rows else Edit(line.offset, line.end)
-    repair = safe("removed the NUL bytes, and the rows that they broke", edit, lost="NUL bytes stood in place of rows")
+    repair = safe("removed the NUL bytes, and the rows that they broke", edit, lost="NUL bytes had replaced rows")
     message = f"{plural(line.text.count(0), 'NUL byte')} among the rows"
     effect = "ParaProf misreads the rest of this table, or loads nothing."
     findings.flag(common_rules.NUL_BYTES, message, line=line.number, repair=repair, effect=effect)
@@ -228,14 +228,14 @@ def _flag_spellings(line: Line, findings: Collector) -> None:
             non_finite.append(site._replace(text=spell(value)))
     tabs = [Edit(line.offset + tab.start(), line.offset + tab.end(), b" ") for tab in re.finditer(rb"\t+", line.text)]
     faults = (
-        (commas, common_rules.DECIMAL_COMMA, "a number has a decimal comma", "wrote decimal points for commas"),
+        (commas, common_rules.DECIMAL_COMMA, "a number has a decimal comma", "replaced decimal commas with points"),
         (
             non_finite,
             rules.MISSPELT_NAN,
             "ParaProf cannot read this NAN or INF",
             "respelt NAN and INF as NaN and 1E+999",
         ),
-        (tabs, container_rules.BROKEN_XML, "tabs stand between the numbers", "wrote blanks for tabs"),
+        (tabs, container_rules.BROKEN_XML, "there are tabs between the numbers", "replaced the tabs with blanks"),
     )
     for edits, rule, message, description in faults:
         if edits:

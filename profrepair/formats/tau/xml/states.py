@@ -49,8 +49,8 @@ class States:
             return False
         if earlier.digest == digest:
             proof = "an earlier profile has the same thread, timestamp and rows"
-            repair = safe("dropped a profile that stood twice", Edit(piece.offset, piece.end), proof=proof)
-            message, effect = "this profile repeats an earlier one", "ParaProf shows it as a further snapshot."
+            repair = safe("dropped a profile that appeared twice", Edit(piece.offset, piece.end), proof=proof)
+            message, effect = "this profile repeats an earlier one", "ParaProf shows it as an extra snapshot."
             reading.flag(common_rules.REPEATED_RECORDS, message, line=piece.line, repair=repair, effect=effect)
             return True
         lost = "a thread had two different profiles of one moment, and the first was dropped"
@@ -74,7 +74,7 @@ class States:
             calls = snapshot.timers.values[np.isin(snapshot.timers.ids, previous.timers.ids), 0]
             if (calls >= previous.timers.values[:, 0]).all() and calls.sum() > previous.timers.values[:, 0].sum():
                 repair = marking(piece, "a snapshot lacks user events that the one before it has")
-                message = f'{where}"{event}" is gone, though the snapshot before has it, and the timers ran on'
+                message = f'{where}"{event}" is gone, though the snapshot before has it, and the timers kept running'
                 reading.flag(container_rules.MISSING_ROWS, message, line=line, repair=repair)
 
 
