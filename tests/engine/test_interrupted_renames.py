@@ -5,10 +5,10 @@ import re
 import shutil
 
 import pytest
-from tests.engine.test_faults import data_of, killed_at, restored
 
 import profrepair
 from profrepair.engine.repair.undoing import undo
+from tests.engine.repair.test_faults import data_of, killed_at, restored
 from tests.support import FIXTURES, rules_of, tree_of
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
