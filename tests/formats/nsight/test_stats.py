@@ -168,3 +168,8 @@ def test_the_rows_of_a_kernels_grid_sizes_are_compared_as_one_kernel(tmp_path):
     )
     result = profrepair.check(tmp_path)
     assert (len(result.profiles), "kernel-time-gap" in rules_of(result)) == (2, False)
+
+
+@pytest.mark.parametrize("text", [SUMMARIES, CSV], ids=["text", "csv"])
+def test_a_row_whose_total_is_no_number_is_reported_as_such(tmp_path, text):
+    assert rules_of(profrepair.check(log(tmp_path, text.replace("5737514", "#VALUE!")))) == {"unreadable-row"}

@@ -28,7 +28,6 @@ _LIKE_A_HEADER = re.compile(r"(?i)(?=[^{]*$)(?=.*(?:total.?time|duration))(?=.*(
 _NEW_RUN = re.compile(r"Generating '.*\.qdstrm'|Collecting data\.\.\.")
 _NO_KERNELS = re.compile(r"SKIPPED: .* does not contain CUDA kernel data")
 _RULER = re.compile(r"[-+= ]*--[-+= ]*")
-_START_OF_ROW = re.compile(r"[|\s]*[\d.,]+[|,;\s]+[\d.,]+[|,;\s]+[\d.,]")
 _NUMBER_AT_END = re.compile(r"[\s,;][-+\d.eE]+$")
 _LONGEST_TITLE = 2000
 _LINES_AFTER_TITLE = 6
@@ -132,7 +131,7 @@ class Reader(EmbeddedReportReader):
             self._close_table(console)
         elif not is_ended and re.match(r"[|\s]*\d", text):
             self._flag_cut(table, "the file ends in the middle of a row", line.number)
-        elif _START_OF_ROW.match(text) and (table.may_go_on() or len(text.split()) > 5):
+        elif table.looks_like_a_row(text):
             table.is_whole = False
             effect, message = "", "a row of a table of nsys stats lacks values, or has junk among them"
             self._reading.flag(UNREADABLE_ROW, message, line=line.number, excerpt=line.text, effect=effect)

@@ -19,6 +19,7 @@ KERNELS, COPIES = "kernels", "copies"
 _CATEGORIES = {"CUDA_KERNEL": KERNELS, "MEMORY_OPER": COPIES, "CUDA_API": calls.API}
 _GROUPED = r"-?(?:\d{1,3}(?:[%s' ]\d{3}){1,7}|\d{1,20})(?:[%s]\d{1,20})?(?:[eE][+-]?\d\d?)?"
 _NUMBER = {".": re.compile(_GROUPED % (",", "."), re.ASCII), ",": re.compile(_GROUPED % (".", ","), re.ASCII)}
+_START_OF_ROW = re.compile(r"[|\s]*[\d.,]+[|,;\s]+[\d.,]+[|,;\s]+[\d.,]")
 _NANOSECOND = 1e-3
 
 
@@ -89,6 +90,14 @@ class Table:
         except ValueError:
             return False
         return True
+
+    def looks_like_a_row(self, text: str) -> bool:
+        """For a line that is no whole row: is it a damaged one, and not other output?"""
+        if _START_OF_ROW.match(text) and (self.may_go_on() or len(text.split()) > 5):
+            return True
+        cells = self._cells(text)
+        numbers = sum(any(each.fullmatch(cell) for each in _NUMBER.values()) for cell in cells)
+        return len(cells) == len(self.header.columns) and numbers > len(cells) / 2
 
     def may_go_on(self) -> bool:
         return not self._shares or self._percent_sum < 100 - 0.05 * len(self._shares)
