@@ -244,4 +244,7 @@ class _Mender:
             return False
         if len(quotes) % 2 == 0:
             return b"\n" not in text or self._is_label
+        # No name begins with a blank, and no word follows the end of a string.
+        if len(quotes) == 1 and after[:1] == b" " and after[1:2].isalnum():
+            return b"\n" not in text or self._is_label
         return self._is_label and not (before.rstrip(b": ") and after.startswith(before.rstrip(b": ")))

@@ -3,6 +3,8 @@
 import codecs
 import re
 
+from profrepair.formats.api.reading import HEAD_BYTES
+
 _USUAL_NAME = re.compile(r"\.pt\.trace\.json(?:\.gz)?(?:\.tmp)?$")
 _LIKELY_NAME = re.compile(r"(?:^|\.)trace\.json(?:\.gz)?(?:\.tmp)?$")
 _JSON_NAME = re.compile(r"\.json(?:\.tmp)?$")
@@ -10,6 +12,7 @@ _RANK_IN_NAME = re.compile(r"(?:(?<![a-z])rank[-_]?|^trace_events\.)(\d{1,7})(?!
 
 _STRING = re.compile(rb'"(?:[^"\\]|\\.)*+"')
 _EVENTS_KEY = re.compile(rb'"traceEvents"\s*:\s*\[')
+_TIME_UNIT = re.compile(rb'"displayTimeUnit"\s*:\s*"[mn]s"')
 _KINETO = re.compile(rb'\s*\{\s*"schemaVersion": ?1,')
 _KINETO_KEY = re.compile(rb'"(?:deviceProperties|computeProperties|distributedInfo|traceEvents)"\s*:')
 _KINETO_EVENT = re.compile(rb'\n  \{\r?\n    "ph": "X",\s+"cat": "')
@@ -58,10 +61,14 @@ def _begins_as_a_trace(head: bytes) -> bool:
     if _KINETO.match(head) and _KINETO_KEY.search(head):
         return True
     if not (key := _EVENTS_KEY.search(head)):
-        return False
-    before = _STRING.sub(b"", head[: key.start()])
-    is_at_top_level = before.count(b"{") - before.count(b"}") == 1 and before.count(b"[") == before.count(b"]")
-    return is_at_top_level or bool(_KINETO_EVENT.match(head, key.end()))
+        # A tool that sorts keys puts the events last, after metadata that can be longer than the head.
+        return len(head) >= HEAD_BYTES - len(codecs.BOM_UTF8) and _is_at_top_level(head, _TIME_UNIT.search(head))
+    return _is_at_top_level(head, key) or bool(_KINETO_EVENT.match(head, key.end()))
+
+
+def _is_at_top_level(head: bytes, key: re.Match[bytes] | None) -> bool:
+    before = _STRING.sub(b"", head[: key.start()]) if key else b""
+    return before.count(b"{") - before.count(b"}") == 1 and before.count(b"[") == before.count(b"]")
 
 
 def _is_too_short_to_tell(head: bytes) -> bool:

@@ -9,8 +9,8 @@ import pytest
 import profrepair
 from profrepair.formats.trace.writer import Slice
 from tests.formats.trace.judges import content_of, in_perfetto, needs_perfetto, slices_in, strict_json
-from tests.formats.trace.samples import RECORDED, START_NS, changed, complaints, kernel_time, kineto, saved
-from tests.support import FIXTURES, load, rules_of, writable_copy
+from tests.formats.trace.samples import RECORDED, START_NS, changed, complaints, kernel_time, kineto, saved, step
+from tests.support import FIXTURES, load, rules_of, run_cli, writable_copy
 
 PLAIN = json.loads(content_of(RECORDED / "plain" / "trace.json.gz"))
 
@@ -96,6 +96,9 @@ def test_random_crossings_are_those_that_perfetto_drops(tmp_path):
         lambda content: content.replace(b'{\n      "Ev Idx": 10\n    }', b"[1]"),
         lambda content: changed(content, b'  "baseTime', b'  "long": "%s",\n  "baseTime' % (b"x" * 3_000_000)),
         lambda content: changed(content, b'"Ev Idx": 10', b'"long": "%s"' % (b"x" * 3_000_000)),
+        lambda content: json.dumps(
+            {**json.loads(content), "displayTimeUnit": "ms", "groups": list(range(30_000))}, sort_keys=True
+        ).encode(),
         gzip.compress,
     ],
 )
@@ -175,6 +178,23 @@ def test_a_rank_that_was_cut_or_left_empty_stays_in_its_run(tmp_path):
     traces = {"rank0.trace.json": kineto(rank=0), "rank1.trace.json.tmp": kineto(rank=1)[:300], "rank2.trace.json": b""}
     assert ranks_in(tmp_path, traces) == [3]
     assert {(thread.node, thread.lost_rows) for thread in load(tmp_path).threads} == {(0, False), (1, True), (2, True)}
+
+
+def test_other_json_is_not_searched_for_messages(tmp_path):
+    log = (RECORDED / "under-ncu" / "job.out").read_bytes()
+    for name in ("data.json", "job.out"):
+        saved(tmp_path, b'{"lr": 0.1}\n' + log, name)
+    assert [profile.path for profile in profrepair.check(tmp_path).profiles] == [str(tmp_path / "job.out")]
+
+
+@pytest.mark.parametrize("older", ["job.out", "tau"])
+def test_traces_of_other_ranks_fail_no_expectation_that_passed(tmp_path, older):
+    writable_copy(FIXTURES / "generated" / older, tmp_path)
+    format = load(tmp_path).format
+    for rank in (0, 1):
+        saved(tmp_path, kineto(0, rank=rank, more=step(0, 100)[:2]), f"rank{rank}.json")
+    assert profrepair.check(tmp_path, expect_ranks=1, expect_gpu=True).ok
+    assert run_cli("convert", tmp_path, "--to", "json").stdout.count(f'"format":"{format}"') == 1
 
 
 def test_a_trace_beside_an_older_profile_breaks_no_script(tmp_path):

@@ -87,6 +87,10 @@ def test_metadata_is_kept_as_it_was_meant(tmp_path, written, meant, rule):
     assert strict_json(path) == {**strict_json(saved(tmp_path, TRACE, "clean.json")), "note": meant}
 
 
+def test_one_quote_before_a_word_costs_no_kernel(tmp_path):
+    assert kernel_time(repaired(tmp_path, changed(TRACE, b"sgemm", b'5" disk'), ["bare-quote"])) == 600
+
+
 def test_backslashes_that_parse_are_doubled_only_where_the_writer_escapes_none(tmp_path):
     content = changed(changed(TRACE, b"aten::copy_", rb"torch\nn"), b"sgemm", rb"torch\cuda")
     names = {event["name"] for event in slices_in(strict_json(repaired(tmp_path, content, ["bare-backslash"])))}
