@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import profrepair
+from profrepair.core import limits
 from profrepair.formats.trace import event_array, window
 from tests.formats.trace.judges import content_of, slices_in, strict_json
 from tests.formats.trace.samples import CONSTRUCTED, RECORDED, changed, complaints, kernel_time, kineto, saved, step
@@ -249,6 +250,12 @@ def test_a_temporary_file_gets_its_name_only_where_that_is_free(tmp_path):
     names = {path.name for path in tmp_path.glob("*.json*")}
     assert names == {"trace.json", "trace.json.tmp", "other.json", "whole.json.tmp"}
     assert (tmp_path / "trace.json").read_bytes() == TRACE
+
+
+def test_an_event_past_the_limit_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "WHOLE_FILE_BYTES", limits.MIB)
+    path = saved(tmp_path, changed(TRACE, b'"Ev Idx": 10', b'"long": "%s"' % (b"x" * 3_000_000)))
+    assert "is over 1 MiB, which is the limit" in profrepair.check(path).problems[0].message
 
 
 def test_json_that_nests_too_deeply_is_refused(tmp_path):
