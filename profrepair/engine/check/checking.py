@@ -158,6 +158,8 @@ def scan_inputs(
     # `fix` changes only what it was given.
     if not reader.repairing and (beside := _unread_files_of_named_runs(inventory, read_results, options)):
         read_results.merge(reader.read_files(beside))
+    # The results hold the paths now, and a run can have a million.
+    inventory.inputs = []
     inventory.folders.update(read_results.folders)
     inventory.walked.update(read_results.folders)
     reader.sources.unpacked.update(read_results.sources)

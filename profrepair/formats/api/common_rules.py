@@ -34,7 +34,7 @@ ESTIMATED_VALUES = Rule(
     explanation="Where a repair estimates, corrects or makes up a value, `fix` leaves a mark that says "
     "which. It also leaves one where a removed line may have been part of a row. This rule reports the "
     "mark at every later check.",
-    effect="A viewer shows these values as if they had been measured.",
+    effect="A viewer shows the profile as if it were exact and complete.",
     remedy="Do not rely on these values. To hide this warning, use --ignore estimated-values.",
 )
 NOT_A_PROFILE = Rule(

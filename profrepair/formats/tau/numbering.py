@@ -3,6 +3,8 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Set
 from functools import partial
+from itertools import groupby
+from operator import attrgetter
 
 from profrepair.core.findings import Severity
 from profrepair.core.repairs import Repair
@@ -26,21 +28,24 @@ def check_numbering(places: Set[Place], findings: Collector, fill: Fill | None =
             return None
         return fill([place_of(number) for gap in gaps for number in gap], are_lost)
 
-    contexts: dict[int, dict[int, list[int]]] = defaultdict(lambda: defaultdict(list))
-    for place in sorted(places):
-        if place.node >= 0:
-            contexts[place.node][place.context].append(place.thread)
-    if gaps := _gaps(contexts):
+    ordered = sorted(place for place in places if place.node >= 0)
+    nodes = [node for node, _ in groupby(place.node for place in ordered)]
+    if gaps := _gaps(nodes):
         # Some launchers number the nodes by process id.
-        is_sparse = max(contexts) > _SPARSE * len(contexts) + 1000
+        is_sparse = nodes[-1] > _SPARSE * len(nodes) + 1000
         findings.flag(
             rules.MISSING_RANK,
-            f"{_numbers('rank', gaps)} missing, of {max(contexts) + 1:,} or more",
+            f"{_numbers('rank', gaps)} missing, of {nodes[-1] + 1:,} or more",
             repair=filled(gaps, lambda node: Place(node, 0, 0)),
             severity=Severity.WARNING if is_sparse else None,
         )
-    for node, threads_by_context in contexts.items():
-        if fill and max(threads_by_context) and (gaps := _gaps(threads_by_context)):
+    # A rank that has only its main thread has no gap.
+    crowded = {place.node for place in ordered if place.context or place.thread}
+    for node, of_node in groupby((place for place in ordered if place.node in crowded), attrgetter("node")):
+        threads_by_context: dict[int, list[int]] = defaultdict(list)
+        for place in of_node:
+            threads_by_context[place.context].append(place.thread)
+        if fill and (gaps := _gaps(threads_by_context)):
             repair = filled(gaps, partial(Place, node, thread=0), are_lost=False)
             findings.flag(
                 rules.NOT_FOR_PPROF,

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, field
+from itertools import groupby
 
 from profrepair.core import paths
 from profrepair.core.findings import Severity
@@ -25,18 +26,19 @@ class _Period:
     end: float
     members: list[tuple[FileResult, ThreadFacts]] = field(default_factory=list)
     hosts: set[str | None] = field(default_factory=set)
-    pids: dict[tuple[int, int], set[str]] = field(default_factory=lambda: defaultdict(set))
-    """By node and context."""
+    pids: dict[tuple[int, int], tuple[str, ...]] = field(default_factory=dict)
+    """By node and context. There is mostly one, for which a set would be four times as large."""
 
-    def add(self, file: FileResult, thread: ThreadFacts, end: float) -> None:
+    def add(self, member: tuple[FileResult, ThreadFacts], end: float) -> None:
+        thread = member[1]
         self.end = max(self.end, end)
-        self.members.append((file, thread))
+        self.members.append(member)
         self.hosts.add(thread.host)
-        if thread.pid:
-            self.pids[thread.place[:2]].add(thread.pid)
+        if thread.pid and thread.pid not in (known := self.pids.get(process := thread.place[:2], ())):
+            self.pids[process] = (*known, thread.pid)
 
     def gap_allowed_before(self, thread: ThreadFacts) -> int:
-        pids = self.pids.get(thread.place[:2], set())
+        pids = self.pids.get(thread.place[:2], ())
         if thread.pid in pids:
             return _GAP_BETWEEN_CLOCKS
         if thread.pid and pids:
@@ -84,19 +86,26 @@ def set_aside(run: Run, file: FileResult, prefix: str) -> Repair:
 
 
 def _periods(run: Run) -> list[_Period]:
-    # A process ends when any of its metrics' files says so: a counter's file cannot tell how long it ran.
-    ends: dict[tuple[object, ...], float] = defaultdict(float)
-    timed = [(file, thread, thread.started) for file, thread in threads_of(run) if thread.started]
-    for _, thread, start in timed:
-        length = thread.longest_time if metrics.is_time(thread.metric or "") else 0
-        key = (thread.host, thread.pid, start)
-        ends[key] = max(ends[key], thread.ended or 0, thread.last_seen or 0, start + length)
+    timed = sorted(
+        (member for member in threads_of(run) if member[1].started), key=lambda member: member[1].started or 0
+    )
     periods: list[_Period] = []
-    for file, thread, start in sorted(timed, key=lambda each: each[2]):
-        end = ends[thread.host, thread.pid, start]
-        if not periods or start > periods[-1].end + periods[-1].gap_allowed_before(thread):
-            periods.append(_Period(start, end))
-        periods[-1].add(file, thread, end)
+    for start, group in groupby(timed, lambda member: member[1].started or 0):
+        members = list(group)
+        # A process ends when any of its metrics' files says so: a counter's file cannot tell how long it ran.
+        ends: dict[tuple[str | None, str | None], float] = defaultdict(float)
+        for _, thread in members:
+            length = thread.longest_time if metrics.is_time(thread.metric or "") else 0
+            key = (thread.host, thread.pid)
+            ends[key] = max(ends[key], thread.ended or 0, thread.last_seen or 0, start + length)
+        for member in members:
+            thread = member[1]
+            end = ends[thread.host, thread.pid]
+            if not periods or (
+                start > periods[-1].end and start > periods[-1].end + periods[-1].gap_allowed_before(thread)
+            ):
+                periods.append(_Period(start, end))
+            periods[-1].add(member, end)
     return periods
 
 

@@ -163,3 +163,10 @@ SEAMS = {
 @pytest.mark.parametrize("case", SEAMS)
 def test_garbled_structure_may_be_where_two_writes_meet(case, fixed):
     assert "data-lost" in fixed(SEAMS[case])[0]
+
+
+def test_a_last_number_that_was_cut_before_a_line_of_output_is_dropped(fixed):
+    digits = len(WHOLE.split()[-1])
+    left, content = fixed(WHOLE[:-digits] + b"\nJob finished\n")
+    assert (left, rows_of(content)) == ({"data-lost"}, rows_of(b"".join(LINES[:-1])))
+    assert fixed(WHOLE + b"Job finished\n") == (set(), WHOLE)

@@ -109,6 +109,12 @@ def squares_fit(numbers: Sequence[float]) -> bool:
     return samples * mean * mean * 0.999 <= squares <= samples * largest * largest * 1.001
 
 
+def squares_are_cut(numbers: Sequence[float]) -> bool:
+    """Is a user event's sum of squares less than its mean allows? A program can switch it off, which gives 0."""
+    samples, _, _, mean, squares = numbers
+    return squares > 0 and not squares_fit(numbers) and squares < samples * mean * mean
+
+
 def may_go_on(text: bytes, row: Row, digits: bytes) -> bool:
     """Could `digits` be the rest of this user event's last number?"""
     longer = text[: row.numbers_end].split()[-1] + digits.strip()

@@ -50,8 +50,8 @@ class TextRun:
         run, findings = self._run, self._findings
         stale = check_stale(run, findings)
         threads = [(file, thread) for file, thread in threads_of(run) if file.path not in stale]
-        for file, thread in threads:
-            self._folders[paths.parent(file.path)][thread.place] = (file, thread)
+        for member in threads:
+            self._folders[paths.parent(member[0].path)][member[1].place] = member
         for folder, members in self._folders.items():
             self._check_stubs(folder, members)
             self._check_one_metric(members)
@@ -66,12 +66,12 @@ class TextRun:
             return
         self._check_dumps()
         self._check_metric_folders()
-        places = {place for members in self._folders.values() for place in members}
-        check_numbering(places | renamed | self._unread_places(), findings, self._fill)
+        check_numbering(renamed.union(self._unread_places(), *self._folders.values()), findings, self._fill)
         if not run.key.series:
             processes.check_gpu_data(threads, findings)
         if findings.viewer is Viewer.HATCHET and not run.key.series:
             self._check_what_hatchet_opens()
+            places = {place for members in self._folders.values() for place in members}
             if len({(place.node, place.thread) for place in places}) < len(places):
                 message = "hatchet ignores contexts, and fails on threads that differ only in theirs"
                 findings.flag(rules.NOT_FOR_HATCHET, message, remedy="Put each context into a folder of its own.")
@@ -107,10 +107,10 @@ class TextRun:
         return not self._places_in(folder, _DUMP_PREFIX).isdisjoint(self._places_in(folder, FINAL_PREFIX))
 
     def _unread_places(self) -> set[Place]:
-        read = {thread.place for _, thread in threads_of(self._run)}
         read_names = {file.name for file in self._run.files}
         others = (self._run.folders[folder].files - read_names for folder in self._folders)
-        return {place for names in others for place in _places_among(names, self._prefixes)} - read
+        places = {place for names in others for place in _places_among(names, self._prefixes)}
+        return places.difference(thread.place for _, thread in threads_of(self._run))
 
     def _check_stubs(self, folder: str, members: Members) -> None:
         stubs = [(file, stub) for file, _ in members.values() if (stub := file.summary_as(FileFacts).stub)]

@@ -15,7 +15,14 @@ from profrepair.formats.api.blocks import Line
 from profrepair.formats.api.reading import Reading
 from profrepair.formats.tau import rules
 from profrepair.formats.tau.numbers import PLAIN, Spelling
-from profrepair.formats.tau.text.broken_rows import is_wrapped, joined_row, may_go_on, rest_of_numbers, squares_fit
+from profrepair.formats.tau.text.broken_rows import (
+    is_wrapped,
+    joined_row,
+    may_go_on,
+    rest_of_numbers,
+    squares_are_cut,
+    squares_fit,
+)
 from profrepair.formats.tau.text.bulk import Flaws, Shape, parse_flawed, parse_sound
 from profrepair.formats.tau.text.cursor import Cursor, is_ended, is_hole
 from profrepair.formats.tau.text.grammar import END_OF_A_ROW, LIKE_A_ROW, STRUCTURE
@@ -229,7 +236,9 @@ class Table:
         rest = [] if following.text.startswith(b'"') else rest_of_numbers(self.cursor.ahead(len(line.text)))
         if rest and (not squares_fit(row.numbers) or may_go_on(text, row, rest[-1].text)):
             return line._replace(text=line.text + b"".join(each.text for each in rest)), None
-        return line, row
+        # A cut leaves a sum of squares that is too small, and whatever was written next follows it.
+        is_before_output = not following.text.startswith(b'"') and bool(following.text.strip(b"\0 \r\n"))
+        return line, None if is_before_output and squares_are_cut(row.numbers) else row
 
     def _goes_on_after(self, line: Line, first: Line) -> bool:
         if line.end < first.end:
