@@ -47,7 +47,7 @@ class Details:
 
     def __init__(self, analysis: ProfileAnalysis, sources: SourceFinder | None = None) -> None:
         self.profile, totals = analysis.profile, analysis.totals
-        self.sums = {row.symbol: row for row in totals.cells.sums}
+        self.sums = {row.symbol: row for row in totals.sums_with_call_paths}
         self.source_files: dict[str, tuple[str, list[str]] | None] = {}
         """The path and lines of each source file that was looked for, by the name that the profile gives it."""
         self._totals, self._sources = totals, sources

@@ -6,13 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from profrepair.analysis.hot_spots import ProfileAnalysis
+from profrepair.analysis.hot_spots import CATCH_ALL, ProfileAnalysis
 from profrepair.analysis.selection import place_of
 from profrepair.model import Category
 from profrepair.model.totals import Floats, Indexes, Side, adds_up, weight
 
 _CELLS_AT_ONCE = 1_000_000
 _MOST_UNEVEN = 5
+_LEAST_SHARED = 0.8
 
 
 class Peers(NamedTuple):
@@ -84,6 +85,8 @@ def spreads(analysis: ProfileAnalysis, side: Side, peers: Peers, symbols: list[i
 
 def uneven(analysis: ProfileAnalysis, side: Side, peers: Peers, metric: int) -> Iterator[Spread]:
     """The work that is worth a look: a twentieth above the mean, and a thousandth of all that a rank does."""
+    if peers.noun != "rank" and not _share_their_work(analysis, side):
+        return
     symbols, least = analysis.profile.symbols, _work_of_one(analysis, side, peers, metric) / 1000
     rows = [row.symbol for row in analysis.totals.sides[side].sums if weight(row, metric) > least]
     busy = [symbol for symbol in rows if not analysis.is_waiting(symbols[symbol])]
@@ -92,6 +95,15 @@ def uneven(analysis: ProfileAnalysis, side: Side, peers: Peers, metric: int) -> 
     for spread in spreads(analysis, side, peers, alike, metric):
         if spread.certain_excess > max((spread.maximum - spread.certain_excess) / 20, least):
             yield spread
+
+
+def _share_their_work(analysis: ProfileAnalysis, side: Side) -> bool:
+    """Does some thread run hardly any routine of its own, as in an OpenMP team? Others have different jobs."""
+    losses = analysis.losses(side)
+    is_code = np.array([each.category not in CATCH_ALL for each in analysis.profile.symbols], bool)
+    cells = losses.cells.where(is_code[losses.cells.symbol] & ~losses.is_damaged[losses.cells.thread])
+    shared = np.bincount(cells.thread, np.bincount(cells.symbol)[cells.symbol] > 1)
+    return bool(((shared > 0) & (shared >= _LEAST_SHARED * np.bincount(cells.thread))).any())
 
 
 def _work_of_one(analysis: ProfileAnalysis, side: Side, peers: Peers, metric: int) -> float:

@@ -1,9 +1,11 @@
 """What a damaged profile lacks. A lost row is unknown: it is never counted as zero."""
 
 import itertools
+import re
 import statistics
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -13,12 +15,14 @@ from profrepair.analysis.selection import place_of
 from profrepair.core.findings import Finding, Severity
 from profrepair.core.paths import base_name
 from profrepair.core.text import listed
+from profrepair.engine.check.acceptances import is_loss
 from profrepair.engine.config.rulebook import RULES
-from profrepair.formats.api.common_rules import DATA_LOST, EMPTY_FILE
+from profrepair.formats.api.common_rules import ACCEPTED_LOSS, EMPTY_FILE
 from profrepair.model import Events, Profile, Thread, Timers
 from profrepair.model.totals import Cells, Indexes, Mask, Side, Totals
 
 _MOST_ABSENT_THREADS = 10_000
+_ACCEPTED_ERROR = re.compile(r"(.*?) \(([a-z-]+)\); accepted on ", re.DOTALL)
 
 
 class Damage(NamedTuple):
@@ -28,11 +32,14 @@ class Damage(NamedTuple):
     """Such as `rank 1 lost rows`. Empty for a profile that lost nothing."""
     unplaced: int = 0
     """How many losses belong to no known thread, such as the empty file of the last rank. Any sum may lack them."""
+    lacks_launches: bool = False
+    """The profiler dropped GPU work before it summed the rows, so even a whole row may be too low."""
 
 
 def with_damage(profile: Profile) -> tuple[Profile, Damage]:
     """The profile, with a thread that lost all its rows for each one that is absent; and what it lost."""
-    losses = [finding for finding in profile.findings if _is_loss(finding)]
+    findings = list(map(_before_acceptance, profile.findings))
+    losses = list(filter(is_loss, findings))
     absences = [finding for finding in losses if _is_absence(finding)]
     added = _absent_threads(profile, _absent_places(profile, absences)) if absences else []
     if added:
@@ -42,17 +49,23 @@ def with_damage(profile: Profile) -> tuple[Profile, Damage]:
     texts = [_name_damaged(profile.threads, damaged)] if damaged else []
     if unplaced:
         texts += [f"{base_name(finding.path)}: {finding.message}" for finding in (absences or losses)[-1:]]
-    return profile, Damage("; ".join(texts), unplaced)
+    return profile, Damage("; ".join(texts), unplaced, any(_damage_of(finding) == "gpu" for finding in findings))
 
 
-def _is_loss(finding: Finding) -> bool:
+def _before_acceptance(finding: Finding) -> Finding:
+    """Accepting a loss brings nothing back. Its note names the rule of the error that it stands for."""
+    if finding.rule == ACCEPTED_LOSS.name and (error := _ACCEPTED_ERROR.match(finding.message)):
+        return replace(finding, message=error[1], rule=error[2], severity=Severity.ERROR)
+    return finding
+
+
+def _damage_of(finding: Finding) -> str | None:
     rule = RULES.get(finding.rule)
-    return finding.rule == DATA_LOST.name or bool(rule and rule.means_lost_data and finding.severity is Severity.ERROR)
+    return rule.symptom.damage if rule and rule.symptom else None
 
 
 def _is_absence(finding: Finding) -> bool:
-    symptom = RULES[finding.rule].symptom
-    return finding.rule == EMPTY_FILE.name or (symptom is not None and symptom.damage == "missing")
+    return finding.rule == EMPTY_FILE.name or _damage_of(finding) == "missing"
 
 
 def _absent_places(profile: Profile, absences: Sequence[Finding]) -> list[tuple[int, int, int]]:
@@ -117,7 +130,8 @@ class Losses:
         self.is_damaged: Mask = np.array([each.lost_rows and could_hold_its_rows(each) for each in threads], bool)
         """For each thread."""
         # A row that was summed from single launches, or from sampled lines, may itself lack some of them.
-        is_summed = [side is Side.SAMPLES or thread.launches is not None for thread in threads]
+        all_are_summed = side is Side.SAMPLES or (side is Side.DEVICE and damage.lacks_launches)
+        is_summed = [all_are_summed or thread.launches is not None for thread in threads]
         self._has_whole_rows: Mask = self.is_damaged & ~np.array(is_summed, bool)
 
     def grid(self, symbols: Sequence[int], metric: int | None, column_of_thread: Indexes) -> Mask:

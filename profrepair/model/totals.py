@@ -86,16 +86,7 @@ class Cells:
 
     @cached_property
     def sums(self) -> list[Sum]:
-        # bincount would make this copy for each column.
-        places = self.symbol.astype(np.intp)
-        present = np.flatnonzero(np.bincount(places))
-
-        def summed(columns: Iterable[Floats]) -> list[list[float]]:
-            by_column = [combine(places, *pair)[present] for pair in zip_longest(columns, self.roles)]
-            return np.array(by_column).reshape(len(by_column), len(present)).T.tolist()
-
-        calls = add_up(places, self.calls)[present].tolist()
-        return list(map(Sum, present.tolist(), calls, summed(self.exclusive.T), summed(self.inclusive.T)))
+        return _sums(self.symbol, self.calls, self.exclusive.T, self.inclusive.T, self.roles)
 
     def total(self, metric: int) -> float:
         """Zero for a metric that does not add up."""
@@ -120,6 +111,27 @@ class Cells:
         places = start_of_row[self.symbol]
         places += column_of_thread[self.thread]
         return combine(places, values, role, (count + 1) * width).reshape(count + 1, width)[:count]
+
+
+def _sums(
+    symbols: Indexes,
+    calls: Floats,
+    exclusive: Iterable[Floats],
+    inclusive: Iterable[Floats],
+    roles: Sequence[MetricRole],
+) -> list[Sum]:
+    """`exclusive` and `inclusive` give a column for each metric."""
+    # bincount would make this copy for each column.
+    places = symbols.astype(np.intp)
+    present = np.flatnonzero(np.bincount(places))
+
+    def summed(columns: Iterable[Floats]) -> list[list[float]]:
+        by_column = [combine(places, *pair)[present] for pair in zip_longest(columns, roles)]
+        return np.array(by_column).reshape(len(by_column), len(present)).T.tolist()
+
+    return list(
+        map(Sum, present.tolist(), add_up(places, calls)[present].tolist(), summed(exclusive), summed(inclusive))
+    )
 
 
 def allow_any_values() -> None:
@@ -165,16 +177,23 @@ class Totals:
 
     def __init__(self, profile: Measurements) -> None:
         self.profile = profile
-        tables = [thread.timers for thread in profile.threads if len(thread.timers)]
-        no_values = np.empty((0, len(profile.metrics)))
-        lengths = np.array([len(thread.timers) for thread in profile.threads], np.intp)
-        self.cells = Cells(
-            np.repeat(np.arange(len(lengths), dtype=np.int32), lengths),
+        self.cells = _gathered(profile, np.array([not _is_call_path(each) for each in profile.symbols], bool))
+        """Without the call paths, which no side holds, and which can be nearly all of a large profile."""
+
+    @cached_property
+    def sums_with_call_paths(self) -> list[Sum]:
+        """Of every symbol that has a row."""
+        if not any(map(_is_call_path, self.profile.symbols)):
+            return self.cells.sums
+        tables = [thread.timers for thread in self.profile.threads if len(thread.timers)]
+        metrics = range(len(self.profile.metrics))
+        # One column at a time: all of them would be a second copy of the profile.
+        return _sums(
             np.concatenate([np.empty(0, np.int32), *(table.symbol for table in tables)]),
-            np.concatenate([np.empty(0), *(table.calls for table in tables)]),
-            np.concatenate([no_values, *(table.exclusive for table in tables)]),
-            np.concatenate([no_values, *(table.inclusive for table in tables)]),
-            [metric.role for metric in profile.metrics],
+            np.concatenate([[], *(table.calls for table in tables)]),
+            (np.concatenate([[], *(table.exclusive[:, at] for table in tables)]) for at in metrics),
+            (np.concatenate([[], *(table.inclusive[:, at] for table in tables)]) for at in metrics),
+            self.cells.roles,
         )
 
     def marked(self, flags: Iterable[bool]) -> Mask:
@@ -267,6 +286,29 @@ class Totals:
     @cached_property
     def _is_idle(self) -> Mask:
         return self.marked(symbol.role is Role.IDLE for symbol in self.profile.symbols)
+
+
+def _is_call_path(symbol: Symbol) -> bool:
+    return symbol.kind is Kind.CALLPATH and symbol.repeats
+
+
+def _gathered(profile: Measurements, is_kept: Mask) -> Cells:
+    """The rows of all threads whose symbols are kept."""
+    indexes = [index for index, thread in enumerate(profile.threads) if len(thread.timers)]
+    keeps_all = bool(is_kept.all())
+    tables = [
+        (table, slice(None) if keeps_all else is_kept[table.symbol].nonzero()[0])
+        for table in (profile.threads[index].timers for index in indexes)
+    ]
+    symbols, no_values = [table.symbol[rows] for table, rows in tables], np.empty((0, len(profile.metrics)))
+    return Cells(
+        np.repeat(np.array(indexes, np.int32), np.array(list(map(len, symbols)), np.intp)),
+        np.concatenate([np.empty(0, np.int32), *symbols]),
+        np.concatenate([np.empty(0), *(table.calls[rows] for table, rows in tables)]),
+        np.concatenate([no_values, *(table.exclusive[rows] for table, rows in tables)]),
+        np.concatenate([no_values, *(table.inclusive[rows] for table, rows in tables)]),
+        [metric.role for metric in profile.metrics],
+    )
 
 
 def _spread(flags: Mask, indexes: Indexes) -> Mask:

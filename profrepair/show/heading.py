@@ -27,8 +27,7 @@ class Fact(NamedTuple):
 
 def heading_facts(analysis: ProfileAnalysis, showing: ShowContent) -> Iterator[Fact]:
     profile = analysis.profile
-    ran = filter(None, [facts.what_ran(profile), facts.what_it_ran_on(profile)])
-    yield from (Fact("" if at else "Ran", text) for at, text in enumerate(ran))
+    yield from (Fact("" if at else "Ran", text) for at, text in enumerate(facts.run_summary(analysis)))
     if label := facts.label_text(profile):
         yield Fact("Label", label)
     shown = dict.fromkeys(metric.name for side in analysis.metrics if (metric := analysis.metric(side)))
@@ -43,15 +42,18 @@ def damage_facts(analysis: ProfileAnalysis, showing: ShowContent) -> Iterator[Fa
     if analysis.damage.text:
         yield Fact("Damaged", analysis.damage.text, "error")
         if any(map(analysis.lacks_rows, analysis.metrics)):
-            yield Fact(
-                "", f"Totals, and the rows marked {TOO_LOW}, may be too low. Means over ranks leave lost values out."
-            )
+            means = " Means over ranks leave lost values out." * _has_ranks(analysis.profile)
+            yield Fact("", f"Totals, and the rows marked {TOO_LOW}, may be too low.{means}")
         elif analysis.metrics:
             yield Fact("", "The timers that are shown here lost nothing.")
     commands = list(_repair_commands(analysis.profile, showing))
     yield from commands
     if commands and analysis.damage.text:
         yield Fact("", "A repair lets viewers open it, but brings no lost row back.")
+
+
+def _has_ranks(profile: Profile) -> bool:
+    return len({thread.node for thread in profile.threads}) > 1
 
 
 def _repair_commands(profile: Profile, showing: ShowContent) -> Iterator[Fact]:

@@ -58,6 +58,7 @@ def _overview(analysis: ProfileAnalysis, showing: ShowContent, view: View) -> It
         metric = analysis.metric(Side.HOST) or analysis.metric(Side.DEVICE)
         rows = ([f"{each.side}: {each.activity}", figures.amount(each.value, metric)] for each in shares)
         yield from ("### By activity", _table(["activity", "self"], rows))
+        yield (remark := analysis.idle_remark()) and f"{remark.capitalize()}."
     yield from _imbalance(analysis)
 
 

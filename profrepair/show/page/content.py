@@ -33,6 +33,8 @@ def profile_content(analysis: ProfileAnalysis, details: Details, showing: ShowCo
     profile, scopes = analysis.profile, Scopes(analysis.profile)
     analyses = [ProfileAnalysis(profile, at, analysis.totals, analysis.damage) for at in range(len(profile.metrics))]
     analyses = [each for each in analyses if each.metrics]
+    for each in analyses:
+        each.periods = analysis.periods
     if all(each.metrics != analysis.metrics for each in analyses):
         analyses.insert(0, analysis)
     # Each scope's own cards take a pass over all names. Where that is too much, the cards say that they cover all.
@@ -44,7 +46,7 @@ def profile_content(analysis: ProfileAnalysis, details: Details, showing: ShowCo
     return {
         "path": printable(profile.path),
         "kind": facts.kind_of(profile),
-        "ran": [printable(text) for text in (facts.what_ran(profile), facts.what_it_ran_on(profile)) if text],
+        "ran": list(map(printable, facts.run_summary(analysis))),
         "label": printable(facts.label_text(profile)),
         "findings": findings_of(profile.findings),
         "damage": [{**fact._asdict(), "text": printable(fact.text)} for fact in damage_facts(analysis, showing)],
@@ -99,13 +101,14 @@ def _view(analysis: ProfileAnalysis, scopes: Scopes | None, named: dict[Side, di
                 **each._asdict(),
                 "figures": printable(each.figures),
                 "remark": printable(each.remark),
-                "name": fitted(analysis.profile.symbols[each.symbol].short_name, 90),
+                "name": fitted(analysis.profile.symbols[each.symbol].short_name, 64),
             }
             for each in highlights
         ]
 
     def summary(part: ProfileAnalysis) -> Json:
-        return {"highlights": cards(part.highlights()), "balance": [share._asdict() for share in part.balance()]}
+        balance = [share._asdict() for share in part.balance()]
+        return {"highlights": cards(part.highlights()), "balance": balance, "idleRemark": part.idle_remark()}
 
     for side, index in analysis.metrics.items():
         named[side].setdefault(index, set())

@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import html
+from collections.abc import Sequence
 from importlib import resources
 from string import Template
 from typing import NamedTuple
@@ -14,6 +15,9 @@ from profrepair.core.text import printable
 from profrepair.core.version import __version__
 from profrepair.show.content import ShowContent
 from profrepair.show.page.content import findings_of, profile_content
+
+SHARED = "profrepair.show.page"
+"""The package whose assets any page can use."""
 
 _SCRIPTS = ("dom", "figures", "state", "table", "detail", "heat_map", "flame_graph", "flame_view", "timeline", "main")
 
@@ -37,21 +41,27 @@ def document(showing: ShowContent, order: str = "self") -> Page:
         "notes": list(map(printable, showing.notes)),
         "order": order,
     }
-    script = '"use strict";\n' + "\n".join(_asset(f"{name}.js") for name in _SCRIPTS)
-    text = Template(_asset("page.html")).substitute(
-        title=html.escape(printable(showing.path)),
+    page = assemble(showing.path, content, SHARED, [(SHARED, name) for name in _SCRIPTS])
+    return Page(page, [found[0] for each in details for found in each.source_files.values() if found])
+
+
+def assemble(title: str, content: object, package: str, scripts: Sequence[tuple[str, str]]) -> bytes:
+    """A page from the page.html and page.css of `package`, over the shared style. A script is a package and a name."""
+    script = '"use strict";\n' + "\n".join(_asset(owner, f"{name}.js") for owner, name in scripts)
+    text = Template(_asset(package, "page.html")).substitute(
+        title=html.escape(printable(title)),
         version=__version__,
-        style=_asset("page.css"),
+        style="".join(_asset(owner, "page.css") for owner in dict.fromkeys([SHARED, package])),
         # Within a script element, only "<" can begin something that is not text.
         data=orjson.dumps(content, option=orjson.OPT_SERIALIZE_NUMPY).decode().replace("<", "\\u003c"),
         script_hash=_hash(script),
         script=script,
     )
-    return Page(text.encode(), [found[0] for each in details for found in each.source_files.values() if found])
+    return text.encode()
 
 
-def _asset(name: str) -> str:
-    return (resources.files(__package__) / "assets" / name).read_text(encoding="utf-8")
+def _asset(package: str, name: str) -> str:
+    return (resources.files(package) / "assets" / name).read_text(encoding="utf-8")
 
 
 def _hash(script: str) -> str:

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from profrepair.analysis.hot_spots import ProfileAnalysis
-from profrepair.analysis.stacks import Stacks, ThreadStacks, describe_gap
+from profrepair.analysis.stacks import Stacks, describe_gap, sum_rows
 from profrepair.core.text import printable
 from profrepair.model import Kind, Role
-from profrepair.model.totals import Side
+from profrepair.model.totals import Floats, Indexes, Side
 from profrepair.names.display import fitted
 from profrepair.show.page.scopes import Scopes
 
@@ -30,42 +30,49 @@ def flames(analysis: ProfileAnalysis, scopes: Scopes, room: float) -> list[dict[
     graphs = []
     timers, samples = Stacks(profile), Stacks(profile, of_samples=True)
     for side, stacks in ((Side.HOST, timers), (Side.DEVICE, timers), (Side.SAMPLES, samples)):
-        found = {
-            index: stacks.of(thread)
+        indexes = [
+            index
             for index, thread in enumerate(profile.threads)
-            if stacks.has_callpaths and (side is Side.SAMPLES or (side is Side.DEVICE) is (thread.device is not None))
-        }
-        if side in analysis.totals.sides and any(len(each.stacks) for each in found.values()):
-            graphs.append({"side": side.value, **_flame(analysis, stacks, found, scopes, room)})
+            if side is Side.SAMPLES or (side is Side.DEVICE) is (thread.device is not None)
+        ]
+        is_wanted = stacks.has_callpaths and side in analysis.totals.sides
+        if is_wanted and (flame := _flame(analysis, stacks, np.array(indexes, np.int32), scopes, room)):
+            graphs.append({"side": side.value, **flame})
     return graphs
 
 
 def _flame(
-    analysis: ProfileAnalysis, stacks: Stacks, found: dict[int, ThreadStacks], scopes: Scopes, room: float
-) -> dict[str, Any]:
+    analysis: ProfileAnalysis, stacks: Stacks, indexes: Indexes, scopes: Scopes, room: float
+) -> dict[str, Any] | None:
+    """Of the threads with these indexes. None where they have no stack."""
     symbols, width = analysis.profile.symbols, len(analysis.profile.metrics)
+    threads = [analysis.profile.threads[index] for index in indexes]
     sums = np.zeros((2 * len(symbols), width))
-    for each in found.values():
-        np.add.at(sums, each.stacks, np.maximum(each.values[:, :width], 0))
+    for _, found in stacks.of_threads(threads):
+        np.add.at(sums, found.stacks, np.maximum(found.values[:, :width], 0))
+    if not (is_used := np.asarray(sums.any(axis=1))).any():
+        return None
     heat = np.nan_to_num(sums / np.maximum(sums.sum(axis=0), 1e-300)).max(axis=1)
-    ranked = np.argsort(-heat, kind="stable")[: np.count_nonzero(heat)].tolist()
+    ranked = [key for key in np.argsort(-heat, kind="stable").tolist() if is_used[key]]
     whole = [(_IDLE,) if symbols[stacks.symbol_of(key)].role is Role.IDLE else stacks.frames_of(key) for key in ranked]
     paths: dict[Path, int] = {}
     row_of = np.zeros(len(sums), np.intp)
     row_of[ranked] = [paths.setdefault(path, len(paths)) for path in _folded(whole, max(int(_MOST_STACKS * room), 50))]
 
-    def values(parts: list[ThreadStacks]) -> list[Any]:
+    def columns(table: Floats) -> list[Floats]:
         """For each metric, a value for each path."""
-        table = np.zeros((max(len(paths), 1), width))
-        for part in parts:
-            np.add.at(table, row_of[part.stacks], np.maximum(part.values[:, :width], 0))
         return [np.ascontiguousarray(column) for column in table.T]
+
+    def by_scope() -> dict[str, list[Floats]]:
+        tables = np.zeros((len(scopes), len(paths), width))
+        for owners, found in stacks.of_threads(threads):
+            for scope in scopes.of_threads(indexes[owners]):
+                np.add.at(tables, (scope, row_of[found.stacks]), np.maximum(found.values[:, :width], 0))
+        return {str(scope): columns(table) for scope, table in enumerate(tables) if table.any()}
 
     frames = {frame: index for index, frame in enumerate(dict.fromkeys(frame for path in paths for frame in path))}
     waits = {symbol.name for symbol in symbols if symbol.kind is not Kind.CALLPATH and analysis.is_waiting(symbol)}
-    parts = {at: [found[index] for index in scope.threads if index in found] for at, scope in enumerate(scopes)}
-    parts = {at: own for at, own in parts.items() if own}
-    has_room = len(parts) * len(paths) * width <= _MOST_SCOPE_VALUES * room
+    has_room = 1 < len(scopes) <= _MOST_SCOPE_VALUES * room / (len(paths) * width)
     return {
         "frames": [_OWN_NAMES.get(frame) or fitted(stacks.frames[frame].title, 120) for frame in frames],
         "gap": frames.get(_GAP),
@@ -74,8 +81,8 @@ def _flame(
         "waiting": [index for frame, index in frames.items() if frame > 0 and stacks.frames[frame].name in waits],
         "note": printable(describe_gap(analysis.profile)) if _GAP in frames else "",
         "stacks": [[frames[frame] for frame in path] for path in paths],
-        "values": values(list(found.values())),
-        "byScope": {str(at): values(own) for at, own in parts.items()} if has_room and len(scopes) > 1 else None,
+        "values": columns(sum_rows(row_of, sums, len(paths))),
+        "byScope": by_scope() if has_room else None,
     }
 
 

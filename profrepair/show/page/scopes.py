@@ -48,5 +48,9 @@ class Scopes:
         """The thread's own scope, then its rank's if it has one."""
         return [thread, *(len(ranks) + int(ranks[thread]) for ranks in self.groupings[1:])]
 
+    def of_threads(self, threads: Indexes) -> list[Indexes]:
+        """As `holding`, for many threads at once."""
+        return [threads, *(len(ranks) + ranks[threads] for ranks in self.groupings[1:])]
+
     def of_peers(self, peers: Peers) -> list[int]:
         return [self.holding(thread)[-1 if peers.noun == "rank" else 0] for thread in peers.threads.tolist()]

@@ -1,6 +1,7 @@
 """The rows of the page's tables and heat map: over all threads, and for each thread and rank."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -43,15 +44,15 @@ def side_content(
     metrics = range(len(analysis.profile.metrics))
     in_full = _rows_in_full(analysis, side, scopes, named, room) if len(scopes) > 1 else {}
     is_all_held = all(len(symbols) == len(cells.sums) for symbols in in_full.values())
-    hottest = {} if is_all_held else dict(_hottest_of_scopes(cells, scopes, list(named), room))
-    needed = {row.symbol for rows in hottest.values() for row in rows}.union(*named.values(), *in_full.values())
+    hottest = [] if is_all_held else list(_hottest_of_scopes(cells, scopes, list(named), room))
+    needed = {row.symbol for _, row in hottest}.union(*named.values(), *in_full.values())
     rows = _rows(analysis, details, cells, needed, room)
     for metric in named:
         for symbol in losses.too_low(metric) & rows.keys():
             rows[symbol].setdefault("tooLow", []).append(metric)
     _add_rows_in_full(analysis, side, scopes, in_full, rows)
-    for scope, sums in hottest.items():
-        for row in sums:
+    for scope, row in hottest:
+        if len(rows[row.symbol].get("byScope", ())) < len(named):
             rows[row.symbol].setdefault("inScope", {})[str(scope)] = _values(row)
     if peers := peers_of(analysis, side):
         columns = {label: column for column, label in enumerate(peers.labels)}
@@ -141,20 +142,23 @@ def _add_rows_in_full(
 
 def _hottest_of_scopes(
     cells: Cells, scopes: Scopes, metrics: Sequence[int | None], room: float
-) -> Iterator[tuple[int, list[Sum]]]:
+) -> Iterator[tuple[int, Sum]]:
     """What is hot on one rank can be cold in the sum of a thousand."""
     figures = len(scopes) * len(metrics) * (1 + 2 * len(cells.roles))
     count = min(max(int(_MOST_SINGLE_FIGURES * room) // figures, 1), _HOTTEST_OF_A_SCOPE)
-    # The cells are in the order of their threads.
-    ends = np.searchsorted(cells.thread, np.arange(len(scopes.groupings[0]) + 1))
-    for index, scope in enumerate(scopes):
-        own = cells.at(np.concatenate([np.arange(ends[thread], ends[thread + 1]) for thread in scope.threads]))
-        if not len(own):
-            continue
-        places = np.unique(own.symbol, return_inverse=True)[1]
-        weights = (add_up(places, own.calls if metric is None else own.exclusive[:, metric]) for metric in metrics)
-        kept = np.concatenate([np.argsort(-each, kind="stable")[:count] for each in weights])
-        yield index, own.where(np.isin(places, kept)).sums
+    for scope_of_cell in scopes.of_threads(cells.thread):
+        width = int(cells.symbol.max()) + 1
+        pairs, places = np.unique(scope_of_cell.astype(np.int64) * width + cells.symbol, return_inverse=True)
+        scope_of_pair = pairs // width
+        # The pairs are sorted by scope, and stay so when each scope's own are sorted by weight.
+        is_among_first = np.arange(len(pairs)) - np.searchsorted(scope_of_pair, scope_of_pair) < count
+        is_kept = np.zeros(len(pairs), bool)
+        for metric in metrics:
+            weights = add_up(places, cells.calls if metric is None else cells.exclusive[:, metric])
+            is_kept[np.lexsort((-weights, scope_of_pair))[is_among_first]] = True
+        for row in replace(cells, symbol=places.astype(np.int32)).where(is_kept[places]).sums:
+            scope, symbol = divmod(int(pairs[row.symbol]), width)
+            yield scope, row._replace(symbol=symbol)
 
 
 def _values(row: Sum) -> Json:

@@ -8,7 +8,7 @@ import numpy as np
 from profrepair.analysis.hot_spots import ProfileAnalysis
 from profrepair.analysis.selection import label_of
 from profrepair.analysis.timeline import Lane, has_real_starts, lanes_of
-from profrepair.core.text import printable
+from profrepair.core.text import printable, shorten
 from profrepair.model import Metric
 from profrepair.model.totals import Indexes
 from profrepair.names.display import fitted
@@ -34,8 +34,9 @@ def timeline(analysis: ProfileAnalysis, scopes: Scopes, room: float) -> dict[str
         if (key := (indexes[id(lane.thread)], lane.track)) not in tracks:
             is_device = lane.thread.device is not None
             has_stream = is_device or lane.launches.stream_column is not None
+            name = lane.track if has_stream else shorten(lane.thread.metadata.get("thread", "host thread"), 80)
             tracks[key] = {
-                "label": printable(f"{label_of(lane.thread)}, {lane.track if has_stream else 'host thread'}"),
+                "label": printable(f"{label_of(lane.thread)}, {name}"),
                 "side": "device" if is_device else "host",
                 "scopes": scopes.holding(key[0]),
                 "isDamaged": lane.thread.lost_rows,

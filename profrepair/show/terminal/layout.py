@@ -158,11 +158,13 @@ def timer_columns(rows: Sequence[Named], measure: Measure, bar_width: int) -> di
     own = [figures.amount(measure.own(row), metric) for row in sums]
     inclusive = [figures.amount(measure.inclusive(row), metric) for row in sums]
     is_sampled = measure.side is Side.SAMPLES
+    # A region that has only one time holds whatever ran inside it.
+    first = "total" if measure.side is Side.REGIONS and inclusive == own else "self"
     columns = {
-        "self": own,
+        first: own,
         "": [bar(figures.ratio(measure.own(row), longest), bar_width) for row in sums] if longest > 0 else [],
         "share": [figures.percent(figures.ratio(measure.own(row), measure.whole)) for row in sums],
-        "total": inclusive if inclusive != own else [],
+        **({"total": inclusive} if inclusive != own else {}),
         "samples" if is_sampled else "calls": [figures.count(row.calls) for row in sums],
         "mean": [] if is_sampled else [figures.amount(measure.mean(row), metric) for row in sums],
     }
@@ -173,7 +175,7 @@ def timer_table(title: str, rows: Sequence[Named], measure: Measure, view: View)
     """One column gives way where the names need its room."""
     columns = timer_columns(rows, measure, 6 if view.width < 100 else 16)
     room = view.width - sum(2 + max(map(len, [head, *cells])) for head, cells in columns.items())
-    if room < min(max(cell_len(bare(row.name)) for row in rows), _WANTED_NAME_WIDTH):
+    if "self" in columns and room < min(max(cell_len(bare(row.name)) for row in rows), _WANTED_NAME_WIDTH):
         columns.pop("share" if view.order == "total" else "total", None)
     styles = ["" if head else COLOURS[measure.side] for head in columns]
     cells = [list(zip((column[at] for column in columns.values()), styles, strict=True)) for at in range(len(rows))]

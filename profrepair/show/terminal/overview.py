@@ -129,6 +129,8 @@ def side_table(analysis: ProfileAnalysis, side: Side, view: View) -> SideTable:
         whole = "at least " * analysis.lacks_rows(side) + figures.amount(measure.whole, measure.metric)
         overlap = ", which the timers count too" if side is Side.SAMPLES else ""
         parts = [*(f"{part} with {remainder}" for part in parts), f"{whole} in all{overlap}"]
+    if side is Side.REGIONS and len(rows) > 1:
+        parts.append("regions may overlap, so they do not add up")
     if measure.metric and measure.metric.role is MetricRole.RATIO:
         parts.append("a ratio does not add up, so each value is a mean over threads")
     title = HEADINGS[side] + (f": {measure.metric.name}" if measure.metric else "")
@@ -168,6 +170,8 @@ def _balance(analysis: ProfileAnalysis, view: View) -> Iterator[Line]:
         for share in shares
     ]
     yield from layout.table("Host against device" if has_both else "By activity", ["", ""], rows, view)
+    if remark := analysis.idle_remark():
+        yield aside(f"{remark.capitalize()}.", view)
 
 
 def imbalance_title(side: Side, peers: Peers) -> str:

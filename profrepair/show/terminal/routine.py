@@ -8,7 +8,7 @@ from profrepair.analysis.details import CALLS, INSIDE, NESTED, PART_OF, REMARKS,
 from profrepair.analysis.hot_spots import ProfileAnalysis
 from profrepair.analysis.imbalance import peers_of, spreads
 from profrepair.analysis.places import location_of
-from profrepair.core.text import printable
+from profrepair.core.text import plural, printable
 from profrepair.model import Kind, Role
 from profrepair.model.totals import Side, Sum, or_zero
 from profrepair.names.display import bare, clipped, fitted, readable
@@ -50,7 +50,7 @@ def routine(analysis: ProfileAnalysis, details: Details, match: Match, view: Vie
     side, row = match
     symbol, measure = analysis.profile.symbols[row.symbol], measure_of(analysis, side)
     yield from (Line(), *layout.wrapped(symbol.short_name, view, f"bold {layout.COLOURS[side]}"))
-    span = f", {symbol.line_count:,} lines" if symbol.line_count else ""
+    span = f", {plural(symbol.line_count, 'line')}" if symbol.line_count else ""
     yield aside("  ".join(filter(None, [symbol.kind, location_of(symbol) + span, symbol.group])), view)
     yield from field_lines(details.fields(row.symbol), view, indent=0)
     if measure.metric or or_zero(row.calls):

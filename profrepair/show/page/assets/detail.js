@@ -10,7 +10,7 @@ function drawDetail(panel) {
   const own = scoped ?? figuresOf(row);
   const isSampled = state.side === "samples";
   const large = [
-    ["Self", amount(own.self)],
+    [selfHeading([own])[0], amount(own.self)],
     ["Total", own.total === own.self ? MISSING : amount(own.total)],
     [isSampled ? "Samples" : "Calls", count(own.calls)],
     ["Mean per call", isSampled ? MISSING : amount(own.mean)],
@@ -101,7 +101,7 @@ function spreadChart(row) {
   const labels = values.length <= 8 ? peers.labels : [peers.labels[0], step > 1 ? `the slowest of each ${step}` : "", peers.labels.at(-1)];
   const slowestButton = () => element("button.plain.link", { id: "slowest", onclick: () => open(slowest) }, `${peers.noun} ${peers.labels[slowest]}`);
   return [
-    element("h3", null, `Self by ${peers.noun}`),
+    element("h3", null, `${selfHeading([figuresOf(row)])[0]} by ${peers.noun}`),
     element("p.quiet", null, isKnown(mean) && [`Mean ${amount(mean)}; at most ${amount(most)}, on `, slowestButton(), ". "], lost > 0 && `The ${plural(lost, "lost value")} ${lost > 1 ? "are" : "is"} left out.`),
     element(`div.bars.${bars.length > 32 ? "dense" : ""}`, { "aria-hidden": true }, bars, isKnown(mean) && element("i", { style: `bottom: ${(100 * mean) / most}%` })),
     element(`div.ticks.${values.length <= 8 ? "each" : ""}`, { "aria-hidden": true }, labels.map((label) => element("span", null, label))),

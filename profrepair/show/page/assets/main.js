@@ -70,7 +70,7 @@ function drawProfiles() {
 
 function drawSummary() {
   const scoped = state.view.byScope?.[state.scope];
-  const { highlights, balance } = scoped ?? state.view;
+  const { highlights, balance, idleRemark } = scoped ?? state.view;
   const heading = (label, isScoped) => element("h2.eyebrow", null, label, isScoped ? element("span.covers.follows", null, scopeName()) : coversAll());
   const card = ({ label, side, symbol, name, figures, remark }, isScoped) => {
     const button = element("button.plain", { onclick: () => openRow(side, findRow(side, symbol), isScoped ? state.scope : null) }, name);
@@ -86,12 +86,13 @@ function drawSummary() {
     element("span", null, amount(value, metric)),
   ]);
   const lacksRows = Object.values(state.profile.sides).some((side) => (scoped ? side.damagedScopes.includes(state.scope) : side.lacksRows));
+  const remarks = [sentence(idleRemark), lacksRows && "Rows were lost, so the work may be too low."].map((text) => text && element("p.quiet", null, text));
   const title = hasBoth ? "Host against device" : "By activity";
   const fields = definitions("dl", Object.entries(state.profile.fields));
   fill(
     byId("summary"),
     cards,
-    shares.length > 0 && element("div.card", null, heading(title, scoped), element("div.balance", null, shares), lacksRows && element("p.quiet", null, "Rows were lost, so these may be too low.")),
+    shares.length > 0 && element("div.card", null, heading(title, scoped), element("div.balance", null, shares), remarks),
     fields && element("div.card", null, heading("Raw fields", false), fields),
   );
 }

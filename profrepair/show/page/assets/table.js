@@ -58,6 +58,12 @@ function listedRows() {
   return rows.sort((a, b) => (state.isAscending ? compare(a, b) : compare(b, a)));
 }
 
+/** The heading of the self values, and its meaning. A region that has only one time holds whatever ran inside it. */
+function selfHeading(rows) {
+  const isWhole = state.side === "regions" && rows.every(({ self, total }) => self === total);
+  return isWhole ? ["Total", "With whatever ran inside it"] : ["Self", "Without what it calls"];
+}
+
 /** Each column is [key, heading, meaning, cell]. One that would be empty, or repeat another, is left out. */
 function columnsFor(rows, whole, isSampled) {
   const longest = greatest(rows.map((each) => each.self));
@@ -65,7 +71,7 @@ function columnsFor(rows, whole, isSampled) {
   const cell = (text) => element("td", null, text);
   const ratio = (each) => element(each.ratio >= UNEVEN && each.self >= whole / 100 && !each.row.idle ? "td.uneven" : "td", null, factor(each.ratio));
   return [
-    (has("self") || rows.some((each) => each.isTooLow && !each.hasValues)) && ["self", "Self", "Without what it calls", (each) => cell(each.isTooLow && !isKnown(each.self) ? "lost" : amount(each.self))],
+    (has("self") || rows.some((each) => each.isTooLow && !each.hasValues)) && ["self", ...selfHeading(rows), (each) => cell(each.isTooLow && !isKnown(each.self) ? "lost" : amount(each.self))],
     longest > 0 && [null, "", null, (each) => element("td.meter", null, bar(each.self / longest))],
     whole > 0 && has("self") && [null, "Share", null, (each) => cell(percent((each.self ?? NaN) / whole))],
     rows.some((each) => isKnown(each.total) && each.total !== each.self) &&
@@ -85,7 +91,7 @@ function drawTable(list, most = ROWS_AT_FIRST) {
   }
   const heads = [["name", "Name"], ...columns].map((column) => tableHead(column, list));
   // A narrow window has room for the name, the self value, the share and whatever the rows are sorted by.
-  const isOptional = ["Name", ...columns].map(([key, heading], at) => at > 0 && key !== state.sort && !["Self", "Share"].includes(heading) && columns.length > 2);
+  const isOptional = ["Name", ...columns].map(([key, heading], at) => at > 0 && key !== state.sort && !["self", "Share"].includes(key ?? heading) && columns.length > 2);
   const shown = rows.slice(0, Math.max(most, rows.findIndex(({ row }) => row === state.row) + 1));
   const tabStop = shown.find(({ row }) => row === state.row) ?? shown[0];
   const body = shown.map((each) => tableRow(each, columns, each === tabStop));
@@ -156,6 +162,7 @@ function tableCaption(side, rows, whole) {
     held < side.count && `This page holds ${extent}.`,
     lacksRows && `Rows were lost: the total, and the rows marked ${TOO_LOW}, may be too low.`,
     state.profile.metrics[metric]?.role === "ratio" && "A ratio does not add up, so each value is a mean over threads.",
+    state.side === "regions" && "Regions may overlap, so they do not add up.",
     state.side === "samples" && "The timers count the same time.",
     rows.some(({ row }) => row.idle) && "Grey rows only wait.",
   ]

@@ -4,24 +4,28 @@
 const AXIS_HEIGHT = 24;
 const TRACK_HEIGHT = 22;
 const LANE_HEIGHT = 20;
+const LEAST_BAR_HEIGHT = 4;
 const POINTING_PIXELS = 3;
 const NARROWEST_RANGE = 20;
 const LEGEND_NAMES = 6;
 
-/** Gives each lane its `start` and `end` times, and each name its rank by time, once. */
+/** Gives each lane its `start` and `end` times and the busy time `before` each slice, and each name its rank by time, once. */
 function unpackTimeline(timeline) {
   if (timeline.lanes) return timeline;
   const busy = timeline.names.map(() => ({ device: 0, host: 0 }));
   timeline.lanes = timeline.tracks.flatMap((track) => track.lanes.map((lane) => Object.assign(lane, { track })));
   timeline.lanes.forEach((lane, index) => {
-    Object.assign(lane, { index, start: new Float64Array(lane.gap.length), end: new Float64Array(lane.gap.length) });
+    const numbers = (more = 0) => new Float64Array(lane.gap.length + more);
+    Object.assign(lane, { index, start: numbers(), end: numbers(), before: numbers(1) });
     for (let at = 0, time = 0; at < lane.gap.length; at++) {
       lane.start[at] = time += lane.gap[at];
       lane.end[at] = time += lane.length[at];
+      lane.before[at + 1] = lane.before[at] + lane.length[at];
       busy[lane.name[at]][lane.track.side] += lane.length[at];
     }
   });
   timeline.end = Math.max(greatest(timeline.lanes.map(({ end }) => end.at(-1))), NARROWEST_RANGE);
+  timeline.deviceNames = busy.filter(({ device }) => device > 0).length;
   timeline.leaders = [...busy.keys()].sort((a, b) => busy[b].device - busy[a].device || busy[b].host - busy[a].host);
   return timeline;
 }
@@ -34,6 +38,12 @@ function firstEndingAfter({ end }, time) {
     end[middle] > time ? (high = middle) : (low = middle + 1);
   }
   return low;
+}
+
+/** For how long the lane was busy before `time`. */
+function busyUntil(lane, time) {
+  const next = firstEndingAfter(lane, time);
+  return lane.before[next] + Math.max(time - (lane.start[next] ?? Infinity), 0);
 }
 
 /** The slice that runs at `time`, or else the nearest within `reach`; null if there is none. */
@@ -53,12 +63,14 @@ function describeSlice(timeline, lane, at) {
   return `${timeline.names[lane.name[at]]}: ${size}, from ${duration(lane.start[at] / 1000)}`;
 }
 
-function sliceColours({ leaders, waiting }) {
-  const light = document.documentElement.dataset.theme === "dark" ? "48% 40%" : "68% 70%";
+/** Beside a device's work the host's is paler, so that the legend's colours are found only on the device. */
+function sliceColours({ leaders, waiting, deviceNames }) {
+  const isDark = document.documentElement.dataset.theme === "dark";
+  const [strong, pale, grey] = isDark ? ["62% 42%", "20% 32%", "8% 30%"] : ["72% 64%", "42% 83%", "8% 78%"];
   const colours = [];
   // Each turn of the golden angle gives the hue that is furthest from those before it.
-  leaders.forEach((name, rank) => (colours[name] = `hsl(${Math.round(215 + rank * 137.5) % 360} ${light})`));
-  for (const name of waiting) colours[name] = `hsl(220 8% ${light.split(" ")[1]})`;
+  leaders.forEach((name, rank) => (colours[name] = `hsl(${Math.round(215 + rank * 137.5) % 360} ${deviceNames && rank >= deviceNames ? pale : strong})`));
+  for (const name of waiting) colours[name] = `hsl(220 ${grey})`;
   return colours;
 }
 
@@ -211,7 +223,7 @@ function timelineView() {
     element("div.pinned", null, readout, openButton),
     frame,
     element("div.legend", null, timeline.leaders.slice(0, LEGEND_NAMES).map(key)),
-    element("p.caption", null, `${plural(sum(lanes.map(({ start }) => start.length)), "bar")} of ${scopeName()}, at their recorded times. A faint bar is shorter than the pixel that shows it. `,
+    element("p.caption", null, `${plural(sum(lanes.map(({ start }) => start.length)), "bar")} of ${scopeName()}, at their recorded times. Where bars are narrower than a pixel, their height shows how busy that time was. `,
       "Drag, or turn the wheel with Ctrl, to zoom. The arrow keys pick a bar, Enter zooms to it, + and - zoom, and Escape shows all."),
   );
 }
@@ -248,13 +260,15 @@ function paintTimeline(canvas, frame, { timeline, tracks, colours, range: [first
     for (let at = firstEndingAfter(lane, first - 1); at < lane.start.length && lane.start[at] <= last; ) {
       const [left, right] = [xOf(lane.start[at]), xOf(lane.end[at])];
       const isThin = right - left < 1;
-      context.globalAlpha = isThin ? 0.65 : 1;
-      box(colours[lane.name[at]], isThin ? Math.floor(left) : left, y + 1, isThin ? 1 : right - left - (right - left > 4 ? 0.6 : 0), LANE_HEIGHT - 2);
+      // Thousands of short slices would fill a lane that is mostly idle, so their pixel is as tall as it is busy.
+      const from = first + Math.floor(left) * perPixel;
+      const busy = isThin ? (busyUntil(lane, from + perPixel) - busyUntil(lane, from)) / perPixel : 1;
+      const tall = Math.max(Math.round(busy * (LANE_HEIGHT - 2)), LEAST_BAR_HEIGHT);
+      box(colours[lane.name[at]], isThin ? Math.floor(left) : left, y + LANE_HEIGHT - 1 - tall, isThin ? 1 : right - left - (right - left > 4 ? 0.6 : 0), tall);
       const [name, letters] = [timeline.names[lane.name[at]], Math.floor((right - Math.max(left, 0) - 8) / letter)];
       if (letters > 3) write(theme.ink, name.length > letters ? `${name.slice(0, letters - 1)}…` : name, Math.max(left, 0) + 4, y + LANE_HEIGHT / 2 + 1);
       at = isThin ? Math.max(at + 1, firstEndingAfter(lane, first + (Math.floor(left) + 1) * perPixel)) : at + 1;
     }
-    context.globalAlpha = 1;
   }
 
   const isInView = (y) => y > -TRACK_HEIGHT && y < height;
