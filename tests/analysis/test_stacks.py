@@ -73,3 +73,13 @@ NAMES = st.lists(st.sampled_from([ROOT, "a", "b", "[SAMPLE] s", "[CONTEXT] a"]),
 def test_any_rows_add_up_to_the_plain_ones(ranks):
     profile = tau_profile(*ranks)
     assert sum(folded(profile).values()) == pytest.approx(plain_total(profile))
+
+
+@given(st.lists(st.dictionaries(NAMES, st.integers(0, 100)), min_size=1, max_size=4))
+def test_threads_in_a_batch_do_not_affect_each_other(ranks):
+    profile = tau_profile(*ranks)
+    stacks = Stacks(profile)
+    ((owners, together),) = stacks.of_threads(profile.threads)
+    for index, alone in enumerate(map(stacks.of, profile.threads)):
+        assert together.stacks[owners == index].tolist() == alone.stacks.tolist()
+        assert together.values[owners == index].tolist() == alone.values.tolist()

@@ -1,29 +1,24 @@
 import re
+import shlex
 import subprocess
 
 import pytest
 from rich.cells import cell_len
 
+import profrepair
 from profrepair.core.text import duration
 from tests.making import PGI, REAL_LOG, REAL_PGPROF, RECORDED, saved, tau_profile
-from tests.support import FIXTURES, needs_corpus, run_cli, writable_copy
+from tests.show.support import shown, table
+from tests.support import CORPUS, FIXTURES, needs_corpus, run_cli, writable_copy
 from tests.viewers.real_viewers import is_plain, needs_pprof
 
 
-def show(*arguments, **options):
-    done = run_cli("show", *arguments, **options)
-    assert (done.returncode, done.stderr) == (0, "")
+def show(*arguments):
+    text = shown(*arguments)
     # A command to copy is never cut.
-    assert all(
-        cell_len(line) <= 80 for line in done.stdout.splitlines() if not re.search("profrepair (check|fix) ", line)
-    )
-    return done.stdout
-
-
-def table(text, title):
-    """The rows under a heading, as lists of cells without their bars."""
-    block = next(block for block in text.split("\n\n") if block.startswith(title))
-    return [re.split(r" {2,}", re.sub("[▀-▟]", "", line).strip()) for line in block.splitlines()[1:]]
+    lines = [line for line in text.splitlines() if not re.search("profrepair (check|fix) ", line)]
+    assert all(cell_len(line) <= 80 for line in lines)
+    return text
 
 
 @pytest.mark.parametrize(
@@ -100,7 +95,60 @@ def test_it_says_what_a_check_found_and_no_more(run, verdict):
     assert "trust" not in text.lower()
 
 
-def test_a_rank_that_is_no_profile_any_more_costs_the_trust(tmp_path):
+def test_a_cut_rank_is_named_with_its_repair_and_left_out_of_means():
+    text = show(run := RECORDED / "full-disk-rows")
+    top = text.partition("Hot spot")[0]
+    assert re.search("^Damaged +rank 1 lost rows\n.*rows marked \\*, may be too low", top, re.MULTILINE)
+    assert re.search(f"^Repair +profrepair fix {run}$", top, re.MULTILINE)
+    names = [row[0] for row in table(text, "Host:")]
+    assert {"MPI_Init()", "MPI_Finalize() *"} < set(names)
+    assert "MPI_Finalize()" not in [row[0] for row in table(text, "Imbalance")]
+    assert table(show(run, "--routine", "MPI_Finalize"), "By rank")[0][3:] == ["1.05", "2", "?"]
+
+
+@pytest.mark.parametrize("lose", [lambda file: file.unlink(), lambda file: file.write_bytes(b"")])
+def test_a_lost_rank_stays_lost_when_that_is_accepted(tmp_path, lose):
+    lose((run := writable_copy(RECORDED / "flat", tmp_path)) / "profile.1.0.0")
+    before = show(run)
+    profrepair.accept(run, reason="known")
+    after = show(run)
+    assert "Checked      data is lost, and that was accepted" in after
+    assert all("Damaged      rank 1 lost rows" in text for text in (before, after))
+    assert table(after, "Host:") == table(before, "Host:")
+    assert table(after, "Host:")[0][0] == "MPI_Init() *"
+
+
+def test_the_repair_command_works_as_printed(tmp_path):
+    run = writable_copy(RECORDED / "full-disk-rows", tmp_path).rename(tmp_path / "my run")
+    program, *arguments = shlex.split(re.search("^Repair +(.*)", show(run), re.MULTILINE)[1])
+    assert program == "profrepair"
+    run_cli(*arguments)
+    assert re.search("^Checked +1 error: data-lost\nDamaged +rank 1 lost rows", show(run), re.MULTILINE)
+
+
+def test_waiting_is_not_work(tmp_path):
+    text = show(saved(tau_profile({"pthread_barrier_wait": 900, "work": 100}), tmp_path / "run.json"))
+    assert re.search("^Hot spot +work\n.*\nLongest wait pthread_barrier_wait", text, re.MULTILINE)
+    assert table(text, "By activity") == [["own work", "100 µs"], ["waiting", "900 µs"]]
+
+
+@needs_corpus
+def test_a_real_openmp_barrier_is_not_work():
+    text = show(CORPUS / "tau" / "stevenpl98+ParallelFinalProject" / "multi-threads")
+    assert "barrier" not in re.search("^Hot spot.*", text, re.MULTILINE)[0]
+    assert [row for row in table(text, "By activity") if row[0] != "MPI calls"] == [
+        ["own work", "2.386 h"],
+        ["waiting", "11.93 h"],
+    ]
+
+
+def test_wall_time_comes_first_and_the_other_metrics_are_named():
+    text = show(RECORDED / "multi")
+    assert "Metric       TIME; --metric also takes CPU_TIME" in text
+    assert table(text, "Host: TIME")[0][:2] == ["MPI_Init()", "781.2 ms"]
+
+
+def test_a_rank_that_is_no_profile_any_more_is_an_error(tmp_path):
     run = writable_copy(RECORDED / "flat", tmp_path)
     (run / "profile.3.0.0").write_text("version https://git-lfs.github.com/spec/v1\n")
     assert re.search("^Checked +1 error", show(run), re.MULTILINE)
@@ -161,12 +209,12 @@ def test_names_stay_text(tmp_path):
 
 
 def test_a_terminal_without_unicode_gets_ascii():
-    text = show(RECORDED / "gpu", env={"PYTHONIOENCODING": "ascii"})
+    text = run_cli("show", RECORDED / "gpu", env={"PYTHONIOENCODING": "ascii"}).stdout
     assert "######" in text
     assert "\\" not in text
 
 
-def test_a_run_with_a_rank_that_cannot_be_read_is_not_trusted(tmp_path):
+def test_a_run_with_a_rank_that_cannot_be_read_has_an_error(tmp_path):
     run = writable_copy(RECORDED / "flat", tmp_path)
     (run / "profile.4.0.0").symlink_to("purged")
     done = run_cli("show", run)
