@@ -1,30 +1,23 @@
 """A comparison as one page that works offline. It shares its style and its flame graph with the page of `show`."""
 
-import base64
-import hashlib
-import html
 from collections import Counter
-from importlib import resources
-from string import Template
 from typing import Any
-
-import orjson
 
 from profrepair.analysis.comparison.profiles import ProfileComparison
 from profrepair.analysis.comparison.stacks import SMALLER, compared_stacks
 from profrepair.analysis.stacks import GAP
 from profrepair.core.comparison import Change, ComparedProfile, Comparison
 from profrepair.core.text import printable, shorten
-from profrepair.core.version import __version__
 from profrepair.names.display import fitted
 from profrepair.show.comparison import wording
 from profrepair.show.comparison.wording import Section
+from profrepair.show.page.document import SHARED, assemble
 
-_SHARED, _OWN = "profrepair.show.page", "profrepair.show.comparison"
+_OWN = "profrepair.show.comparison"
 _SCRIPTS = (
-    (_SHARED, "dom"),
-    (_SHARED, "figures"),
-    (_SHARED, "flame_graph"),
+    (SHARED, "dom"),
+    (SHARED, "figures"),
+    (SHARED, "flame_graph"),
     (_OWN, "changes"),
     (_OWN, "flame"),
     (_OWN, "main"),
@@ -63,19 +56,7 @@ class Page:
             "problems": [printable(f"{each.path}: {each.message}") for each in comparison.problems],
             "profiles": list(map(self._profile, sections)),
         }
-        script = '"use strict";\n' + "\n".join(_asset(package, f"{name}.js") for package, name in _SCRIPTS)
-        # The browser runs this script and no other, whatever a name in the profile holds.
-        digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
-        text = Template(_asset(_OWN, "page.html")).substitute(
-            title=html.escape(printable(title)),
-            version=__version__,
-            style=_asset(_SHARED, "page.css") + _asset(_OWN, "page.css"),
-            # Within a script element, only "<" can begin something that is not text.
-            data=orjson.dumps(content).decode().replace("<", "\\u003c"),
-            script_hash=f"'sha256-{digest}'",
-            script=script,
-        )
-        return text.encode()
+        return assemble(title, content, _OWN, _SCRIPTS)
 
     def _profile(self, section: Section) -> dict[str, Any]:
         profile, rows = section.profile, [*section.rows, *section.samples]
@@ -135,7 +116,3 @@ def _row(change: Change, profile: ComparedProfile) -> dict[str, Any]:
         "speedUp": change.speed_up,
         "efficiency": change.efficiency,
     }
-
-
-def _asset(package: str, name: str) -> str:
-    return (resources.files(package) / "assets" / name).read_text(encoding="utf-8")
