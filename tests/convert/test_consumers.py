@@ -78,7 +78,8 @@ def test_speedscope(path, browser, tmp_path):
         cells = page.locator("tr td:nth-child(2):visible").all_inner_texts()
     sizes = {"ns": 1e-3, "µs": 1, "ms": 1e3, "s": 1e6}
     shown = [float(number) * sizes[unit] for cell in cells for number, unit in re.findall(r"^([\d.]+)(\w+)", cell)]
-    assert sum(shown) == pytest.approx(plain_total(first), rel=0.005)
+    metric = [each.name for each in profile.metrics].index(profile.totals()[0].metric)
+    assert sum(shown) == pytest.approx(plain_total(first, metric), rel=0.005)
 
 
 @needs_paraprof
