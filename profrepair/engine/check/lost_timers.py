@@ -71,7 +71,9 @@ class LostTimers:
             return None
         self._bytes_left -= size
         builder = ProfileBuilder()
-        reader = InputReader(builder_for=lambda format, *_: builder if format is run.format else ProfileBuilder())
+        # A run that was read in another process has a copy of its format.
+        kind = type(run.format)
+        reader = InputReader(builder_for=lambda format, *_: builder if type(format) is kind else ProfileBuilder())
         results = reader.read_files(inputs).results
         if not all(file.path in results for file in run.files):
             return None

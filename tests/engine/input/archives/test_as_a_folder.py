@@ -84,7 +84,11 @@ def test_standard_input(kind, tmp_path):
     saved(tmp_path / "A", content)
     from_file = run_cli("check", "A", "--format", "json", cwd=tmp_path)
     assert piped.returncode == from_file.returncode == 1
-    assert piped.stdout.decode() == from_file.stdout.replace('"A"', '"-"').replace('"A/', '"-/')
+    expected = json.loads(from_file.stdout.replace('"A"', '"-"').replace('"A/', '"-/'))
+    # Naming lost timers needs a second reading, which a pipe does not allow.
+    for finding in expected["findings"]:
+        finding["details"] = [text for text in finding["details"] if not text.startswith("probably lost")]
+    assert json.loads(piped.stdout) == expected
 
 
 def test_one_profile_on_standard_input():

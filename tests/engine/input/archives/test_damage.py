@@ -92,7 +92,7 @@ def test_a_changed_digit_is_caught_by_the_checksum(tmp_path):
         assert (rules_of(report), [profile.files for profile in report.profiles]) == ({"damaged-archive"}, [4])
 
 
-@pytest.mark.parametrize(("filler", "words"), [(b"\0", "yet more members follow"), (b"x", "nothing can be read")])
+@pytest.mark.parametrize(("filler", "words"), [(b"\0", "but more members follow"), (b"x", "nothing can be read")])
 def test_a_broken_header_is_not_taken_for_the_end(filler, words, tmp_path):
     content = tar_of(FLAT)
     start = content.index(b"run/profile.2.0.0")
