@@ -30,6 +30,9 @@ def to_tau(conversion: Conversion) -> Iterator[tuple[str, bytes]]:
     if profile.format != "tau":
         if any(symbol.repeats and symbol.parent is not None for symbol in profile.symbols):
             conversion.notes.append("the parts of a routine are written as its callpaths, so that they count once")
+        if any(map(_is_annotation, profile.symbols)):
+            conversion.notes.append("annotations have only their inclusive values, so that nothing counts twice")
+            profile = _with_empty_annotations(profile)
         profile = profile.model_copy(update={"symbols": _as_timers(profile.symbols)})
     conversion.leave_out("TAU", [Part.LAUNCHES, Part.SNAPSHOTS, Part.STATISTICS, Part.RAW_FIELDS], *extremes)
     if doubts := conversion.doubts():
@@ -46,6 +49,25 @@ def _without_extremes(profile: Profile) -> Profile:
         columns = {"exclusive": timers.exclusive[:, kept], "inclusive": timers.inclusive[:, kept]}
         threads.append(thread.model_copy(update={"timers": timers.model_copy(update=columns)}))
     return profile.model_copy(update={"metrics": [profile.metrics[column] for column in kept], "threads": threads})
+
+
+def _is_annotation(symbol: Symbol) -> bool:
+    return symbol.kind is Kind.REGION and symbol.repeats and symbol.parent is None
+
+
+def _with_empty_annotations(profile: Profile) -> Profile:
+    """ParaProf would rank them above the work that they enclose."""
+    is_annotation = np.array(list(map(_is_annotation, profile.symbols)))
+    threads = []
+    for thread in profile.threads:
+        timers = thread.timers
+        inclusive = np.where(np.isnan(timers.inclusive), timers.exclusive, timers.inclusive)
+        columns = {
+            "exclusive": np.where(is_annotation[timers.symbol, None], 0, timers.exclusive),
+            "inclusive": inclusive,
+        }
+        threads.append(thread.model_copy(update={"timers": timers.model_copy(update=columns)}))
+    return profile.model_copy(update={"threads": threads})
 
 
 def _as_timers(symbols: list[Symbol]) -> list[Symbol]:

@@ -66,4 +66,4 @@ def complaints(path, **options):
 
 
 def kernel_time(path):
-    return sum(row.exclusive for row in load(path).rows() if row.kind == "kernel" and not row.repeats)
+    return sum(row.exclusive for row in load(path).rows() if row.kind == "kernel")
