@@ -122,7 +122,7 @@ def _check_kernels(document: Document, slices: Slices, reading: Reading) -> None
     if not recorded.size:
         launches = np.concatenate([launches, graphs])
     launches = launches[~_during_capture(slices, slices.start[launches])]
-    is_missing = ~np.isin(slices.correlation[launches], recorded)
+    is_missing = ~_is_among(slices.correlation[launches], recorded)
     if not is_missing.any():
         return
     # The runtime's launch may hold the driver's, with the same number.
@@ -138,6 +138,12 @@ def _check_kernels(document: Document, slices: Slices, reading: Reading) -> None
         message = f"it has {plural(total, 'kernel launch', 'kernel launches')} and no GPU event"
         details = ["either only CPU activity was asked for, or the profiler failed to record the GPU"]
     reading.flag(rules.MISSING_KERNELS, message, details=[*details, *_logged(document, "CUPTI")])
+
+
+def _is_among(numbers: Integers, others: Integers) -> Mask:
+    """Both are nearly in order, which makes this several times as fast as `np.isin`."""
+    others = np.sort(others)
+    return np.asarray(np.searchsorted(others, numbers, "right") > np.searchsorted(others, numbers))
 
 
 def _where_they_are(slices: Slices, launches: Rows, is_missing: Mask) -> str:

@@ -4,7 +4,7 @@ import json
 import math
 import re
 import struct
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from enum import IntEnum
 from typing import Any, NamedTuple
 
@@ -73,7 +73,9 @@ class Phase(IntEnum):
 
 
 _PHASES = {"M": Phase.TRACK_NAME, "X": Phase.SLICE, "B": Phase.BEGIN, "E": Phase.END, "": Phase.NONE}
-_PHASES |= dict.fromkeys("stf", Phase.ARROW)
+_ARROW_PHASES, _NO_PHASES = frozenset("stf"), frozenset[str]()
+_PHASES |= dict.fromkeys(_ARROW_PHASES, Phase.ARROW)
+_ANY_ARROW = ("s", None, None, None, None)
 # Most events are of these, and fetching a field from each takes time.
 _NEVER_CORRELATED = {"cpu_op", "python_function", "Operator", "FEE"}
 # rocprof and TAU write numbers as strings.
@@ -133,21 +135,33 @@ def spans_in(array: bytes, offset: int) -> list[tuple[int, int]]:
     return spans
 
 
-class _Labels(dict[tuple[Any, ...], int]):
+class _Labels:
     """The index of each label, by the fields as they are spelt."""
 
     def __init__(self) -> None:
+        self._indexes: dict[tuple[Any, ...], int] = {}
         self.labels: list[Label] = []
         self.phases = bytearray()
         self.has_correlation = bytearray()
 
-    def __missing__(self, fields: tuple[Any, ...]) -> int:
+    def indexes(self, events: Sequence[Event], alike: Set[str]) -> list[int]:
+        """Events with a phase in `alike` share one label. This loop takes a fifth of the time of a check."""
+        known, found = self._indexes, []
+        for each in events:
+            fields = _ANY_ARROW if each.ph in alike else (each.ph, each.cat, each.name, each.pid, each.tid)
+            try:
+                found.append(known[fields])
+            except KeyError:
+                found.append(self._add(fields))
+        return found
+
+    def _add(self, fields: tuple[Any, ...]) -> int:
         phase, category, name, pid, tid = fields
         self.labels.append(Label(phase or "", category or "", name or "", as_id(pid), as_id(tid)))
         self.phases.append(Phase.WINDOW_END if name == WINDOW_END else _PHASES.get(phase or "", Phase.OTHER))
         self.has_correlation.append(phase == "X" and category not in _NEVER_CORRELATED)
-        self[fields] = len(self.labels) - 1
-        return self[fields]
+        self._indexes[fields] = len(self.labels) - 1
+        return len(self.labels) - 1
 
 
 class Columns(NamedTuple):
@@ -199,8 +213,7 @@ class Events:
 
     def add(self, events: Sequence[Event], spans: Iterator[tuple[int, int]], previous_end: int | None) -> None:
         """`spans` is used only where the place of an event is needed. The window must still hold the events."""
-        index_of = self._labels.__getitem__
-        label = _packed([index_of((each.ph, each.cat, each.name, each.pid, each.tid)) for each in events], "i")
+        label = _packed(self._labels.indexes(events, _NO_PHASES if self._moves_slices else _ARROW_PHASES), "i")
         start, duration = _packed([each.ts for each in events], "d"), _packed([each.dur for each in events], "d")
         phase = np.frombuffer(self._labels.phases, np.uint8)[label]
         # The last event of JAX is `{}`, but one with a time and no phase has lost a line.
