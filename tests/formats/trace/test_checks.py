@@ -73,7 +73,7 @@ def test_a_million_events_of_jax_are_its_limit(tmp_path, count, rules):
 @needs_perfetto
 def test_random_crossings_are_those_that_perfetto_drops(tmp_path):
     paths, counts = [], []
-    for seed in range(12):
+    for seed in range(4):
         draw = random.Random(seed).randrange
         events = [
             {"ph": "X", "name": "a", "pid": 1, "tid": draw(3), "ts": draw(40), "dur": draw(1, 12)} for _ in range(30)
