@@ -15,6 +15,7 @@ _WAITS = (
     r"clFinish|clWaitForEvents|ze(?:CommandQueue|(?:CommandList|Event|Fence)Host)Synchronize|acc_wait(?:_all)?",
     # Python's locks, as viztracer and PyTorch name them.
     r"_thread\.(?:R?[lL]ock)\.acquire|<built-in method acquire of _thread\.\w+ object at \w+>",
+    r"(?:\S*/)?threading\.py\(\d+\): (?:wait|join|_wait_for_tstate_lock)",
 )
 # A profiler may put the return type before the name, and the arguments, the language or the source file after it.
 _WAIT = re.compile(rf"(?:\w{{1,40}} )?(?:{'|'.join(_WAITS)})(?:\(| +\[| C$| *$)")
