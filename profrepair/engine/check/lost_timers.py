@@ -58,7 +58,7 @@ class LostTimers:
                 path, run, {each.finding.path for each in checked.diagnoses if is_loss(each.finding)}
             )
             profile = self._loaded(replace(run, files=files)) if files else None
-            self._remarks[path] = tuple(_remarks(profile)) if profile else ()
+            self._remarks[path] = tuple(_remarks(profile, run.format.rank_of(files[0].name))) if profile else ()
         return self._remarks.get(path, ())
 
     def _loaded(self, run: Run) -> "Profile | None":
@@ -102,24 +102,32 @@ def _with_siblings(path: str, run: Run, faulty: set[str]) -> list[FileResult]:
     return [damaged, *siblings[:_SIBLINGS]] if siblings else []
 
 
-def _remarks(profile: "Profile") -> Iterator[str]:
+def _remarks(profile: "Profile", rank: int | None) -> Iterator[str]:
+    """`rank` is that of the damaged file, where each rank has its own."""
     whole = [thread for thread in profile.threads if not thread.lost_rows and len(thread.timers)]
+    if rank is not None and all(thread.node != rank for thread in profile.threads):
+        # An empty file gives no thread.
+        yield from _remark(rank, [], whole, profile)
     for thread in [thread for thread in profile.threads if thread.lost_rows][:_MOST_THREADS]:
         alike = [each for each in whole if (each.context, each.thread) == (thread.context, thread.thread)]
-        siblings = sorted(alike, key=lambda each: abs(each.node - thread.node))[:_SIBLINGS]
-        if names := _lacking(thread, siblings, profile):
-            ranks = listed(map(str, sorted(each.node for each in siblings)))
-            others = f"ranks {ranks} have" if len(siblings) > 1 else f"rank {ranks} has"
-            shown = listed((f'"{shorten(name, 60)}"' for name in names), _MOST_NAMES)
-            yield f"probably lost from rank {thread.node}: {plural(len(names), 'timer')} that {others}: {shown}"
+        yield from _remark(thread.node, thread.timers.symbol.tolist(), alike, profile)
 
 
-def _lacking(thread: "Thread", siblings: Sequence["Thread"], profile: "Profile") -> list[str]:
-    """The names that every sibling has and the thread has not, the costliest first. Call paths only repeat them."""
+def _remark(rank: int, kept: Sequence[int], alike: Sequence["Thread"], profile: "Profile") -> Iterator[str]:
+    siblings = sorted(alike, key=lambda each: abs(each.node - rank))[:_SIBLINGS]
+    if names := _lacking(kept, siblings, profile):
+        ranks = listed(map(str, sorted(each.node for each in siblings)))
+        others = f"ranks {ranks} have" if len(siblings) > 1 else f"rank {ranks} has"
+        shown = listed((f'"{shorten(name, 60)}"' for name in names), _MOST_NAMES)
+        yield f"probably lost from rank {rank}: {plural(len(names), 'timer')} that {others}: {shown}"
+
+
+def _lacking(kept: Sequence[int], siblings: Sequence["Thread"], profile: "Profile") -> list[str]:
+    """The names that every sibling has and that were not kept, the costliest first."""
     if not siblings:
         return []
     shared = set.intersection(*(set(each.timers.symbol.tolist()) for each in siblings))
-    lacking = shared.difference(thread.timers.symbol.tolist())
+    lacking = shared.difference(kept)
     nearest = siblings[0].timers
     by_cost = nearest.symbol[(-nearest.exclusive[:, 0]).argsort(kind="stable")].tolist()
     symbols = (profile.symbols[index] for index in by_cost if index in lacking)

@@ -66,3 +66,10 @@ def test_the_ranks_in_one_merged_file_are_siblings(tmp_path):
     path.write_bytes(content[: content.index(b"</interval_data>", start) - 60])
     ((_, names),) = named(path)
     assert 1 <= len(names) <= 4
+
+
+def test_an_empty_file_has_lost_them_all_as_its_placeholder_has(run):
+    (run / "profile.1.0.0").write_bytes(b"")
+    ((rank, names),) = before = named(run)
+    profrepair.fix(run, unsafe=True)
+    assert (rank, "relax" in names, named(run)) == (1, True, before)
