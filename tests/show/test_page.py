@@ -278,7 +278,7 @@ def test_a_narrow_window_shows_whole_labels_and_a_tapped_rows_details(opened):
     assert page.locator("#heat .name").evaluate_all("all => all.every(name => name.scrollWidth <= name.clientWidth)")
     assert box_of(page, "#heat canvas >> nth=0")["width"] > 300
     page.click("#tabs >> text=Routines")
-    page.click(f"{NAMES}:text-is('relax')")
+    page.tap(f"{NAMES}:text-is('relax')")
     assert page.inner_text("#detail h2") == "relax"
     assert is_in_view(page, "#detail")
     page.click("#detail .close")

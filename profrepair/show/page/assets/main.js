@@ -46,11 +46,13 @@ function drawFindings() {
 }
 
 function findingEntry({ severity, rule, place, places, fix, texts, details, others }, isOpen) {
+  // With several profiles on the page, a message alone does not say which of them it is about.
+  const file = data.profiles.length > 1 && element("span.quiet", null, place.split("/").slice(-2).join("/"));
   const labelled = (label, text) => text && element("p", null, element("span.quiet", null, `${label}: `), text);
   return element(
     `details.finding.${severity}`,
     { open: isOpen ? "" : null },
-    element("summary", null, element("span.badge", null, severity), element("b", null, rule), element("span", null, texts.message)),
+    element("summary", null, element("span.badge", null, severity), element("b", null, rule), element("span", null, texts.message), file),
     element(
       "div",
       null,

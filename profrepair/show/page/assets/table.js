@@ -108,7 +108,7 @@ function drawTable(list, most = ROWS_AT_FIRST) {
       "p.caption",
       { "aria-live": "polite" },
       tableCaption(side, rows, whole),
-      shown.length < rows.length && element("button.plain", { onclick: showMore }, ` The first ${shown.length} are listed: list them all.`),
+      shown.length < rows.length && [` The first ${shown.length} are listed: `, element("button.plain.link", { onclick: showMore }, "list them all"), "."],
     ),
   );
 }

@@ -66,7 +66,7 @@ function describeSlice(timeline, lane, at) {
 /** Beside a device's work the host's is paler, so that the legend's colours are found only on the device. */
 function sliceColours({ leaders, waiting, deviceNames }) {
   const isDark = document.documentElement.dataset.theme === "dark";
-  const [strong, pale, grey] = isDark ? ["62% 42%", "20% 32%", "8% 30%"] : ["72% 64%", "42% 83%", "8% 78%"];
+  const [strong, pale, grey] = isDark ? ["58% 48%", "22% 36%", "8% 30%"] : ["72% 64%", "42% 83%", "8% 78%"];
   const colours = [];
   // Each turn of the golden angle gives the hue that is furthest from those before it.
   leaders.forEach((name, rank) => (colours[name] = `hsl(${Math.round(215 + rank * 137.5) % 360} ${deviceNames && rank >= deviceNames ? pale : strong})`));
