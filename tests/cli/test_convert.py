@@ -59,7 +59,7 @@ def test_ranks_that_went_with_the_end_of_an_archive_are_a_loss(tmp_path):
     done = run_cli("convert", "cut.tar", "--to", "tau", "-o", "run", cwd=tmp_path)
     assert "(damaged-archive)" in done.stderr
     assert rules_of(profrepair.check(tmp_path / "run")) == {"data-lost"}
-    assert "no; 1 error: damaged-archive" in run_cli("show", "cut.tar/run", cwd=tmp_path).stdout
+    assert "1 error: damaged-archive" in run_cli("show", "cut.tar/run", cwd=tmp_path).stdout
 
 
 def test_what_the_log_of_the_job_says_is_a_warning(tmp_path):

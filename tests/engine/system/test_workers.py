@@ -25,12 +25,12 @@ import os, sys, time
 from profrepair.cli import main
 from profrepair.engine.input.reader import InputReader
 
-read_file = InputReader._read_file
-def read_or_not(self, file):
-    if file.path.endswith("stale/profile.2.0.0"):
+new_reading = InputReader._new_reading
+def read_or_not(self, format, path, name):
+    if path.endswith("stale/profile.2.0.0"):
         {accident}
-    return read_file(self, file)
-InputReader._read_file = read_or_not
+    return new_reading(self, format, path, name)
+InputReader._new_reading = read_or_not
 main()
 """
 

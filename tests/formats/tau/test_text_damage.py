@@ -170,3 +170,8 @@ def test_a_last_number_that_was_cut_before_a_line_of_output_is_dropped(fixed):
     left, content = fixed(WHOLE[:-digits] + b"\nJob finished\n")
     assert (left, rows_of(content)) == ({"data-lost"}, rows_of(b"".join(LINES[:-1])))
     assert fixed(WHOLE + b"Job finished\n") == (set(), WHOLE)
+
+
+def test_repeated_rows_are_found_in_an_indented_file(fixed):
+    damaged = b"".join(b"  " + line for line in (SMALL + SMALL[-60:]).splitlines(keepends=True))
+    assert rows_of(fixed(damaged)[1]) == rows_of(SMALL)

@@ -11,8 +11,8 @@ from profrepair.core.repairs import Edit
 from profrepair.formats.tau.text.grammar import AGGREGATES, SECOND_FIRST_LINE
 
 _LINE = re.compile(rb"[^\n]*\n")
-_NAME = re.compile(rb'^"(.*)"(?: [^\s"]+){4}', re.MULTILINE)
-_TIMER = re.compile(rb'\n"[^\n]+"(?: \S+){4,6} GROUP="')
+_NAME = re.compile(rb'^[ \t]*"(.*)"(?: [^\s"]+){4}', re.MULTILINE)
+_TIMER = re.compile(rb'\n[ \t]*"[^\n]+"(?: \S+){4,6} GROUP="')
 _SECTOR_BYTES = 512
 _MOST_COMPARISONS = 1000
 _MOST_DIGITS = 7
@@ -79,7 +79,7 @@ def _repeats(data: bytes) -> Iterator[tuple[int, int, int]]:
 
 
 def _repeated_lines(data: bytes) -> list[Edit]:
-    return [Edit(start, end) for _, start, end in _repeats(data) if data[start] == ord('"')]
+    return [Edit(start, end) for _, start, end in _repeats(data) if data[start:end].lstrip().startswith(b'"')]
 
 
 def _repeated_blocks(data: bytes) -> list[Edit]:
