@@ -148,6 +148,14 @@ def test_wall_time_comes_first_and_the_other_metrics_are_named():
     assert table(text, "Host: TIME")[0][:2] == ["MPI_Init()", "781.2 ms"]
 
 
+def test_a_maximum_has_no_total_and_no_hot_spot():
+    path = FIXTURES / "cubex" / "constructed" / "heat.cubex"
+    text = show(path, "--metric", "max_time")
+    assert table(text, "Host: max_time")
+    assert not re.search("Hot spot|in all|%|Imbalance", text)
+    assert re.search("^Metric +time; --metric also takes .*max_time.*\n(.*\n)+Hot spot", show(path), re.MULTILINE)
+
+
 def test_a_rank_that_is_no_profile_any_more_is_an_error(tmp_path):
     run = writable_copy(RECORDED / "flat", tmp_path)
     (run / "profile.3.0.0").write_text("version https://git-lfs.github.com/spec/v1\n")
