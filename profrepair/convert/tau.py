@@ -12,8 +12,7 @@ from profrepair.core.repairs import Mark, MarkKind
 from profrepair.core.text import listed
 from profrepair.engine.config.rulebook import RULES
 from profrepair.formats.api.common_rules import ACCEPTED_LOSS, DATA_LOST, ESTIMATED_VALUES
-from profrepair.formats.tau.names import ROOT
-from profrepair.formats.tau.text.writer import text_run
+from profrepair.formats.tau.text.writer import IDLE_TIMER, text_run
 from profrepair.model import Kind, Profile, Role, Symbol
 from profrepair.names.display import readable
 
@@ -79,8 +78,7 @@ def _as_timers(symbols: list[Symbol]) -> list[Symbol]:
         parts = symbol.call_path if symbol.callers else [symbol.name]
         name, place = " => ".join(readable(part).replace("=>", "= >") for part in parts), ""
         if symbol.role is Role.IDLE:
-            # On a GPU's thread, TAU keeps the idle time in the root, and every other timer is work.
-            name = ROOT
+            name = IDLE_TIMER
         elif symbol.kind is Kind.LINE and symbol.line:
             name = f"line {symbol.line}"
         elif symbol.kind is Kind.ROUTINE and symbol.file and symbol.line:

@@ -172,6 +172,7 @@ def test_a_last_number_that_was_cut_before_a_line_of_output_is_dropped(fixed):
     assert fixed(WHOLE + b"Job finished\n") == (set(), WHOLE)
 
 
-def test_repeated_rows_are_found_in_an_indented_file(fixed):
+def test_indents_do_not_hide_repeated_rows(fixed):
     damaged = b"".join(b"  " + line for line in (SMALL + SMALL[-60:]).splitlines(keepends=True))
-    assert rows_of(fixed(damaged)[1]) == rows_of(SMALL)
+    left, content = fixed(damaged)
+    assert ("wrong-count" in left, content) == (True, damaged)

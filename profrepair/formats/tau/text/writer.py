@@ -16,6 +16,8 @@ from profrepair.formats.tau.text.grammar import AGGREGATES_LINE, EVENTS_HEADING_
 if TYPE_CHECKING:
     from profrepair.model import Profile, Symbol, Thread
 
+IDLE_TIMER = names.ROOT
+"""On a GPU's thread, TAU keeps the idle time in the root, and every other timer is work."""
 _GROUPS = {Kind.KERNEL: names.KERNEL_GROUP, Kind.COPY: names.COPY_GROUP, Kind.CALLPATH: "TAU_CALLPATH"}
 
 
