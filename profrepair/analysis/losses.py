@@ -17,7 +17,7 @@ from profrepair.core.paths import base_name
 from profrepair.core.text import listed
 from profrepair.engine.check.acceptances import is_loss
 from profrepair.engine.config.rulebook import RULES
-from profrepair.formats.api.common_rules import ACCEPTED_LOSS, EMPTY_FILE
+from profrepair.formats.api.common_rules import ACCEPTED_LOSS, CUT_SHORT, EMPTY_FILE
 from profrepair.model import Events, Profile, Thread, Timers
 from profrepair.model.totals import Cells, Indexes, Mask, Side, Totals
 
@@ -45,6 +45,9 @@ def with_damage(profile: Profile) -> tuple[Profile, Damage]:
     if added:
         profile = profile.model_copy(update={"threads": sorted([*profile.threads, *added], key=place_of)})
     damaged = [thread for thread in profile.threads if thread.lost_rows]
+    # The reader of a rank's own file knows whether a cut cost a row, and has said so on the thread.
+    ranks = {thread.node for thread in profile.threads}
+    losses = [each for each in losses if each.rule != CUT_SHORT.name or each.rank not in ranks]
     unplaced = max(len(absences) - len(added), 0) if damaged else len(losses)
     texts = [_name_damaged(profile.threads, damaged)] if damaged else []
     if unplaced:

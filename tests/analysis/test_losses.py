@@ -23,15 +23,19 @@ EVEN_RANK = st.fixed_dictionaries(dict.fromkeys(["main", *NAMES], st.integers(10
 def file_of(rows):
     lines = [f'"{name}" 1 0 {time} {time} 0 GROUP="TAU_USER" \n' for name, time in rows.items()]
     head = f"{len(rows)} templated_functions_MULTI_TIME\n# Name Calls Subrs Excl Incl ProfileCalls #\n"
-    return f"{head}{''.join(lines)}0 aggregates\n0 userevents\n"
+    events = '1 userevents\n# eventname numevents max min mean sumsqr\n"size" 1 8 8 8 64\n'
+    return f"{head}{''.join(lines)}0 aggregates\n{events}"
 
 
-def conclusions(files):
-    """Each name's spread, the ranks that it is over, and the names that are called uneven."""
+def analysed(files):
     with tempfile.TemporaryDirectory() as folder:
         for rank, text in enumerate(files):
             Path(folder, f"profile.{rank}.0.0").write_text(text)
-        (analysis,) = content_of(load(folder)).analyses
+        return content_of(load(folder)).analyses[0]
+
+
+def conclusions(analysis):
+    """Each name's spread, the ranks that it is over, and the names that are called uneven."""
     names, peers = [symbol.name for symbol in analysis.profile.symbols], peers_of(analysis, Side.HOST)
     found = spreads(analysis, Side.HOST, peers, [row.symbol for row in analysis.ranked(Side.HOST)], 0)
     by_name = {names[spread.symbol]: spread for spread in found}
@@ -45,12 +49,14 @@ def conclusions(files):
     st.floats(0, 1),
 )
 @example([{"main": 9, "a": 1000}, {"main": 9, "a": 1060}, {"main": 9, "a": 1060}], 2, 0)
-@example([{"main": 9, "a": 1000}, {"main": 9, "a": 1120}, {"main": 9, "a": 1120}], 1, 0.7)
+@example([{"main": 9, "a": 1000}, {"main": 9, "a": 1120}, {"main": 9, "a": 1120}], 1, 0.5)
 def test_a_cut_rank_changes_no_other(ranks, victim, part):
     files, victim = list(map(file_of, ranks)), victim % len(ranks)
-    *_, uneven_before = conclusions(files)
+    whole = analysed(files)
+    assert not whole.profile.findings
+    *_, uneven_before = conclusions(whole)
     files[victim] = files[victim][: int(part * len(files[victim]))]
-    by_name, numbers, uneven_after = conclusions(files)
+    by_name, numbers, uneven_after = conclusions(analysed(files))
     assert uneven_after <= uneven_before
     assert {name for rank, rows in enumerate(ranks) if rank != victim for name in rows} <= set(by_name)
     for name, spread in by_name.items():
@@ -58,3 +64,11 @@ def test_a_cut_rank_changes_no_other(ranks, victim, part):
         assert set(known) | {victim} == set(range(len(ranks)))
         assert known == {rank: ranks[rank].get(name, 0) for rank in known}
         assert spread.mean == pytest.approx(np.mean(list(known.values())))
+
+
+def test_a_cut_that_loses_no_row_makes_no_figure_too_low():
+    file = file_of({"main": 5})
+    analysis = analysed([file, file.partition("1 userevents")[0] + "0 userevents\n"])
+    assert [finding.rule for finding in analysis.profile.findings] == ["cut-short"]
+    assert not analysis.too_low(Side.HOST)
+    assert not analysis.lacks_rows(Side.HOST)
