@@ -33,3 +33,9 @@ def pytest_runtest_makereport(item):
 @pytest.hookimpl(wrapper=True)
 def pytest_make_collect_report(collector):
     return _fail_if_skipped((yield), collector.config)
+
+
+def pytest_make_parametrize_id(val, argname):
+    """A file's content makes a poor name for a test. Gzipped, it holds the time, and so differs between workers."""
+    is_content = isinstance(val, bytes) and (len(val) > 60 or val.startswith(b"\x1f\x8b"))
+    return argname if is_content else None
