@@ -3,6 +3,7 @@
 import posixpath
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 _DIGITS = re.compile(r"(\d{1,30})", re.ASCII)
 
@@ -42,4 +43,11 @@ def lineage(path: str) -> Iterator[str]:
 
 def natural_order(path: str) -> str:
     """A sort key that puts `profile.9` before `profile.10`, and a folder's files together."""
-    return _DIGITS.sub(lambda number: f"0{len(number[0]):02}{number[0]}", path).replace("/", "\0")
+    parts = _DIGITS.split(path)
+    parts[1::2] = map(_with_its_length, parts[1::2])
+    return "".join(parts).replace("/", "\0")
+
+
+@lru_cache(maxsize=1024)
+def _with_its_length(digits: str) -> str:
+    return f"0{len(digits):02}{digits}"

@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from functools import cache
-from typing import TYPE_CHECKING, NamedTuple, TypeVar, cast
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -15,6 +15,7 @@ from profrepair.names.libraries import library_call, only_waits
 
 if TYPE_CHECKING:
     from profrepair import model
+    from profrepair.model.columns import Record
     from profrepair.model.companions import Companion
 
 Floats = NDArray[np.float64]
@@ -74,8 +75,8 @@ class Tables:
 
         parts = {metrics: _summed(batches) for metrics, batches in self._timers.items()}
         symbols, values = _side_by_side(parts, metric_count)
-        # The batches have given the columns their types and lengths, so validating them would only take time.
-        return Timers.model_construct(
+        return _unvalidated(
+            Timers,
             symbol=symbols,
             calls=values[:, 0],
             subcalls=values[:, 1],
@@ -91,7 +92,8 @@ class Tables:
         parts = [_combined(batches) for batches in self._events.values()]
         symbols, values = parts[0] if len(parts) == 1 else _first_of_each_name(parts)
         samples, maximum, minimum, mean, squares = values.T
-        return Events.model_construct(
+        return _unvalidated(
+            Events,
             symbol=symbols,
             samples=samples,
             maximum=maximum,
@@ -135,6 +137,7 @@ class _SymbolFields(NamedTuple):
 
 
 _Cache = TypeVar("_Cache")
+_Record = TypeVar("_Record", bound="Record")
 
 
 class ProfileBuilder:
@@ -190,7 +193,7 @@ class ProfileBuilder:
         return index
 
     def thread(self, node: int, context: int, thread: int) -> ThreadBuilder:
-        place = node, context, thread
+        place = int(node), int(context), int(thread)
         return self.threads.get(place) or self.threads.setdefault(place, ThreadBuilder())
 
     def __getstate__(self) -> dict[str, object]:
@@ -255,6 +258,17 @@ def _no_events() -> "model.Events":
     )
 
 
+def _unvalidated(kind: type[_Record], **fields: Any) -> _Record:
+    """For what a run has thousands of. The batches have given the columns their types and lengths already."""
+    return kind.model_construct(_all_fields(kind), **fields)
+
+
+@cache
+def _all_fields(kind: "type[Record]") -> set[str]:
+    """Records are frozen, so they can share this set, which is larger than a small table."""
+    return set(kind.model_fields)
+
+
 def _built_symbol(symbol: _SymbolFields) -> "model.Symbol":
     from profrepair.model import Symbol
 
@@ -270,7 +284,8 @@ def _built_symbol(symbol: _SymbolFields) -> "model.Symbol":
 def _built(place: Place, thread: ThreadBuilder, width: int) -> "model.Thread":
     from profrepair import model
 
-    return model.Thread(
+    return _unvalidated(
+        model.Thread,
         node=place[0],
         context=place[1],
         thread=place[2],
@@ -289,7 +304,8 @@ def _built(place: Place, thread: ThreadBuilder, width: int) -> "model.Thread":
 
 
 def _batch(symbols: ArrayLike, values: ArrayLike, width: int) -> _Batch:
-    return _Batch(np.asarray(symbols, np.int32), np.asarray(values, np.float64).reshape(-1, width))
+    indexes = np.asarray(symbols, np.int32)
+    return _Batch(indexes, np.asarray(values, np.float64).reshape(len(indexes), width))
 
 
 def _joined(batches: list[_Batch]) -> _Batch:

@@ -26,4 +26,6 @@ def prefix_of(name: str) -> str | None:
 
 def run_folder(path: str) -> str:
     folder = paths.parent(path)
+    if METRIC_FOLDER_PREFIX not in folder:
+        return folder
     return paths.parent(folder) if paths.base_name(folder).startswith(METRIC_FOLDER_PREFIX) else folder

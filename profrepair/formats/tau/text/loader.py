@@ -46,7 +46,8 @@ class ThreadLoader:
         builder, thread = self._builder, self._builder.thread(*self._facts.place)
         metric, sort = meaning.metric_index(builder, self._facts.metric or ""), self._facts.sort
         # The file of another metric may have said so, where this one has lost its metadata.
-        sort = sort._replace(is_gpu=thread.device is not None)
+        if thread.device is not None:
+            sort = sort._replace(is_gpu=True)
         for rows in timers:
             symbols = self._symbols(rows, sort, lambda rows, row: meaning.timer_symbol(builder, rows.name(row), sort))
             thread.tables.add_timers(symbols, [metric], rows.values.copy())
@@ -63,7 +64,7 @@ class ThreadLoader:
         loaded.add((facts.place, facts.metric))
         thread = self._builder.thread(*facts.place)
         thread.device = thread.device or facts.device
-        thread.metadata = self._metadata | thread.metadata
+        thread.metadata = self._metadata | thread.metadata if thread.metadata else self._metadata
         return True
 
     def _symbols(
