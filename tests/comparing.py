@@ -41,6 +41,12 @@ def row(comparison, name):
     return found
 
 
+def slowed_row(comparison):
+    """The routine or the kernel that has more work in the `slower` runs of `REPEATS`."""
+    (found,) = (each for each in comparison.rows if each.name == "precondition" or "Gelu" in each.name)
+    return found
+
+
 def said(comparison):
     """All notes, reasons and problems."""
     lines = [line for each in comparison.profiles for line in (*each.reasons, *each.notes)]

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 import yaml
 
+from tests.comparing import TAU
 from tests.packing import saved
 from tests.support import FIXTURES, ROOT, writable_copy
 
@@ -45,7 +46,9 @@ def stand_in_for_tau(folder, run_name):
     [
         ("github-actions", ROOT / "action.yml"),
         ("github-workflows", RECIPES / "github.yml"),
+        ("github-workflows", RECIPES / "github-compare.yml"),
         ("gitlab-ci", RECIPES / "gitlab-ci.yml"),
+        ("gitlab-ci", RECIPES / "gitlab-compare.yml"),
     ],
 )
 def test_it_is_valid_for_its_services_schema(schema, path):
@@ -81,8 +84,12 @@ def action(tmp_path_factory):
             script = saved(temporary / "step.sh", step["run"].encode())
             done = run(["bash", "--noprofile", "--norc", "-eo", "pipefail", script], workspace, **variables, **files)
             assert done.returncode == 0 or step.get("id") == "check", done.stdout
-        assert files["GITHUB_OUTPUT"].read_text() == f"exit-status={done.returncode}\n"
-        return done, files["GITHUB_STEP_SUMMARY"].read_text()
+        outputs = dict(line.split("=", 1) for line in files["GITHUB_OUTPUT"].read_text().splitlines())
+        summary = files["GITHUB_STEP_SUMMARY"].read_text()
+        if inputs["baseline"]:
+            assert Path(outputs.pop("comparison")).read_text() in summary
+        assert outputs == {"exit-status": str(done.returncode)}
+        return done, summary
 
     return use
 
@@ -106,6 +113,45 @@ def test_the_actions_steps(action, tmp_path):
     assert not (tmp_path / "made").exists()
 
 
+def test_the_github_recipe_fetches_the_nights_that_the_action_compares_with(action, tmp_path):
+    writable_copy(TAU / "slower", tmp_path).rename(tmp_path / "profiles")
+    steps = yaml.safe_load((RECIPES / "github-compare.yml").read_text())["jobs"]["performance"]["steps"]
+    (fetch,) = (step["run"] for step in steps if step.get("id") == "nights")
+    listing = r"printf '3 schedule\n2 workflow_dispatch\n1 schedule\n'"
+    program(tmp_path / "bin/gh", f'[ "$2" = list ] && exec {listing}\nmkdir -p "$7" && cp "{TAU}/before$3"/* "$7"')
+    variables = {"PATH": f"{tmp_path}/bin:{os.environ['PATH']}", "GITHUB_OUTPUT": tmp_path / "outputs"}
+    assert run(["bash", "-e", "-c", fetch], tmp_path, **variables).returncode == 0
+    baseline = (tmp_path / "outputs").read_text().strip().removeprefix("baseline=")
+
+    done, summary = action(tmp_path, paths="profiles", baseline=baseline, compare_args="--html 'a b.html'")
+    assert (done.returncode, "the median of nights/2 and nights/3" in done.stdout) == (1, True)
+    assert summary.index("## The check passed") < summary.index("## profrepair compare: slower")
+    assert (tmp_path / "a b.html").exists()
+    assert action(tmp_path, paths="profiles", baseline=baseline, max_slowdown="50")[0].returncode == 0
+    assert action(tmp_path, paths="profiles", baseline="absent/*")[0].returncode == 2
+
+    program(tmp_path / "bin/gh", '[ "$2" = list ]')
+    done = run(["bash", "-e", "-c", fetch], tmp_path, **variables)
+    assert (done.returncode, "there is no baseline yet" in done.stdout) == (1, True)
+
+
+def test_the_gitlab_recipe_compares_with_last_night_and_posts_the_summary(tmp_path):
+    writable_copy(TAU / "before1", tmp_path).rename(tmp_path / "profiles")
+    artifacts = shutil.make_archive(tmp_path / "artifacts", "zip", tmp_path, "profiles")
+    shutil.copyfile(TAU / "slower/profile.0.0.0", tmp_path / "profiles/profile.0.0.0")
+    path = install_command(tmp_path / "bin")
+    program(
+        tmp_path / "bin/curl",
+        f'case "$*" in *body@compare.md*) cat compare.md ;; *) cp "{artifacts}" last-night.zip ;; esac',
+    )
+    job = yaml.safe_load((RECIPES / "gitlab-compare.yml").read_text())["compare"]
+    assert run(["sh", "-ec", "\n".join(job["script"])], tmp_path, PATH=path).returncode == 1
+    assert "`relax`" in run(["sh", "-ec", job["after_script"][0]], tmp_path, PATH=path).stdout
+    assert all(
+        (tmp_path / name).exists() for name in (*job["artifacts"]["paths"], job["artifacts"]["reports"]["junit"])
+    )
+
+
 @pytest.mark.parametrize("place", ["tools/profrepair", "#a [b]*/!c"])
 def test_the_action_passes_over_its_own_broken_files(place, action, tmp_path):
     shutil.copytree(RECORDED / "full-disk-rows", tmp_path / place / "fixtures")
@@ -118,8 +164,8 @@ def test_the_action_passes_over_its_own_broken_files(place, action, tmp_path):
 
 def test_no_action_that_is_used_runs_on_node_20():
     # From the `runs.using` of each release's action.yml.
-    first_on_node_24 = {"actions/checkout": 5, "actions/setup-python": 6}
-    text = (ROOT / "action.yml").read_text() + (RECIPES / "github.yml").read_text()
+    first_on_node_24 = {"actions/checkout": 5, "actions/setup-python": 6, "actions/upload-artifact": 6}
+    text = (ROOT / "action.yml").read_text() + "".join(each.read_text() for each in RECIPES.glob("github*.yml"))
     used = re.findall(r"uses: (\S+)@v(\d+)", text)
     assert {name for name, major in used if int(major) >= first_on_node_24[name]} == {name for name, _ in used} != set()
 

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from profrepair.core.comparison import Comparison
 
 _LIMITS, _REPORTS, _INPUTS = "What counts as slower", "Reports", "Inputs"
-_NARROWEST, _WIDEST = 60, 110
+_NARROWEST = 60
 # These may lead to a log that is being appended to.
 _DESCRIPTORS = ("/dev/std", "/dev/fd/", "/proc/")
 
@@ -205,8 +205,8 @@ def _show(comparison: "Comparison", shown: ComparisonFormat, unwritten: list[Pro
     # On a terminal, the report says the same right below.
     console.complain_of(unwritten if is_text and is_watched else [*unwritten, *comparison.problems, *reasons])
     if is_text:
-        width = min(max(shutil.get_terminal_size().columns, _NARROWEST), _WIDEST) if is_watched else _WIDEST
-        lines = terminal.render(comparison, width)
+        columns = shutil.get_terminal_size().columns if is_watched else terminal.WIDEST
+        lines = terminal.render(comparison, min(max(columns, _NARROWEST), terminal.WIDEST))
         console.say(lines if "utf" in sys.stdout.encoding.lower() else map(in_ascii, lines))
     else:
         with console.standard_output() as stream:

@@ -34,7 +34,7 @@ _MANGLED_OWNER = re.compile(r"(_Z\w+?)_(\d{1,9})_gpu(_{1,2}red)?", re.ASCII)
 # A pgprof.out calls the second kernel of a line so. That is the last step of a reduction.
 _SECOND_KERNEL = re.compile(r"(?<=\d_gpu)\.2$")
 _FOLDERS = re.compile(r"(?<![\w.)>/])/(?:[^\s/]{1,200}/){1,40}")
-_QUALIFIERS = re.compile(r"(?<=\))(?: ?(?:const|volatile|&&?|C))+$")
+_QUALIFIERS = re.compile(r"(?<=\))(?: ?(?:const|volatile|&|C))+$")
 _START_OF_NAME = re.compile(r"[\w~]|\(anonymous")
 _OPERATOR = re.compile(r"\boperator\b")
 _SPELLINGS = [

@@ -17,8 +17,12 @@ from profrepair.names.identity import Code, Identity, identity_of
 # Nsight Systems writes T1 and T2 for the parameters that a template gives.
 _PLACEHOLDER = re.compile(r"\bT\d{1,2}\b")
 _TYPE = re.compile(r"[a-z].*(?<!:)|.*(?:[*&>]|::\w+)")
+_WORD = re.compile(r"[A-Za-z_]\w{3,}")
 _MOST_CANDIDATES = 300
+_LONGEST_WHOLE_TITLE = 100
 _LONGEST_TITLE = 4096
+# Files are told apart folder by folder, with a nested call for each.
+_LONGEST_FILE = 400
 
 Key = TypeVar("Key", bound=Hashable)
 
@@ -50,7 +54,7 @@ class _Entry(NamedTuple):
 
     @property
     def file(self) -> str:
-        return (self.identity.file or self.name.file or "").replace("\\", "/")
+        return (self.identity.file or self.name.file or "")[-_LONGEST_FILE:].replace("\\", "/")
 
     @property
     def position(self) -> int:
@@ -208,11 +212,23 @@ def _only_moved(ordered: list[list[list[_Entry]]]) -> bool:
 def _titles(groups: list[_Group]) -> list[str]:
     """Those that would be alike are spelt longer, step by step."""
     forms = [list(_forms(group)) for group in groups]
-    titles = [own[0] for own in forms]
-    for step in range(1, max(map(len, forms), default=0)):
+    titles = _with_telling_words([own[0] for own in forms], [own[1] for own in forms])
+    for step in range(2, max(map(len, forms), default=0)):
         counts = Counter(titles)
         titles = [own[step] if counts[title] > 1 else title for own, title in zip(forms, titles, strict=True)]
     return [printable(shorten(title, _LONGEST_TITLE)) for title in titles]
+
+
+def _with_telling_words(stems: list[str], wholes: list[str]) -> list[str]:
+    """Long instances of one template would look alike once they are shortened. Each gets a word that only it has."""
+    counts = Counter(stems)
+    words = {at: dict.fromkeys(_WORD.findall(wholes[at])) for at, stem in enumerate(stems) if counts[stem] > 1}
+    uses = Counter((stems[at], word) for at, own in words.items() for word in own)
+    titles = stems.copy()
+    for at, own in words.items():
+        word = next((word for word in own if uses[stems[at], word] == 1), None)
+        titles[at] = f"{stems[at]} [{word}]" if word and len(wholes[at]) > _LONGEST_WHOLE_TITLE else wholes[at]
+    return titles
 
 
 def _forms(group: _Group) -> Iterator[str]:

@@ -88,7 +88,7 @@ def test_text_puts_the_worst_first_and_tells_the_causes(jobs):
         "The comparison is not complete: 1 of 4 profiles cannot be compared and 1 profile is slower."
     )
     assert text.index("gone  cannot be compared") < text.index("slow  slower") < text.index("fine  not slower")
-    assert "called more often, less balanced: calls 20 -> 30; one call 100 µs; mean over ranks 1 ms -> 1.5 ms; " in text
+    assert "called more often, less balanced: calls 20 -> 30; one call 100 µs; mean over ranks 1 ms -> 1.5 ms\n" in text
     assert "\x1b" not in text
     assert "##[" not in text
 

@@ -176,3 +176,16 @@ def test_every_name_is_in_one_match_and_a_run_matches_itself(one, other):
         assert sorted(index for match in matches for index in match.members[at]) == list(range(len(run)))
     assert all(match.members[0] == match.members[2] for match in matches)
     assert not any(match.is_ambiguous for match in match_names([one, one]))
+
+
+@pytest.mark.parametrize("piece", ["&", "(", ")", "<", "/a", " const", "_1_gpu", "[{", "a.c:"])
+def test_long_repeats_in_a_name_or_a_file_are_matched(piece):
+    names = [Name(f"f(){piece * 1200}x", file=f"{top}{'/a' * 3000}") for top in "xy"]
+    assert [match.members for match in match_names([names, names])] == [[[0, 1], [0, 1]]]
+
+
+def test_long_instances_of_a_template_are_titled_by_a_word_of_their_own():
+    names = [
+        f"void at::kernel<4, at::{word}<float>, {'std::array<char*, 2ul>, ' * 4}int>(int)" for word in ("Gelu", "Relu")
+    ]
+    assert [match.title for match in matched(names, names).values()] == ["at::kernel [Gelu]", "at::kernel [Relu]"]

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from profrepair.analysis.comparison import ranks, remarks
+from profrepair.analysis.comparison import completeness, ranks, remarks
 from profrepair.analysis.comparison.metrics import choose_metrics
 from profrepair.analysis.comparison.ranks import Size
 from profrepair.analysis.comparison.runs import ComparedRun, NotComparableError
@@ -59,13 +59,14 @@ def compare_runs(
     by_thread = size is not None or ranks.rank_count(runs[0]) == 1
     result = ProfileComparison(name, runs, metrics, size, sorted(left_out), by_thread)
     result.notes += [*remarks.on_ranks_left_out(judged, left_out), *remarks.differences(runs)]
+    result.notes += remarks.on_sides_left_out(runs, metrics)
     tables = [side_table(runs, side, indexes, by_thread) for side, indexes in metrics.items()]
     deciding = [table for table in tables if table.side is not Side.SAMPLES or Side.HOST not in metrics]
     _refuse_other_programs(deciding, runs)
     for table in tables:
         _add_side(result, table, thresholds, decides=any(table is each for each in deciding))
     for changes in (result.rows, result.samples):
-        changes.sort(key=lambda change: -abs(change.growth))
+        changes.sort(key=lambda change: (-abs(change.growth), -(change.new or 0)))
     result.notes += [*_check_completeness(result, thresholds), *remarks.on_rows(result.rows, result.totals)]
     if options.scaling and not size:
         result.notes.append("the runs have as many ranks and threads, so they are compared as without --scaling")
@@ -149,43 +150,12 @@ def _is_programs_own(row: Row) -> bool:
     return symbol.category is None and symbol.kind is not Kind.COPY and row.match.title not in _MAIN_PROGRAMS
 
 
-def _check_completeness(result: ProfileComparison, thresholds: Thresholds) -> Iterator[str]:
-    """A run that may lack data can be slower for certain. It passes only where it did all that the baselines did."""
-    new, *baselines = result.runs
-    grave: list[str] = []
-    for side, metrics in result.metrics.items() if not result.size else ():
-        fewer, share = ranks.missing_threads(result.runs, side, metrics) if side is not Side.SAMPLES else (0, 0)
-        if fewer:
-            text = f"{new.path} has {plural(fewer, f'{side} thread')} fewer than {baselines[0].path}"
-            if share * 100 >= thresholds.min_change:
-                grave.append(f"{text}. A lost thread looks just so; if the difference is meant, give --scaling")
-            else:
-                yield text
-    for text, is_strong in ranks.signs_of_a_cut(new, baselines):
-        grave += [text] * is_strong
-        yield from [text] * (not is_strong)
-    for baseline in baselines:
-        yield from (text for text, is_strong in ranks.signs_of_a_cut(baseline, [new]) if is_strong)
-    short = [row for row in result.rows if row.new is None or (row.new_calls or 0) < (row.baseline_calls or 0)]
-    for run in result.runs:
-        for rule, message in run.judged.doubts.items():
-            text = f"{run.path} may lack data: {message} ({rule})"
-            if run is new and short and not result.size and any(rule not in each.judged.doubts for each in baselines):
-                grave.append(f"{text}, and it has fewer calls of {remarks.names_of(short)}")
-            else:
-                yield text
-    if grave and result.outcome != "slower":
+def _check_completeness(result: ProfileComparison, thresholds: Thresholds) -> list[str]:
+    """A run that may lack data can still be slower for certain. Gives the notes."""
+    doubts = [*completeness.warnings_of(result.runs, () if result.size else result.rows)]
+    if not result.size:
+        doubts += completeness.fewer_threads(result.runs, result.metrics, thresholds.min_change / 100)
+        doubts += completeness.cuts(result.runs)
+    if result.outcome != "slower" and (grave := [each.text for each in doubts if each.prevents_a_pass]):
         raise NotComparableError(*grave)
-    yield from grave
-    if (
-        Side.DEVICE in new.sides
-        and Side.DEVICE not in result.metrics
-        and any(Side.DEVICE not in each.sides for each in baselines)
-    ):
-        yield "a baseline has no kernels or copies, so those of the new run are not compared"
-    if (
-        Side.HOST in new.sides
-        and Side.HOST not in result.metrics
-        and any(Side.HOST not in each.sides for each in baselines)
-    ):
-        yield "a baseline has no routines on the host, so those of the new run are not compared"
+    return [each.text for each in doubts]

@@ -1,10 +1,9 @@
-"""Makes sure that the runs are whole and of one size: a run that lost data looks faster."""
+"""Refuses runs with errors or of different sizes, and leaves out the ranks whose loss was accepted."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from profrepair.analysis.comparison.runs import ComparedRun, NotComparableError
 from profrepair.core.findings import Safety
@@ -13,12 +12,8 @@ from profrepair.engine.check.acceptances import is_loss
 from profrepair.engine.load.soundness import JudgedRun
 from profrepair.model import Profile, Side
 from profrepair.model.profile import summary_as_thread
-from profrepair.model.totals import Floats
-from profrepair.names.identity import identity_of
 
 _MOST_ERRORS = 3
-# Fewer launches agree by chance.
-_LEAST_LAUNCHES = 10
 
 
 class Size(NamedTuple):
@@ -116,41 +111,3 @@ def change_of_size(runs: Sequence[ComparedRun], scaling: bool) -> Size | None:
         if len(threads) == len(runs) and (usual := round(float(np.median(threads[1:])))) != threads[0]:
             return Size(noun, usual, threads[0])
     return None
-
-
-def missing_threads(runs: Sequence[ComparedRun], side: Side, metrics: Sequence[int]) -> tuple[int, float]:
-    """How many threads the new run has fewer than every baseline, and the least share of the total that those had."""
-    counts = [np.count_nonzero(np.bincount(run.sides[side].thread)) for run in runs]
-    fewer = int(min(counts[1:]) - counts[0])
-    if fewer <= 0 or any(run.is_summary or run.kernels_only for run in runs):
-        return 0, 0
-    cells = runs[1].sides[side]
-    times = np.bincount(cells.thread, np.nan_to_num(cells.exclusive[:, metrics[1]]))[np.unique(cells.thread)]
-    return fewer, float(np.sort(times)[:fewer].sum() / (times.sum() or 1))
-
-
-def signs_of_a_cut(run: ComparedRun, others: Sequence[ComparedRun]) -> Iterator[tuple[str, bool]]:
-    """A file with no end marker looks whole when it is cut at the end of a line. Only another run shows the cut.
-
-    With each sign comes whether it is strong: a program that takes fewer steps still ends as it did before.
-    """
-    if run.judged.shows_its_end or not (own := _launches(run.profile)):
-        return
-    names, durations = own
-    for other in others:
-        longer, their_durations = _launches(other.profile) or (names, durations)
-        if len(longer) > len(names) and np.array_equal(longer[: len(names)], names):
-            is_copy = np.array_equal(their_durations[: len(names)], durations) and np.ptp(durations) > 0
-            is_strong = is_copy or (len(longer) >= _LEAST_LAUNCHES and names[-1] != longer[-1])
-            text = f"it stops after the first {len(names):,} of the {len(longer):,} launches of {other.path}"
-            yield f"{run.path} may be cut short: {text}, and its format has no end marker", bool(is_strong)
-            return
-
-
-def _launches(profile: Profile) -> tuple[NDArray[np.int64], Floats] | None:
-    """The name of each launch, as a hash that is the same in every profiler, and its duration."""
-    tables = [thread.launches for thread in profile.threads if thread.device is not None and thread.launches]
-    if not tables:
-        return None
-    hashes = np.array([hash(identity_of(symbol.name).code.stem) for symbol in profile.symbols], np.int64)
-    return np.concatenate([hashes[each.symbol] for each in tables]), np.concatenate([each.duration for each in tables])

@@ -1,14 +1,14 @@
 """What a reader must know beside the figures."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from profrepair.analysis.comparison.runs import ComparedRun
 from profrepair.core.comparison import Change
 from profrepair.core.paths import base_name
 from profrepair.core.text import listed, plural, shorten
 from profrepair.engine.load.soundness import JudgedRun
-from profrepair.model import Profile
+from profrepair.model import Profile, Side
 
 # What profilers write where they do not know the model.
 _NO_MODEL = re.compile(
@@ -84,3 +84,9 @@ def on_unshared_kernels(names: Sequence[str], runs: Sequence[ComparedRun]) -> st
     formats = listed(dict.fromkeys(run.profile.format for run in runs))
     rest = f"; left out: {plural(len(names), 'kernel')}, {names_of(names)}" if names else ""
     return f"the formats differ ({formats}), so only the kernels that both hold are compared{rest}"
+
+
+def on_sides_left_out(runs: Sequence[ComparedRun], compared: Collection[Side]) -> Iterator[str]:
+    for side, rows in ((Side.DEVICE, "kernels and copies"), (Side.HOST, "routines on the host")):
+        if side not in compared and side in runs[0].sides and (runs[0].sides[side].exclusive > 0).any():
+            yield f"the {rows} are not compared, because not every run has this metric for them"

@@ -41,14 +41,15 @@ def compared_stacks(result: ProfileComparison, most: int) -> Iterator[ComparedSt
         if not all(each.has_callpaths for each in stacks):
             continue
         sums = [_sums(*each, side) for each in zip(result.runs, stacks, metrics, strict=True)]
-        frames, values = _matched(stacks, sums)
+        frames, paths, values = _matched(stacks, sums)
+        if not paths:
+            continue
+        both = np.column_stack([values[:, 0], np.median(values[:, 1:], axis=1)])
         # With more ranks, the time of each is what can be compared.
-        scale = (result.size.new, result.size.baseline) if result.size else (1, 1)
-        both = {path: np.array([own[0], np.median(own[1:])]) / scale for path, own in values.items()}
-        if both := _folded(both, most, len(frames)):
-            new, baseline = np.array(list(both.values())).T.tolist()
-            note = describe_gap(profiles[0]) if GAP in frames else ""
-            yield ComparedStacks(side, [*frames, SMALLER], list(both), new, baseline, note)
+        both /= (result.size.new, result.size.baseline) if result.size else 1
+        paths, both = _folded(paths, both, most, smaller=len(frames))
+        note = describe_gap(profiles[0]) if GAP in frames else ""
+        yield ComparedStacks(side, [*frames, SMALLER], paths, both[:, 0].tolist(), both[:, 1].tolist(), note)
 
 
 def _sums(run: ComparedRun, stacks: Stacks, metric: int, side: Side) -> dict[Path, float]:
@@ -65,25 +66,30 @@ def _sums(run: ComparedRun, stacks: Stacks, metric: int, side: Side) -> dict[Pat
     return by_path
 
 
-def _matched(stacks: list[Stacks], sums: list[dict[Path, float]]) -> tuple[list[str], dict[Path, list[float]]]:
-    """The frames that the runs share, and each path's value in every run."""
-    used = [sorted({frame for path in own for frame in path}) for own in sums]
+def _matched(stacks: list[Stacks], sums: list[dict[Path, float]]) -> tuple[list[str], list[Path], Floats]:
+    """The frames and the paths of all runs, and each path's value in every run."""
+    used = [sorted(set().union(*own)) for own in sums]
     frames = [[own.frames[at] for at in indexes] for own, indexes in zip(stacks, used, strict=True)]
     matches = match_names([[Name(frame.name, "", frame.file, frame.line) for frame in own] for own in frames])
     values: dict[Path, list[float]] = defaultdict(lambda: [0.0] * len(sums))
     for run, own in enumerate(sums):
         shared = {used[run][index]: at for at, match in enumerate(matches) for index in match.members[run]}
         for path, value in own.items():
-            values[tuple(shared[frame] for frame in path)][run] += value
-    return [match.title for match in matches], values
+            values[tuple(map(shared.__getitem__, path))][run] += value
+    return [match.title for match in matches], list(values), np.array(list(values.values()))
 
 
-def _folded(values: dict[Path, Floats], most: int, smaller: int) -> dict[Path, Floats]:
+def _folded(paths: list[Path], values: Floats, most: int, smaller: int) -> tuple[list[Path], Floats]:
     """A small stack ends where it leaves the large ones, so that no frame that is drawn loses time."""
-    ranked = sorted(values, key=lambda path: -values[path].max())
-    drawn = {path[:depth] for path in ranked[:most] for depth in range(len(path) + 1)}
-    folded: dict[Path, Floats] = defaultdict(lambda: np.zeros(2))
-    for path in ranked:
-        depth = next(depth for depth in range(len(path), -1, -1) if path[:depth] in drawn)
-        folded[path if depth == len(path) else (*path[:depth], smaller)] += values[path]
-    return folded
+    nodes: dict[tuple[int, int], int] = {}
+    kept: dict[Path, int] = {}
+    row_of = np.zeros(len(paths), np.intp)
+    for rank, at in enumerate(np.argsort(-values.max(axis=1), kind="stable").tolist()):
+        path, node = paths[at], -1
+        for depth, frame in enumerate(path):
+            if rank >= most and (node, frame) not in nodes:
+                path = (*path[:depth], smaller)
+                break
+            node = nodes.setdefault((node, frame), len(nodes))
+        row_of[at] = kept.setdefault(path, len(kept))
+    return list(kept), np.column_stack([np.bincount(row_of, column) for column in values.T])

@@ -100,7 +100,9 @@ def _add_runs(listing: Listing, options: Options) -> None:
         logged.setdefault(paths.parent(finding.profile), []).append(finding)
     for checked in loaded.candidates(is_deep=True) if loaded.runs else ():
         if (run := checked.run).format.is_profile:
-            in_logs = [each for folder in runs.job_folders(run) for each in logged.get(folder, ())]
+            # A report that stands in one job's log has nothing to do with the log of another.
+            folders = () if run.files[0].is_embedded else runs.job_folders(run)
+            in_logs = [each for folder in folders for each in logged.get(folder, ())]
             listed = ListedProfile(
                 path=run.key.path,
                 name=without_suffix(paths.relative(run.key.path, loaded.path)) if loaded.is_folder else ".",

@@ -9,6 +9,7 @@ from profrepair.engine.check.acceptances import is_loss
 from profrepair.engine.config.options import Options
 from profrepair.engine.config.rulebook import RULES
 from profrepair.formats.api.common_rules import ACCEPTED_LOSS
+from profrepair.formats.api.format import LogFormat
 from profrepair.formats.registry import FORMATS
 
 if TYPE_CHECKING:
@@ -28,6 +29,8 @@ class JudgedRun:
     """Those that make its totals wrong."""
     doubts: dict[str, str]
     """Why it may lack data, by the rule that says so."""
+    warnings: dict[str, str]
+    """Those doubts, and the other warnings that no safe repair settles."""
     has_accepted_loss: bool
     damaged_ranks: frozenset[int]
     """Those whose loss was accepted."""
@@ -36,6 +39,7 @@ class JudgedRun:
     may_lack_last_ranks: bool
     """An accepted loss is in the one file that holds all ranks."""
     shows_its_end: bool
+    """False for a log or a printed report, which can look whole when it is cut at the end of a line."""
 
 
 def judge(
@@ -57,7 +61,7 @@ def judge(
         options, select=frozenset(), by_path=tuple(replace(each, select=None) for each in options.by_path)
     )
     with_lost_rows = {thread.node for thread in profile.threads if thread.lost_rows}
-    errors = [each for each in profile.findings if each.severity is Severity.ERROR]
+    errors = [each for each in profile.findings if each.severity is Severity.ERROR and not _spares_times(each)]
     lost = [each for each in errors if is_loss(each) or (each.rule, each.path) in losses]
     accepted = [each for each in profile.findings if each.rule == ACCEPTED_LOSS.name]
     accepted += [each for each in lost if not ignoring.wants(each)]
@@ -66,29 +70,34 @@ def judge(
     formats = [format for format in FORMATS if format.name == profile.format]
     is_interim = any(profile.layout in format.interim_layouts for format in formats)
     warnings = [each for each in profile.findings if each.severity is Severity.WARNING]
-    warnings = [each for each in warnings if is_interim or _may_lose_data(each)]
-    warnings += [each for each in logged if each.severity is not Severity.NOTE]
-    doubts = {each.rule: each.message for each in reversed(warnings) if ignoring.wants(each)}
-    if with_lost_rows and not accepted and not doubts:
-        doubts["lost-rows"] = "rows are missing"
+    doubtful = [each for each in warnings if is_interim or with_lost_rows or _may_lose_data(each)]
+    doubtful += [each for each in logged if each.severity is not Severity.NOTE]
+    doubts = {each.rule: each.message for each in reversed(doubtful) if ignoring.wants(each)}
+    if with_lost_rows and not accepted and all(each.severity is Severity.NOTE for each in profile.findings):
+        doubts["lost_rows"] = "some of its threads lost rows"
     damaged = with_lost_rows | {each.rank for each in accepted if each.rank is not None}
     return JudgedRun(
         profile=profile,
         path=path,
         errors=[each for each in errors if ignoring.wants(each) and (each in suspects or _changes_times(each))],
         doubts=doubts,
+        warnings={each.rule: each.message for each in warnings if _changes_times(each) and ignoring.wants(each)}
+        | doubts,
         has_accepted_loss=bool(accepted or accepted_rank_count),
         damaged_ranks=frozenset(damaged if accepted else ()),
         accepted_rank_count=accepted_rank_count,
         may_lack_last_ranks=bool(accepted) and is_one_file,
-        shows_its_end=all(format.shows_its_end for format in formats),
+        shows_its_end=all(format.shows_its_end and not isinstance(format, LogFormat) for format in formats),
     )
 
 
-def _changes_times(error: Finding) -> bool:
+def _changes_times(finding: Finding) -> bool:
     """A safe repair changes no value, so what it mends was read rightly."""
-    rule = RULES.get(error.rule)
-    return error.fix is not Safety.SAFE and not (rule and rule.spares_times)
+    return finding.fix is not Safety.SAFE
+
+
+def _spares_times(error: Finding) -> bool:
+    return error.rule in RULES and RULES[error.rule].spares_times
 
 
 def _may_lose_data(warning: Finding) -> bool:

@@ -10,13 +10,16 @@ from profrepair.show.comparison.wording import Section
 from profrepair.show.terminal import layout
 from profrepair.show.terminal.layout import Named, View
 
+WIDEST = 110
+
 _STYLES = {"slower": "bold red", "faster": "green", "added": "cyan", "removed": "cyan", "too noisy": "yellow"}
 _STYLES |= {"same": "dim", "skipped": "dim", "not-comparable": "bold yellow"}
 _HEADLINES = {0: "bold green", 1: "bold red", 2: "bold yellow"}
+_INDENT = 4
 _NO_VALUES = Sum(0, 0, [], [])
 
 
-def render(comparison: Comparison, width: int = 100) -> Iterator[Line]:
+def render(comparison: Comparison, width: int = WIDEST) -> Iterator[Line]:
     sections, view = wording.sections(comparison), View(width)
     verdict, rest = wording.headline(comparison, sections)
     yield Line((verdict, _HEADLINES[comparison.exit_status]), rest)
@@ -81,6 +84,17 @@ def _table(title: str, changes: Sequence[Change], profile: ComparedProfile, view
             line.spans[0] = line.spans[0][0], "bold"
         yield line
         if change.kind != "sample" and wording.needs_explaining(change, profile):
-            causes, figures = wording.causes_of(change), "; ".join(wording.evidence(change, profile))
-            if causes or figures:
-                yield Line(f"{causes}: " if causes and figures else causes, (figures, "dim"), indent=4)
+            yield from _explanation(change, profile, view.width - _INDENT)
+
+
+def _explanation(change: Change, profile: ComparedProfile, width: int) -> Iterator[Line]:
+    """A line breaks only between two figures."""
+    causes, figures = wording.causes_of(change), list(wording.evidence(change, profile))
+    lead, shown = f"{causes}: " if causes and figures else causes, list[str]()
+    for figure in figures:
+        if shown and len(lead + "; ".join([*shown, figure])) > width:
+            yield Line(lead, ("; ".join(shown), "dim"), indent=_INDENT)
+            lead, shown = "", []
+        shown.append(figure)
+    if lead or shown:
+        yield Line(lead, ("; ".join(shown), "dim"), indent=_INDENT)

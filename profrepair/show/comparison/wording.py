@@ -1,13 +1,13 @@
 """The words and figures that all forms of a comparison share."""
 
-import math
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from profrepair.analysis import figures
 from profrepair.core.comparison import Change, ComparedProfile, Comparison
-from profrepair.core.text import duration, listed, plural, shorten
+from profrepair.core.text import duration, listed, plural
+from profrepair.names.display import fitted
 
 CAUSES = {
     "more-calls": "called more often",
@@ -111,13 +111,13 @@ def headline(comparison: Comparison, found: list[Section]) -> tuple[str, str]:
             "Nothing is proven slower",
             f"{rest}, but the baselines are too noisy to decide on {plural(noisy, 'row')}.",
         )
-    faster = [shorten(each.name, _LONGEST_NAME) for each in changes if each.verdict == "faster"]
+    faster = [fitted(each.name, _LONGEST_NAME) for each in changes if each.verdict == "faster"]
     return "Nothing is slower", f"{rest}. Faster: {listed(dict.fromkeys(faster), 3)}." if faster else f"{rest}."
 
 
 def what_is_slower(section: Section) -> str:
     def phrase(each: Change) -> str:
-        name = f"the {each.name}" if each.kind == "total" else shorten(each.name, _LONGEST_NAME)
+        name = f"the {each.name}" if each.kind == "total" else fitted(each.name, _LONGEST_NAME)
         return f"{name} (speed-up {speed_up(each)})" if section.profile.scaling else f"{name} ({growth(each)})"
 
     rows, totals = (
@@ -161,7 +161,7 @@ def growth(change: Change) -> str:
     ratio = change.new / change.baseline
     if ratio >= 2:
         return f"{ratio:,.1f}x" if ratio < 1e6 else f"{ratio:.2g}x"
-    return "0%" if math.isclose(ratio, 1) else f"{ratio - 1:+.1%}"
+    return "0%" if abs(ratio - 1) < 0.0005 else f"{ratio - 1:+.1%}"
 
 
 def speed_up(change: Change) -> str:

@@ -111,6 +111,12 @@ def test_errors_that_leave_the_times_right_do_not_stop_it(tmp_path):
     assert (comparison.exit_status, verdicts(comparison)) == (0, {})
 
 
+def test_damaged_user_events_do_not_stop_it():
+    for case in (FIXTURES / "rules/garbage-event").iterdir():
+        assert not profrepair.check(case).ok
+        assert profrepair.compare(case, case).ok
+
+
 @pytest.mark.parametrize(
     "rule", ["unclosed-timer", "stale-file", "kernel-time-mismatch", "wrong-arithmetic", "kernels-dropped"]
 )
@@ -147,6 +153,29 @@ def test_a_log_that_is_cut_at_the_end_of_a_line_is_told_from_a_shorter_run(tmp_p
     log.write_bytes(b"".join([*lines[:60], lines[-1]]))
     assert row(profrepair.compare(log, old), "sub_19_gpu").causes == ("fewer-calls",)
     assert profrepair.compare(log, old).ok
+
+
+@pytest.mark.parametrize(
+    ("whole", "kept"),
+    [
+        (GENERATED / "before/job.out", lambda lines: lines[:12]),
+        (FIXTURES / "nvprof/constructed/summary.txt", lambda lines: lines[:6] + lines[7:]),
+        (FIXTURES / "nvprof/constructed/trace.txt", lambda lines: lines[:7]),
+    ],
+)
+def test_a_printed_report_that_lost_rows_does_not_pass(whole, kept, tmp_path):
+    (part := tmp_path / whole.name).write_bytes(b"".join(kept(whole.read_bytes().splitlines(keepends=True))))
+    assert profrepair.check(part).ok
+    assert profrepair.compare(whole, whole).ok
+    assert profrepair.compare(part, whole).exit_status == 2
+
+
+def test_lost_rows_count_where_a_saved_profile_has_no_finding(runs, tmp_path):
+    new, old = runs
+    cut(new / "profile.1.0.0")
+    part = saved(load(new).model_copy(update={"findings": []}), tmp_path / "new.json")
+    assert "lost rows" in said(comparison := profrepair.compare(part, old))
+    assert comparison.exit_status == 2
 
 
 def test_a_dump_with_fewer_calls_does_not_pass_for_the_final_profile(tmp_path):

@@ -1,11 +1,12 @@
 """Real repeats and real slowdowns, whose right results are known."""
 
 import itertools
+import shutil
 
 import pytest
 
 import profrepair
-from tests.comparing import GENERATED, NSYS, TAU, row, said, verdicts
+from tests.comparing import GENERATED, NSYS, REPEATS, TAU, row, said, slowed_row, verdicts
 from tests.making import RECORDED, plain_total
 from tests.support import load
 
@@ -51,6 +52,15 @@ def test_nsight(choice):
     )
     slower = [each.name for each in comparison.rows if each.kind == "kernel" and each.verdict != "same"]
     assert slower == ["void scale<float>(T1 *, long, T1)"]
+
+
+def test_twenty_nights_on_a_gpu(tmp_path):
+    shutil.unpack_archive(REPEATS / "gpu.tar.gz", tmp_path)
+    same, slower = (sorted(tmp_path.glob(f"{kind}-*")) for kind in ("same", "slower"))
+    for night in range(20):
+        baselines = [same[night - back] for back in (1, 2, 3)]
+        assert profrepair.compare(same[night], baselines).ok
+        assert slowed_row(profrepair.compare(slower[night], baselines)).verdict == "slower"
 
 
 def test_each_generated_file_with_device_times():

@@ -54,7 +54,7 @@ def test_the_page(pairing, tmp_path):
         assert "no profile for the baseline" in window.inner_text("#remarks")
 
         window.click("#profiles >> text=heat")
-        assert window.locator("#changes td.code").all_inner_texts() == ["solve", "halo", "gone", "main", "io"]
+        assert window.locator("#changes td.code").all_inner_texts() == ["solve", "halo", "gone", "io", "main"]
         window.click("#changes td >> text=solve")
         assert "4 ms → 8 ms" in window.inner_text("tr.opened")
         window.click("#sort-Name")
