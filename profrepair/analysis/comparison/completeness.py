@@ -34,6 +34,8 @@ class _Records(NamedTuple):
 
 def fewer_threads(runs: Sequence[ComparedRun], metrics: Mapping[Side, Sequence[int]], least: float) -> Iterator[Doubt]:
     """Threads come and go in a healthy run, so they count only if they had the share `least` of the total."""
+    for run in (run for run in runs if run.is_summary):
+        yield Doubt(f"{run.path} has only the sum of all ranks, so another number of ranks would go unseen")
     if any(run.is_summary or run.kernels_only for run in runs):
         return
     for side in (side for side in metrics if side is not Side.SAMPLES):

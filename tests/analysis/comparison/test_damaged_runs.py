@@ -178,6 +178,10 @@ def test_lost_rows_count_where_a_saved_profile_has_no_finding(runs, tmp_path):
     assert comparison.exit_status == 2
 
 
+def test_a_summary_says_that_it_cannot_count_ranks():
+    assert "only the sum of all ranks" in said(profrepair.compare(RECORDED / "summary", RECORDED / "merged"))
+
+
 def test_a_dump_with_fewer_calls_does_not_pass_for_the_final_profile(tmp_path):
     old = tau_run(tmp_path / "old", {"a": (10, 1000)})
     (tau_run(tmp_path / "new", {"a": (6, 600)}) / "profile.0.0.0").rename(tmp_path / "new/dump.0.0.0")
