@@ -10,8 +10,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from hypothesis import settings
 
 import profrepair
+from tests.command_server import run_forked
 
 ROOT = Path(__file__).parent.parent
 FIXTURES = ROOT / "fixtures"
@@ -25,9 +27,22 @@ COMMAND = [sys.executable, "-m", "profrepair"]
 needs_corpus = pytest.mark.skipif(not CORPUS.is_dir(), reason="no corpus of real files: set PROFREPAIR_CORPUS")
 
 
+def is_thorough():
+    return settings.get_current_profile_name() == "thorough"
+
+
+def every(places, step):
+    """All of them in a thorough run. A quick run takes each `step`th, and the last few."""
+    places = list(places)
+    return places if is_thorough() else [*places[:-3:step], *places[-3:]]
+
+
 def run_cli(*arguments, env=None, **options):
-    """Run the real command in a child process."""
+    """Run the real command in a child process. In a quick run, an ordinary call saves the imports by a fork."""
     environment = {**os.environ, "PYTHONPATH": str(ROOT), **(env or {})}
+    if not (is_thorough() or env or options.keys() - {"cwd", "text", "timeout"}) and sys.platform == "linux":
+        options = {"cwd": None, "text": True, "timeout": 120, **options}
+        return run_forked(ROOT, list(map(str, arguments)), environment, **options)
     options = {"capture_output": True, "text": True, "timeout": 120, **options}
     return subprocess.run([*COMMAND, *map(str, arguments)], env=environment, **options)
 

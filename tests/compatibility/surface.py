@@ -4,6 +4,7 @@ import dataclasses
 import enum
 import inspect
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -62,6 +63,10 @@ def _commands():
             flags = [flag for flag in (*parameter.opts, *parameter.secondary_opts) if flag.startswith("-")]
             yield from (f"command {name} has {flag}" for flag in flags)
             yield from (f"command {name} {flags[0]} takes {each}" for each in getattr(parameter.type, "choices", ()))
+            if "--defect" in flags:
+                # It takes lists with commas, so its help names the choices.
+                choices = re.findall(r"^([a-z-]+): ", parameter.help, re.MULTILINE)
+                yield from (f"command {name} --defect takes {each}" for each in choices)
             if parameter.required:
                 yield f"required: command {name} {flags[0] if flags else 'argument'}"
 

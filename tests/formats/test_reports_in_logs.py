@@ -5,7 +5,7 @@ import contextlib
 import pytest
 
 import profrepair
-from tests.support import FIXTURES, load, measured_values, rules_of
+from tests.support import FIXTURES, every, load, measured_values, rules_of
 
 TABLES = [*sorted(FIXTURES.glob("acc-time/constructed/*")), *sorted(FIXTURES.glob("nvprof/constructed/*"))]
 REFRAME = sorted(FIXTURES.glob("reframe/*.txt"))
@@ -31,7 +31,7 @@ def with_margin(path, margin, folder):
 @pytest.mark.parametrize("name", SMALL)
 def test_a_cut_at_any_byte_from_the_first_gives_a_report(name, tmp_path):
     file, content = tmp_path / name, SMALL[name]
-    for size in range(len(content) + 1):
+    for size in every(range(len(content) + 1), 17):
         file.write_bytes(content[:size])
         report = profrepair.check(file)
         assert report.profiles or report.exit_status == 2

@@ -4,7 +4,7 @@ import pytest
 
 import profrepair
 from tests.formats.cuda_log.samples import COUNTERS, KEY_VALUE, LOGS, faults_in, header_and_rows, launches_in, saved
-from tests.support import rules_of
+from tests.support import every, rules_of
 
 
 def whole_rows_before(log, size):
@@ -22,7 +22,7 @@ def whole_rows_before(log, size):
 def test_a_cut_at_any_byte(tmp_path, name):
     log = LOGS[name]
     everything = launches_in(saved(tmp_path, log))
-    for size in range(len(log)):
+    for size in every(range(len(log)), 5):
         path = saved(tmp_path, log[:size])
         count, is_in_a_row = whole_rows_before(log, size)
         found = faults_in(profrepair.check(path))
@@ -42,7 +42,7 @@ def test_what_follows_a_cut_makes_no_row(tmp_path, name, follows):
     everything = launches_in(saved(tmp_path, log))
     tail, tail_rows = (bytes(100), []) if follows == "nuls" else (log, everything)
     near_the_end = len(log) - len(log.splitlines()[-1]) - 20
-    for size in [*range(1, near_the_end, 7), *range(near_the_end, len(log))]:
+    for size in every([*range(1, near_the_end, 7), *range(near_the_end, len(log))], 3):
         path = saved(tmp_path, log[:size] + tail)
         count, is_in_a_row = whole_rows_before(log, size)
         report = profrepair.fix(path, unsafe=True)

@@ -2,7 +2,7 @@ import pytest
 
 import profrepair
 from profrepair.formats.ddt.logbook import values_of
-from tests.support import CORPUS, FIXTURES, load, needs_corpus, rules_of
+from tests.support import CORPUS, FIXTURES, every, load, needs_corpus, rules_of
 
 DDT = FIXTURES / "ddt"
 REAL = CORPUS / "ddt" / "eth-cscs+hpctools"
@@ -55,7 +55,7 @@ def test_a_jobs_output_gives_the_version_and_the_report():
 def test_every_cut_is_reported_and_invents_no_row(name, end, tmp_path):
     content, whole = (DDT / name).read_bytes(), load(DDT / name).companion
     cut = tmp_path / name
-    for length in range(content.rindex(end) + len(end)):
+    for length in every(range(content.rindex(end) + len(end)), 11):
         cut.write_bytes(content[:length])
         try:
             profile = load(cut)

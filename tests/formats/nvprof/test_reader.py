@@ -7,7 +7,7 @@ import pytest
 
 import profrepair
 from profrepair.formats.textio import lines
-from tests.support import CORPUS, FIXTURES, load, measured_values, needs_corpus, rules_of
+from tests.support import CORPUS, FIXTURES, every, load, measured_values, needs_corpus, rules_of
 
 SAMPLES = {path.name: path.read_bytes() for path in sorted((FIXTURES / "nvprof/constructed").iterdir())}
 SUMMARY, TRACE = SAMPLES["summary.txt"], SAMPLES["trace.txt"]
@@ -304,7 +304,7 @@ def test_a_cut_at_any_byte_invents_nothing_and_is_seen_within_a_row(read, name):
     content = SAMPLES[name]
     whole = read(content)
     durations = set(measured_values(whole)[1])
-    for size in range(len(HEAD), len(content)):
+    for size in every(range(len(HEAD), len(content)), 7):
         profile = read(content[:size])
         kept, rest = content[:size].rpartition(b"\n")[2], content[size:].partition(b"\n")[0]
         is_row = re.search(rb"\d\.\d|\d{4}  |\(2\)", kept + rest) and b"==" not in kept + rest

@@ -5,7 +5,7 @@ import re
 import pytest
 
 import profrepair
-from tests.support import FIXTURES, load, rules_of
+from tests.support import FIXTURES, every, load, rules_of
 
 CASES = FIXTURES / "pgi" / "constructed"
 TAGGED = (CASES / "pgprof-15.1" / "pgprof.out").read_bytes()
@@ -40,7 +40,7 @@ def test_a_cut_at_any_byte(name, tmp_path, monkeypatch):
     whole = FILES[name]
     (tmp_path / "pgprof.out").write_bytes(whole)
     all_values, most = values(tmp_path / "pgprof.out"), 0
-    for size in range(len(whole)):
+    for size in every(range(len(whole)), 7):
         file = tmp_path / str(size) / "pgprof.out"
         file.parent.mkdir()
         file.write_bytes(left := whole[:size])

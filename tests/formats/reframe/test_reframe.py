@@ -4,7 +4,7 @@ import pytest
 
 import profrepair
 from profrepair.model import ReframeMetric
-from tests.support import CORPUS, FIXTURES, load, needs_corpus, rules_of
+from tests.support import CORPUS, FIXTURES, every, load, needs_corpus, rules_of
 
 REFRAME = FIXTURES / "reframe"
 LAYOUTS = {
@@ -113,7 +113,7 @@ def test_a_test_that_passes_on_a_retry_has_passed(tmp_path):
 @pytest.mark.parametrize("name", CONSOLE)
 def test_a_cut_invents_no_value(name, tmp_path):
     content, whole = (REFRAME / name).read_bytes(), by_name(REFRAME / name)
-    for length in range(content.index(b"PERFORMANCE REPORT"), len(content)):
+    for length in every(range(content.index(b"PERFORMANCE REPORT"), len(content)), 17):
         (tmp_path / name).write_bytes(content[:length])
         for test in load(tmp_path / name).companion.tests:
             assert test.result == whole[test.name].result

@@ -15,7 +15,7 @@ from profrepair.formats.tau.text import table
 from profrepair.formats.tau.text.bulk import Shape, parse_sound
 from profrepair.formats.tau.text.rows import parse_row
 from profrepair.formats.textio import lines
-from tests.support import FIXTURES, load, measured_values, rules_of
+from tests.support import FIXTURES, every, load, measured_values, rules_of
 
 RECORDED = FIXTURES / "tau" / "recorded"
 TEXT = (FIXTURES / "tau" / "constructed" / "profile.0.0.0").read_bytes()
@@ -299,7 +299,7 @@ def test_only_a_size_or_a_sum_of_squares_cannot_be_negative(row, is_doubtful, tm
 @pytest.mark.parametrize("size", [1, 2, 30])
 def test_a_hole_anywhere_after_the_heading_is_repaired_and_invents_nothing(size, tmp_path):
     clean = set(values_of(tmp_path, TEXT)[0])
-    for start in range(TEXT.index(b'".TAU'), len(TEXT) - size):
+    for start in every(range(TEXT.index(b'".TAU'), len(TEXT) - size), 5):
         path = written(tmp_path, TEXT[:start] + bytes(size) + TEXT[start + size :])
         output = tmp_path / f"from-{start}"
         report = profrepair.fix(path, unsafe=True, output=output)

@@ -8,7 +8,7 @@ import pytest
 
 import profrepair
 from tests.ground_truth.readers.tau_text import rows
-from tests.support import FIXTURES, load, measured_values, rules_of
+from tests.support import FIXTURES, every, load, measured_values, rules_of
 
 RUN = FIXTURES / "tau" / "recorded" / "callpath"
 WHOLE, OTHER_RANK = ((RUN / f"profile.{rank}.0.0").read_bytes() for rank in (0, 1))
@@ -51,7 +51,7 @@ def test_a_file_wrapped_at_a_column_gets_its_lines_back(width, fixed):
 @pytest.mark.parametrize("output", [b"\n", b"42\n", b"\ndone\n", b'wrote "a.h5", 3 of 4\n'])
 def test_output_inside_a_row_changes_no_value_unmarked(output, fixed):
     clean = Counter((row.kind, row.values) for row in rows(SMALL))
-    for at in range(SMALL.index(b'"write"'), len(SMALL) - 1, 1 if output[:1].isdigit() else 3):
+    for at in every(range(SMALL.index(b'"write"'), len(SMALL) - 1, 1 if output[:1].isdigit() else 3), 2):
         if output[:1].isdigit() and SMALL[at - 3 : at + 1] == b"5.5\n":
             continue  # This gives a well-formed row with more decimals, and then a blank line.
         left, content = fixed(SMALL[:at] + output + SMALL[at:])
