@@ -71,11 +71,12 @@ EXPORT_STOPPED_EARLY = Rule(
 DAMAGED_DATABASE = Rule(
     name="damaged-database",
     severity=Severity.ERROR,
-    summary="Pages of an SQLite database are corrupt",
+    summary="Pages of an SQLite database are corrupt, or its names are gone",
     explanation="SQLite's own check fails, or the first page is still empty because the export was killed. The "
     "repair copies the rows of all sound pages into a new database, and leaves the mark that `data-lost` reports. "
     "It is safe where the bad pages hold only zeros. It is unsafe where they hold other bytes, because rows that "
-    "may be whole go with them, and pages may have moved.",
+    "may be whole go with them, and pages may have moved. A sound database whose kernels or calls are not in its "
+    "table of names has no repair.",
     effect="nsys and nvprof refuse the file, or show only some of its rows.",
     remedy="Export the report again if you have it, or copy the file again from where it was written.",
     fixes=(Safety.SAFE, Safety.UNSAFE),

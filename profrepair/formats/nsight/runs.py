@@ -1,6 +1,7 @@
 """Rules about a report, its export and its stream together."""
 
 from profrepair.core import paths
+from profrepair.core.findings import Severity
 from profrepair.core.text import shell_word
 from profrepair.formats.api.collector import Collector
 from profrepair.formats.api.format import FileResult, Run
@@ -50,8 +51,12 @@ def why_not_loadable(run: Run) -> str | None:
         return "the database is so damaged that none of its tables can be read"
     if summary.export_failure:
         return summary.export_failure
+    faults = [each.finding for each in file.diagnoses if each.finding.severity is Severity.ERROR]
+    if fatal := next((fault for fault in faults if not fault.fix), None):
+        return f"the report is too damaged for nsys to export it: {fatal.message}. {fatal.remedy}"
+    damage = f"{faults[0].message}, and " if faults else ""
     first = "`profrepair fix` and then " * any(each.finding.fix for each in file.diagnoses)
-    return f"only nsys can decode a report. Put nsys on the PATH, or run {first}`{_export_command(file.path)}`"
+    return f"{damage}only nsys can decode a report. Put nsys on the PATH, or run {first}`{_export_command(file.path)}`"
 
 
 def _export_command(report_path: str) -> str:

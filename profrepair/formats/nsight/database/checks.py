@@ -4,8 +4,9 @@ from profrepair.core.findings import Severity
 from profrepair.core.meaning import Kind
 from profrepair.core.text import duration, plural
 from profrepair.formats.api.collector import Collector
-from profrepair.formats.api.common_rules import IMPOSSIBLE_VALUE
+from profrepair.formats.api.common_rules import IMPOSSIBLE_VALUE, REPEATED_RECORDS
 from profrepair.formats.nsight import calls, rules
+from profrepair.formats.nsight.database.connection import UNNAMED
 from profrepair.formats.nsight.database.contents import Contents
 
 
@@ -20,6 +21,12 @@ def check_events(contents: Contents, findings: Collector, is_partial: bool) -> b
         else:
             findings.flag(rules.EXPORT_STOPPED_EARLY, message)
     is_partial |= schema.stopped_early
+    if not (is_partial or schema.may_omit_names):
+        _check_names(contents, findings)
+    if contents.repeats:
+        message = f"the database holds {plural(contents.repeats, 'GPU event')} a second time"
+        remedy = "Export the report again, or copy the file again from where it was written."
+        findings.flag(REPEATED_RECORDS, message, effect="Every total counts them twice.", remedy=remedy)
     has_dropped = _check_dropped(contents, findings)
     has_untimed = _check_times(contents, findings)
     if not (contents.gpu_processes or has_dropped or has_untimed or is_partial):
@@ -33,6 +40,18 @@ def check_events(contents: Contents, findings: Collector, is_partial: bool) -> b
     if lost := schema.diagnostics.lost_cpu_events:
         findings.flag(rules.CPU_SAMPLES_LOST, f"nsys lost {plural(lost, 'event')} of its CPU sampling")
     return is_partial or has_dropped or has_untimed
+
+
+def _check_names(contents: Contents, findings: Collector) -> None:
+    named = (sums for sums in contents.sums if sums.activity.kind is Kind.KERNEL or sums.activity.group == calls.API)
+    counts = (sums.by_key[key][0] for sums in named for key, name in sums.names.items() if name.startswith(UNNAMED))
+    if count := int(sum(counts)):
+        findings.flag(
+            rules.DAMAGED_DATABASE,
+            f"its table of names lacks those of {plural(count, 'kernel or call', 'kernels and calls')}",
+            effect="The profiler's own tables leave these events out, or show them without names.",
+            remedy="Export the report again, or copy the file again from where it was written.",
+        )
 
 
 def _check_dropped(contents: Contents, findings: Collector) -> bool:

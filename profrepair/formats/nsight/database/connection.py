@@ -9,6 +9,8 @@ from profrepair.core.text import decode
 
 SQLITE_ERRORS = (sqlite3.DatabaseError, UnicodeDecodeError)
 """The second is what Python makes of an error message that quotes a damaged schema."""
+UNNAMED = "unnamed "
+"""How the name begins that stands in for a lost one."""
 
 # SQLite groups rows by sorting them. Pieces that fit in the processor's cache take less than half the time.
 _ROWS_AT_ONCE = 8000
@@ -92,7 +94,7 @@ class Strings:
         return self._known[index]
 
     def name(self, index: int, noun: str) -> str:
-        return self.get(index) or f"unnamed {noun} {index}"
+        return self.get(index) or f"{UNNAMED}{noun} {index}"
 
 
 def integers(numbers: Iterable[int]) -> str:

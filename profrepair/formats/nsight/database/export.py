@@ -33,9 +33,12 @@ def schema_of(database: Database) -> Schema:
     )
     event_types = _capture_settings(database, "CAPTURE_EVENT_TYPE")
     selection = None
+    has_chosen_tables = bool(about.get("EXPORT_PARAM_TABLES_TO_EXPORT")) or not (
+        about or _describes_its_machine(database)
+    )
     if about.get("EXPORT_PARAM_TIMES_TO_EXPORT"):
         selection = "only a time window was exported"
-    elif about.get("EXPORT_PARAM_TABLES_TO_EXPORT") or not (about or _describes_its_machine(database)):
+    elif has_chosen_tables:
         selection = None if database.has(_KERNELS) else "only some tables were exported"
     versions = {"nsys version": "EXPORT_PRODUCT_VERSION", "export schema": "EXPORT_SCHEMA_VERSION"}
     return Schema(
@@ -55,6 +58,7 @@ def schema_of(database: Database) -> Schema:
         traces_cuda=not event_types or "Cuda" in event_types,
         stopped_early=database.has("ANALYSIS_DETAILS") and not about and _describes_its_machine(database),
         lacks_names=not database.has("StringIds") and _describes_its_machine(database),
+        may_omit_names=has_chosen_tables,
     )
 
 

@@ -1,4 +1,4 @@
-"""Finds the launches that have no kernel."""
+"""Finds the launches that have no kernel, and the GPU events that stand in their table twice."""
 
 import math
 from bisect import bisect_right
@@ -9,7 +9,7 @@ from typing import NamedTuple
 from profrepair.core.meaning import Kind
 from profrepair.formats.nsight import calls
 from profrepair.formats.nsight.database.activities import Activity, integer
-from profrepair.formats.nsight.database.connection import Database, integers
+from profrepair.formats.nsight.database.connection import Database, integers, quoted
 from profrepair.formats.nsight.database.sums import Sums
 
 
@@ -54,6 +54,18 @@ def match_launches(database: Database, all_sums: list[Sums]) -> Launched:
     if missing:
         count = database.value(f"SELECT count(DISTINCT launch) FROM ({launches})")
     return Launched(count - captured, missing)
+
+
+def count_repeats(database: Database, activity: Activity) -> int:
+    """The kernels of a graph share a correlation id, but no two events agree in every column."""
+    table = activity.table
+    if "correlationId" not in (columns := database.columns(table)):
+        return 0
+    # nvprof numbers its rows.
+    values = ", ".join(quoted(column) for column in columns if column != "_id_")
+    shared_starts = f"SELECT start FROM {table} GROUP BY start HAVING count(*) > 1"
+    rows = f"FROM {table} WHERE start IN ({shared_starts}) AND correlationId > 0 AND {activity.condition}"
+    return int(database.value(f"SELECT total(more) FROM (SELECT count(*) - 1 AS more {rows} GROUP BY {values})"))
 
 
 def _identity(activity: Activity, by_process: bool) -> str:

@@ -34,3 +34,5 @@ class Schema:
     traces_cuda: bool = True
     stopped_early: bool = False
     lacks_names: bool = False
+    may_omit_names: bool = False
+    """Only chosen tables were exported, and that of the names need not be one."""
