@@ -149,10 +149,12 @@ def _is_among(numbers: Integers, others: Integers) -> Mask:
 def _where_they_are(slices: Slices, launches: Rows, is_missing: Mask) -> str:
     missing, found = slices.start[launches[is_missing]], slices.start[launches[~is_missing]]
     first = slices.period[0] if slices.period else 0
-    if found.size and missing.min() > found.max():
+    if not found.size:
+        return "other GPU events were recorded, but the kernel of no launch"
+    if missing.min() > found.max():
         since = duration((int(missing.min()) - first) / 1000)
         return f"they are all launches from {since} into the trace on: the recording of the GPU ended early"
-    if found.size and missing.max() < found.min():
+    if missing.max() < found.min():
         return "they are the first launches: the recording of the GPU began late, or the GPU's clock is behind"
     names = Counter(slices.labels[index].name for index in slices.label[launches[is_missing]].tolist())
     return f"they are calls of {listed((name for name, _ in names.most_common()), 3)}, spread over the trace"

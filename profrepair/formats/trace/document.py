@@ -79,7 +79,8 @@ _SECOND_TRACE = Fault(
 _EVENTS_KEY = "traceEvents"
 _KEPT_KEY_BYTES = 64 * 1024
 _PLAIN_LINES = re.compile(rb'(?:[^\n{}\[\]"\0]*\n)+')
-_AFTER_VALUE = re.compile(rb'[ \t\r\n]*(?:,[ \t\r\n]*(?:"[^"\n]*"[ \t]*:|"[^"\n]*"?\s*\Z|\Z)|\}|\Z)')
+_AFTER_VALUE = re.compile(rb'[ \t\r\n]*(?:,[ \t\r\n,]*(?:"[^"\n]*"[ \t]*:|"[^"\n]*"?\s*\Z|\}|\Z)|\}|\Z)')
+_SURPLUS_COMMAS = re.compile(rb'[ \t\r\n,]*(?=,[ \t\r\n]*"[^"\n]*"[ \t]*:)|[ \t\r\n,]*,(?=[ \t\r\n]*\}\s*\Z)')
 _METADATA_END = re.compile(rb',\r?\n\s*"[^"\n]*": ')
 _WRITER_KEYS = (
     rb"schemaVersion|deviceProperties|distributedInfo|baseTimeNanoseconds|displayTimeUnit|traceName|traceEvents|%s"
@@ -156,6 +157,7 @@ class Document:
                 self.events_at = position
                 return key[1] + 1
             if key and key[0] != _EVENTS_KEY and (end := self._member(*key)):
+                end = self._after_surplus_commas(end)
                 kept_until, joint, position = end, b",", window.after_blanks(end)
                 if is_sound := window.byte(position) == b",":
                     position = window.after_blanks(position + 1)
@@ -173,6 +175,14 @@ class Document:
             kept_until, joint, position, is_sound = landmark, b"", landmark, True
             if not self._key(position):
                 position += 1
+
+    def _after_surplus_commas(self, position: int) -> int:
+        """Takes the end of a top-level value."""
+        end = self.window.after(_SURPLUS_COMMAS, position) or position
+        if b"," not in self.window.between(position, end):
+            return position
+        self.faults.add(mending.SURPLUS_COMMA, position, [Edit(position, end)])
+        return end
 
     def _drop_from_header(self, place: Place, edit: Edit) -> None:
         has_nuls = b"\0" in self.window.between(edit.start, edit.end)
@@ -274,7 +284,8 @@ class Document:
     def _read_tail(self, position: int) -> None:
         window = self.window
         while self.shape is Shape.OBJECT:
-            kept_until, position = position, window.after_blanks(position)
+            kept_until = self._after_surplus_commas(position)
+            position = window.after_blanks(kept_until)
             if window.byte(position) == b"}":
                 position += 1
                 break

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import NamedTuple
 
+import numpy as np
+
 from profrepair.core.repairs import Edit
 from profrepair.formats.api import common_rules
 from profrepair.formats.trace import mending, rules
@@ -49,6 +51,7 @@ _COMMAS = re.compile(rb"[ \t\r\n,]*")
 _SURPLUS_BRACE = re.compile(rb"\s*\}")
 PART_OF_AN_EVENT = re.compile(rb'["{}\0]')
 _USUAL_GAP = b",\n  "
+_MANY_DECIMAL_COMMAS = 100
 
 
 class Ending(Enum):
@@ -145,10 +148,18 @@ class EventArray:
             self._careful_until = window.end - HISTORY_BYTES // 2 if not window.holds_the_end else window.end
             return False
         array = b"".join([b"[", memoryview(window.data)[start - window.start : end - window.start], b"]"])
-        events = decode_batch(array) if is_utf8(array) else None
+        if not is_utf8(array):
+            return False
+        events, commas = decode_batch(array), []
+        # A locale puts them everywhere. A few may be what is left of lost bytes, and get the closer look.
+        if not events and len(commas := mending.decimal_commas(array)) >= _MANY_DECIMAL_COMMAS:
+            array = _with_points(array, commas)
+            events = decode_batch(array)
         if not events:
             return False
         self._flush()
+        if commas:
+            self._add_decimal_commas(array, commas, start - 1)
 
         def spans() -> Iterator[tuple[int, int]]:
             yield from spans_in(array, start - 1)
@@ -158,6 +169,11 @@ class EventArray:
         self._step_over(end)
         self._careful_until = window.end if window.holds_the_end else end
         return True
+
+    def _add_decimal_commas(self, array: bytes, commas: list[int], offset: int) -> None:
+        events = np.searchsorted([start for start, _ in spans_in(array, 0)], commas)
+        edits = (Edit(offset + at, offset + at + 1, b".") for at in commas)
+        self._faults.add(mending.DECIMAL_COMMA, offset + commas[0], edits, count=len(np.unique(events)))
 
     def _last_joint(self) -> int:
         """The likely end of an event near the end of the window. A wrong guess fails to parse, and costs only time."""
@@ -254,3 +270,9 @@ class EventArray:
         events: list[Event] = decode_batch(b"[%s]" % b",".join(texts)) or list(map(decode_unusual, texts))
         self._events.add(events, ((event.start, event.end) for event in self._waiting), self._end_before_waiting)
         self._waiting = []
+
+
+def _with_points(array: bytes, commas: list[int]) -> bytes:
+    text = np.frombuffer(array, np.uint8).copy()
+    text[commas] = ord(".")
+    return text.tobytes()

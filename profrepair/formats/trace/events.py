@@ -144,15 +144,15 @@ class _Labels:
         self.phases = bytearray()
         self.has_correlation = bytearray()
 
-    def indexes(self, events: Sequence[Event], alike: Set[str]) -> list[int]:
-        """Events with a phase in `alike` share one label. This loop takes a fifth of the time of a check."""
-        known, found = self._indexes, []
-        for each in events:
-            fields = _ANY_ARROW if each.ph in alike else (each.ph, each.cat, each.name, each.pid, each.tid)
-            try:
-                found.append(known[fields])
-            except KeyError:
-                found.append(self._add(fields))
+    def indexes(self, events: Sequence[Event], alike: Set[str]) -> NDArray[np.int32]:
+        """Events with a phase in `alike` share one label. The first pass is the hottest loop of a check."""
+        known, arrow = self._indexes.get, self._indexes.get(_ANY_ARROW, -1)
+        given = [arrow if it.ph in alike else known((it.ph, it.cat, it.name, it.pid, it.tid), -1) for it in events]
+        found = _packed(given, "i").copy()
+        for place in np.flatnonzero(found < 0).tolist():
+            new = events[place]
+            fields = _ANY_ARROW if new.ph in alike else (new.ph, new.cat, new.name, new.pid, new.tid)
+            found[place] = self._indexes[fields] if fields in self._indexes else self._add(fields)
         return found
 
     def _add(self, fields: tuple[Any, ...]) -> int:
@@ -213,7 +213,7 @@ class Events:
 
     def add(self, events: Sequence[Event], spans: Iterator[tuple[int, int]], previous_end: int | None) -> None:
         """`spans` is used only where the place of an event is needed. The window must still hold the events."""
-        label = _packed(self._labels.indexes(events, _NO_PHASES if self._moves_slices else _ARROW_PHASES), "i")
+        label = self._labels.indexes(events, _NO_PHASES if self._moves_slices else _ARROW_PHASES)
         start, duration = _packed([each.ts for each in events], "d"), _packed([each.dur for each in events], "d")
         phase = np.frombuffer(self._labels.phases, np.uint8)[label]
         # The last event of JAX is `{}`, but one with a time and no phase has lost a line.

@@ -20,6 +20,7 @@ _GAPS_ON_THE_GPU = (rules.MISSING_KERNELS.name, rules.EVENTS_DROPPED.name)
 class Trace(FileFormat):
     name = "trace"
     gzipped = True
+    is_json = True
     added_in = (1, 1)
     viewers = VIEWERS
 
@@ -43,6 +44,7 @@ class Trace(FileFormat):
     def check_run(self, run: Run, findings: Collector) -> None:
         super().check_run(run, findings)
         runs.check_windows(run, findings)
+        runs.check_gpu_data(self.files_to_load(run), findings)
         for file in run.files:
             _check_name(run, file, findings)
 

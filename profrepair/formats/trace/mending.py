@@ -26,6 +26,18 @@ NO_VALUE = Fault(rules.BARE_VALUE, "a key has no value", "wrote null for missing
 DECIMAL_COMMA = Fault(
     common_rules.DECIMAL_COMMA, "a number has a decimal comma", "wrote decimal points", _ONLY_SPELLING
 )
+SURPLUS_COMMA = Fault(
+    rules.MISPLACED_COMMA,
+    "a comma has no key or item after it",
+    "removed surplus commas",
+    "only a comma goes, and the metadata on both sides of it is whole",
+)
+_LINE_IN_A_NAME = Fault(
+    common_rules.STRAY_LINES,
+    "a line of other text stands inside the name of an event",
+    "kept the event, with the line in its name",
+    lost="other output was written into the name of an event, so its time counts under a wrong name",
+)
 STRAY_LINE = Fault(
     common_rules.STRAY_LINES,
     "other text stands between the lines of the trace",
@@ -41,6 +53,9 @@ _STRING = re.compile(rb'"%s"' % _VALID_TEXT)
 KEY = re.compile(rb'"(%s)"[ \t\r\n]*:[ \t\r\n]*' % _VALID_TEXT)
 _NUMBER = re.compile(rb"-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][-+]?\d+)?(?![\w.])|(?:true|false|null)\b")
 _COMMA_NUMBER = re.compile(rb'-?(?:0|[1-9]\d*)(,)(\d+)(?:[eE][-+]?\d+)?(?=[ \t\r\n]*(?:\}|,[ \t\r\n]*"))')
+_COMMA_IN_A_FRACTION = re.compile(
+    rb'"(?:ts|dur|[\w .]{0,20}(?:per SM|bandwidth|occupancy)[\w ()/%]{0,20})": ?\d++(,)\d{1,6}+(?=\s*(?:\}|,\s*"))'
+)
 _WORD = re.compile(rb"[-+]?[A-Za-z][\w/.]{0,40}(?:\(ind\))?(?=[ \t\r\n]*[,}\]])")
 _KNOWN_WORD = re.compile(rb"[-+]?(?:inf|infinity|nan|nan\(ind\))|n/a|none|true|false", re.IGNORECASE)
 
@@ -93,6 +108,11 @@ def mend(window: Window, position: int, is_event: bool) -> Mended | None:
     return Mended(end, b"".join([*pieces, window.between(kept_from, end)]), mender.edits)
 
 
+def decimal_commas(text: bytes) -> list[int]:
+    """Where they surely stand in a stretch of events. `mend` finds these too, far more slowly."""
+    return [found.start(1) for found in _COMMA_IN_A_FRACTION.finditer(text)]
+
+
 class _Mender:
     """Positions count from the start of the window. `key` is None for the items of an array."""
 
@@ -100,6 +120,7 @@ class _Mender:
         self._data, self._offset = window.data, window.start
         self._is_event = is_event
         self._is_label = False
+        self._has_category = False
         self.edits: list[tuple[Fault, Edit]] = []
 
     def value(self, at: int, key: bytes | None, depth: int) -> int:
@@ -140,7 +161,7 @@ class _Mender:
     def _object(self, at: int, depth: int) -> int:
         keys: set[bytes] = set()
         at = self._skip(at)
-        while self._data[at : at + 1] != b"}" or keys:
+        while self._data[at : at + 1] != b"}":
             key = KEY.match(self._data, at)
             if not key or not is_utf8(key[1]) or (key[1] in keys and self._is_own_field(depth)):
                 raise _NotMendableError
@@ -148,16 +169,31 @@ class _Mender:
             at = self._skip(self.value(key.end(), key[1], depth))
             if self._data[at : at + 1] != b",":
                 break
-            at = self._skip(at + 1)
+            at = self._after_comma(at, b",}", depth)
         return self._closed(at, b"}")
 
     def _array(self, at: int, depth: int) -> int:
         at = self._skip(at)
-        if self._data[at : at + 1] != b"]":
+        while self._data[at : at + 1] != b"]":
             at = self._skip(self.value(at, None, depth))
-            while self._data[at : at + 1] == b",":
-                at = self._skip(self.value(self._skip(at + 1), None, depth))
+            if self._data[at : at + 1] != b",":
+                break
+            at = self._after_comma(at, b"]", depth)
         return self._closed(at, b"]")
+
+    def _after_comma(self, comma: int, surplus_before: bytes, depth: int) -> int:
+        """In an event, a surplus comma may be where lost bytes joined its start to the end of a later one."""
+        while True:
+            at = self._skip(comma + 1)
+            if not (following := self._data[at : at + 1]) or following not in surplus_before:
+                return at
+            if self._is_own_field(depth) and b"\n" in self._data[comma:at]:
+                raise _NotMendableError
+            fault = SURPLUS_COMMA._replace(proof="", lost=_DOUBT) if self._is_event else SURPLUS_COMMA
+            self._edit(fault, comma, comma + 1, b"")
+            if following != b",":
+                return at
+            comma = at
 
     def _closed(self, at: int, bracket: bytes) -> int:
         if self._data[at : at + 1] != bracket:
@@ -183,6 +219,7 @@ class _Mender:
         if is_own_field and key != b"name":
             if not valid or not is_utf8(valid[0]):
                 raise _NotMendableError
+            self._has_category |= key == b"cat"
             self._is_label |= bool(_LABEL_CATEGORY.fullmatch(valid[0]))
             return valid.end()
         close = self._end_of_name(at) if is_own_field else None
@@ -222,6 +259,9 @@ class _Mender:
         quote_fault = self._proven(QUOTE, self._are_written_quotes(text, quotes), depth) if quotes else QUOTE
         # Kineto turns the backslash of an escaped quote in metadata into a slash.
         had_backslashes = not self._is_event and all(text[:at].endswith(b"/") for at in quotes)
+        # Only a user's label or a Python frame has a line end of its own.
+        is_one_line = self._is_own_field(depth) and self._has_category and not self._is_label
+        control_fault = _LINE_IN_A_NAME if is_one_line and b"\n" in text else CONTROL_BYTE
         for found in specials:
             at = start + found.start()
             if found[0] == b'"':
@@ -229,7 +269,7 @@ class _Mender:
             elif found[0] == b"\\":
                 self._edit(BACKSLASH, at, at + 1, b"\\\\")
             elif len(found[0]) == 1:
-                self._edit(CONTROL_BYTE, at, at + 1, b"\\u%04x" % found[0][0])
+                self._edit(control_fault, at, at + 1, b"\\u%04x" % found[0][0])
         decoded = text.decode("utf-8", "surrogateescape")
         at, done = start, 0
         for invalid in _UNDECODED.finditer(decoded):

@@ -32,15 +32,19 @@ def check_for_perfetto(document: Document, slices: Slices, reading: Reading) -> 
         reading.flag(rules.VIEWER_LIMIT, message, breaks=[Viewer.PERFETTO] * is_fatal)
     if count := int(np.count_nonzero(slices.is_slice & (slices.start < 0))):
         reading.flag(rules.VIEWER_LIMIT, f"Perfetto drops {plural(count, 'slice')} whose start is negative")
-    if len(crossing := _crossing_rows(slices)):
-        edits = _moves(document, slices, crossing) if len(slices.tid_span) else ()
+    crossing = _crossing_rows(slices)
+    if len(rows := np.concatenate([crossing, np.fromiter(slices.misordered, np.intp)])):
+        edits = _moves(document, slices, rows) if len(slices.tid_span) else ()
         proof = "only the track of whole events changes"
         repair = for_viewer(safe("moved crossing slices to spare tracks", *edits, proof=proof))
         reading.flag(rules.CROSSING_SLICES, _describe(slices, crossing), repair=repair)
 
 
 def _describe(slices: Slices, crossing: Rows) -> str:
-    message = f"{plural(len(crossing), 'slice crosses', 'slices cross')} another on the same track"
+    if not len(crossing):
+        return f"the B and E events of {plural(len(slices.misordered), 'slice')} are in an order that viewers misread"
+    count = len(crossing) + len(slices.misordered)
+    message = f"{plural(count, 'slice crosses', 'slices cross')} another on the same track"
     is_kernel = slices.work == Work.KERNEL
     kernels = crossing[is_kernel[crossing]]
     if not len(kernels):
@@ -110,9 +114,12 @@ def _moves(document: Document, slices: Slices, crossing: Rows) -> Iterator[Edit]
         else:
             tid = next(free_tids)
             names.append(_track_name(document, label.pid, slices.threads[slices.label[row]], tid, len(heap) + 1))
-        heapq.heappush(heap, (start + int(slices.duration[row]), tid))
+        # A slice that starts at the time of an E event could stand before it again.
+        heapq.heappush(heap, (start + int(slices.duration[row]) + (row in slices.misordered), tid))
         moved[label.pid, label.tid, start] = tid
         yield _new_tid(slices, row, tid)
+        if row in slices.misordered:
+            yield _new_tid(slices, slices.misordered[row], tid)
     # An arrow belongs to the slice that starts at its time, on its track.
     for row in np.flatnonzero((slices.phase == Phase.ARROW) & np.isin(slices.start, slices.start[crossing])).tolist():
         label = slices.labels[slices.label[row]]

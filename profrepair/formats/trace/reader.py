@@ -45,6 +45,9 @@ def read(source: Source, reading: Reading) -> None:
     doubt = _check_gzip(source.packing, document) or _check_writers(document, slices)
     document.faults.report(doubt)
     check_events(document, slices, reading)
+    # Copies alone do not show that the GPU was recorded, where every kernel is missing.
+    if not summary.kernels and reading.has_flagged(rules.MISSING_KERNELS):
+        summary.has_gpu_data = False
     # These repairs write the file anew too, so they wait until the doubt has been marked.
     if not doubt:
         check_for_perfetto(document, slices, reading)

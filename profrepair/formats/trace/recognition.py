@@ -60,9 +60,12 @@ def _begins_as_a_trace(head: bytes) -> bool:
         return False
     if _KINETO.match(head) and _KINETO_KEY.search(head):
         return True
-    if not (key := _EVENTS_KEY.search(head)):
+    # `find` is ten times as fast as a pattern, which counts in a long head.
+    first_key = head.find(b'"traceEvents"')
+    if first_key < 0 or not (key := _EVENTS_KEY.search(head, first_key)):
         # A tool that sorts keys puts the events last, after metadata that can be longer than the head.
-        return len(head) >= HEAD_BYTES - len(codecs.BOM_UTF8) and _is_at_top_level(head, _TIME_UNIT.search(head))
+        is_full = len(head) >= HEAD_BYTES - len(codecs.BOM_UTF8)
+        return is_full and _is_at_top_level(head, _TIME_UNIT.search(head, 0, HEAD_BYTES))
     return _is_at_top_level(head, key) or bool(_KINETO_EVENT.match(head, key.end()))
 
 

@@ -59,8 +59,10 @@ METADATA_NOT_JSON = Rule(
 MISPLACED_COMMA = Rule(
     name="misplaced-comma",
     severity=Severity.ERROR,
-    summary="A comma between a trace's events is missing, or there is one too many",
-    explanation="Scripts that write or join traces as text do this. The repair leaves one comma between each two.",
+    summary="A comma between a trace's events is missing, or the trace has one too many",
+    explanation="Scripts that write or join traces as text do this. The repair leaves one comma between each two "
+    "events, and none after the last key or item. Inside an event, lost bytes look the same, so the repair there "
+    "leaves the mark that `data-lost` reports.",
     effect=_NOT_JSON,
     remedy="Write the file with a JSON library.",
     fixes=(Safety.SAFE,),
@@ -129,7 +131,7 @@ MISSING_KERNELS = Rule(
     explanation="Each launch and its kernel share a correlation number. Kernels go missing where CUPTI fails, its "
     "buffers fill up, or their times fall outside the recorded window. Launches during graph capture run no kernel, "
     "and the counter mode records none, so neither is reported. A trace with no GPU event at all looks the same "
-    "whether they were lost or never asked for.",
+    "whether they were lost or never asked for. It is reported if it has launches, or if other ranks have GPU events.",
     effect="The GPU looks idle where it worked, and kernel totals are too low.",
     remedy="Ask for ProfilerActivity.CUDA, look for CUPTI's messages in the job's log, and profile fewer steps.",
     symptom=Symptom("gpu", "lacks kernels", "lack kernels"),
@@ -159,9 +161,10 @@ STALE_RANK = Rule(
     severity=Severity.ERROR,
     summary="A rank's trace is left from an earlier run",
     explanation="A run writes over the traces of the ranks that it profiles, and leaves the others. A trace is stale "
-    "if it is named like those of the latest run, has a rank that they lack, and either ended over 60 s before they "
-    "began or ended before them and has another world size. It is left out of the loaded profile, and the repair "
-    "moves it to `.profrepair/set-aside/`. Where a wrong clock could explain the gap, this is a warning.",
+    "if it is named like those of the latest run, has a rank that they lack, and ended before they began: by over 10 "
+    "minutes, by over 60 s if its rank is higher than all of theirs, or by any time if it has another world size. It "
+    "is left out of the loaded profile, and the repair moves it to `.profrepair/set-aside/`. A wrong clock could "
+    "explain any other gap of over 60 s, so that is a warning, and the trace stays in the run.",
     effect="HolisticTraceAnalysis and TensorBoard blend the two runs without a word.",
     remedy="Give each run a folder of its own.",
     fixes=(Safety.UNSAFE,),
@@ -183,7 +186,8 @@ CROSSING_SLICES = Rule(
     summary="Slices on one track overlap, and neither holds the other",
     explanation="Healthy traces have them: a dependent launch starts a kernel before the last one ends, and "
     "annotations need not nest. With `--for perfetto`, the repair moves each such slice and its arrows to a spare "
-    "track beside its own. No time changes, and profrepair still counts the slice on its own track.",
+    "track beside its own. It does the same for `B` and `E` events of one time that stand in the wrong order. "
+    "No time changes, and profrepair still counts the slice on its own track.",
     effect="Perfetto 51 to 56 drops these slices, so its totals are too low.",
     remedy="For Perfetto, repair a copy with --for perfetto.",
     fixes=(Safety.SAFE,),

@@ -8,14 +8,18 @@ from dataclasses import dataclass, field
 from profrepair.core import paths
 from profrepair.core.findings import Severity
 from profrepair.core.repairs import SET_ASIDE_FOLDER, Move, unsafe
-from profrepair.core.text import duration, listed
+from profrepair.core.text import duration, listed, plural
 from profrepair.formats.api.collector import Collector
+from profrepair.formats.api.common_rules import EMPTY_FILE
 from profrepair.formats.api.format import FileResult, Run, RunKey
 from profrepair.formats.trace import rules
 from profrepair.formats.trace.summary import Summary
 
 # The clocks of a job's nodes may differ by this much.
 _GAP_BETWEEN_CLOCKS_NS = 60 * 10**9
+# Slurm's authentication fails by default where clocks are five minutes apart.
+_GAP_THAT_NO_CLOCK_EXPLAINS_NS = 600 * 10**9
+_NO_GPU_DATA = (rules.MISSING_KERNELS.name, rules.EMPTY_TRACE.name, EMPTY_FILE.name)
 
 
 def _summary(file: FileResult) -> Summary:
@@ -109,7 +113,21 @@ def stale_files(run: Run) -> list[FileResult]:
 def _is_surely_stale(window: _Window, latest: _Window) -> bool:
     # A smaller run writes over the lowest ranks, and leaves the highest.
     has_highest_ranks = min(rank or 0 for rank in window.files) > max(rank or 0 for rank in latest.files)
-    return window.is_left_over_from_before(latest) and (window.world_size != latest.world_size or has_highest_ranks)
+    is_long_before = window.gap_to(latest.period_ns) > _GAP_THAT_NO_CLOCK_EXPLAINS_NS
+    has_other_size = window.world_size != latest.world_size
+    return window.is_left_over_from_before(latest) and (is_long_before or has_other_size or has_highest_ranks)
+
+
+def check_gpu_data(files: Sequence[FileResult], findings: Collector) -> None:
+    """Where the GPU's recording never started, a trace has no launches either. Only the other ranks show the loss."""
+    with_gpu = sum(_summary(file).has_gpu_data for file in files)
+    for file in files if with_gpu else ():
+        is_explained = file.has_lost_records or any(each.finding.rule in _NO_GPU_DATA for each in file.diagnoses)
+        if not _summary(file).has_gpu_data and not is_explained:
+            others = plural(with_gpu, "other rank has", "other ranks have")
+            message = f"rank {_summary(file).rank} has no GPU event, and {others} some"
+            details = ["either it did not use a GPU, or the profiler failed to record it"]
+            findings.flag(rules.MISSING_KERNELS, message, path=file.path, details=details)
 
 
 def check_windows(run: Run, findings: Collector) -> None:

@@ -1,6 +1,5 @@
 """The slices of a trace, with their times in whole nanoseconds and the meaning of each."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import cached_property
 
@@ -9,6 +8,7 @@ from numpy.typing import NDArray
 
 from profrepair.formats.trace.events import LONGEST_US, Events, Floats, Id, Integers, Label, Phase
 from profrepair.formats.trace.meaning import Work, sense_of
+from profrepair.formats.trace.pairing import NO_NAME, NO_PARTNER, Edges, pair_up
 
 Mask = NDArray[np.bool_]
 Rows = NDArray[np.intp]
@@ -35,6 +35,8 @@ class Slices:
         start[~self.has_start], duration[~has_duration] = 0, 0
         self.start = _in_place(start)
         self.duration = _in_place(duration)
+        self.misordered: dict[int, int] = {}
+        """The rows of the B and E events that belong together, and that a viewer pairs otherwise."""
         self.unmatched = self._pair_up()
         """How many B and E events have no partner."""
         self.threads = [events.spare_tracks.get((each.pid, each.tid), each.tid) for each in self.labels]
@@ -94,21 +96,22 @@ class Slices:
         return rows
 
     def _pair_up(self) -> int:
-        rows = np.flatnonzero(((self.phase == Phase.BEGIN) | (self.phase == Phase.END)) & self.has_start)
-        rows = rows[np.argsort(self.start[rows], kind="stable")]
-        stacks: dict[tuple[Id, Id], list[int]] = defaultdict(list)
-        begins, ends = [], []
-        for row, index in zip(rows.tolist(), self.label[rows].tolist(), strict=True):
-            label = self.labels[index]
-            stack = stacks[label.pid, label.tid]
-            if label.phase == "B":
-                stack.append(row)
-            elif stack:
-                begins.append(stack.pop())
-                ends.append(row)
-        self.duration[begins] = self.start[ends] - self.start[begins]
-        self.is_slice[begins] = True
-        return len(rows) - 2 * len(begins)
+        is_edge = ((self.phase == Phase.BEGIN) | (self.phase == Phase.END)) & self.has_start
+        if not (unmatched := int(np.count_nonzero(is_edge))):
+            return 0
+        numbers = {"": NO_NAME}
+        names = np.array([numbers.setdefault(label.name, len(numbers)) for label in self.labels], np.int64)
+        for _, rows in self.by_track(is_edge, lambda index: (self.labels[index].pid, self.labels[index].tid)):
+            rows.sort()
+            edges = Edges(self.start[rows], self.phase[rows] == Phase.BEGIN, names[self.label[rows]])
+            partners, in_a_viewer = pair_up(edges)
+            paired = np.flatnonzero(partners != NO_PARTNER)
+            begins, ends, is_misread = rows[paired], rows[partners[paired]], (partners != in_a_viewer)[paired]
+            self.duration[begins] = self.start[ends] - self.start[begins]
+            self.is_slice[begins] = True
+            self.misordered.update(zip(begins[is_misread].tolist(), ends[is_misread].tolist(), strict=True))
+            unmatched -= 2 * len(begins)
+        return unmatched
 
 
 def _in_place(microseconds: Floats) -> Integers:
