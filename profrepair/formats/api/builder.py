@@ -70,6 +70,10 @@ class Tables:
         self._timers = {tuple(metrics[at] for at in old): moved(batches) for old, batches in self._timers.items()}
         self._events = {copy: moved(batches) for copy, batches in self._events.items()}
 
+    def timer_symbols(self) -> set[int]:
+        """The symbols that have a row. This does not import the model."""
+        return {symbol for batches in self._timers.values() for batch in batches for symbol in batch.symbols.tolist()}
+
     def timers(self, metric_count: int) -> "model.Timers":
         from profrepair.model import Timers
 
