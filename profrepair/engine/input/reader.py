@@ -25,18 +25,19 @@ from profrepair.engine.input.read_results import Origin, ReadResults, Stamp
 from profrepair.engine.input.small_files import with_parsed_files
 from profrepair.engine.input.sources import Sources
 from profrepair.engine.input.stored_marks import read_marks
-from profrepair.engine.input.streams import Expansion, peek
+from profrepair.engine.input.streams import Expansion, peek, peek_further
 from profrepair.engine.input.unpacking import Unpacker, is_packed
 from profrepair.engine.system.decoders import run_decoder
 from profrepair.formats.api.builder import ProfileBuilder
 from profrepair.formats.api.collector import Collector
 from profrepair.formats.api.common_rules import NOT_A_PROFILE, STRAY_LINES
 from profrepair.formats.api.format import FileFormat, FileResult, Format, LogFormat
-from profrepair.formats.api.reading import Reading, Source
+from profrepair.formats.api.reading import HEAD_BYTES, LONG_HEAD_BYTES, Reading, Source
 from profrepair.formats.registry import FORMATS, format_of
 from profrepair.formats.textio.lines import whole_file
 
 _JSON_START = re.compile(rb'\s*(?:\{\s*"|\[\s*(?:["{\[]|-?[\d.]+,))')
+_OBJECT_START = re.compile(rb'(?:\xef\xbb\xbf)?\s*\{\s*"')
 
 
 @dataclass(frozen=True)
@@ -114,7 +115,7 @@ class InputReader:
 
     def _read_leaf(self, path: str, unwrapped: Unwrapped, origin: Origin) -> ReadResults:
         source, read_results = unwrapped.source, ReadResults()
-        format = format_of(source)
+        format = format_of(source) or _format_of_long_head(source)
         with contextlib.ExitStack() as stack:
             if format and format.needs_path:
                 is_plain_file = origin.stamp is not None and not unwrapped.layers
@@ -164,6 +165,14 @@ class InputReader:
         ]
 
 
+def _format_of_long_head(source: Source) -> Format | None:
+    """The keys of a JSON object have no order, so the one that tells its format can come late."""
+    if len(source.head) < HEAD_BYTES or not _OBJECT_START.match(source.head):
+        return None
+    head, source.stream = peek_further(source.stream, LONG_HEAD_BYTES)
+    return next((each for each in FORMATS if each.is_json and each.recognises(source.name, head)), None)
+
+
 @contextlib.contextmanager
 def _copied_to_disk(source: Source) -> Iterator[str]:
     with tempfile.NamedTemporaryFile(prefix="profrepair-") as copy:
@@ -182,7 +191,7 @@ def holds_data(path: str) -> bool:
     """Is a file a profile from its start, or packed?"""
     with open(path, "rb") as stream:
         source = Source(paths.base_name(path), *peek(stream))
-        return is_packed(source.head) or format_of(source) is not None
+        return is_packed(source.head) or bool(format_of(source) or _format_of_long_head(source))
 
 
 def format_on_disk(path: str) -> Format | None:
@@ -190,7 +199,8 @@ def format_on_disk(path: str) -> Format | None:
     if not os.path.isfile(path):
         return None
     with contextlib.suppress(OSError, ProfrepairError), open(path, "rb") as stream:
-        return format_of(unwrap(Source(paths.base_name(path), *peek(stream)), Expansion(), 0).source)
+        source = unwrap(Source(paths.base_name(path), *peek(stream)), Expansion(), 0).source
+        return format_of(source) or _format_of_long_head(source)
     return None
 
 

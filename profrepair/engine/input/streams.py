@@ -56,6 +56,12 @@ def peek(stream: BinaryIO) -> tuple[bytes, BinaryIO]:
     return start[:HEAD_BYTES], stream_of(itertools.chain([start], chunks_of(stream)))
 
 
+def peek_further(stream: BinaryIO, size: int) -> tuple[bytes, BinaryIO]:
+    """As `peek`, for a longer head."""
+    start = stream.read(size)
+    return start, stream_of(itertools.chain([start], chunks_of(stream)))
+
+
 def drain(stream: BinaryIO) -> None:
     for _ in chunks_of(stream):
         pass

@@ -127,6 +127,8 @@ class Format(ABC):
     """Its marks go under `.profrepair/`."""
     is_tar: ClassVar[bool] = False
     """Its files are tar files. One that it `recognises` is given to it whole, and not unpacked as an archive."""
+    is_json: ClassVar[bool] = False
+    """Where no format knows the head of a JSON object, `recognises` is asked again, with `LONG_HEAD_BYTES` of it."""
     needs_path: ClassVar[bool] = False
     """Its reader is given `Source.path`, a real file on disk. What is packed or piped is copied there first."""
     is_binary: ClassVar[bool] = False

@@ -15,6 +15,7 @@ from profrepair.formats.api.builder import ProfileBuilder
 from profrepair.formats.api.collector import Collector
 
 HEAD_BYTES = 64 * 1024
+LONG_HEAD_BYTES = 16 * 1024 * 1024
 
 PlaceMarks = Callable[[Sequence[Mark]], Sequence[Edit]]
 _Summary = TypeVar("_Summary")
