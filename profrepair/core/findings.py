@@ -84,6 +84,8 @@ class Rule:
     """A loaded profile lacks what the file holds, so `load` warns of a warning too, and not only of an error."""
     spares_times: bool = False
     """The routines' and kernels' times are right, although an error of this rule may have no safe repair."""
+    spoils_counters: bool = False
+    """For a rule that `spares_times`: the totals of another metric are wrong."""
     concerns_whole_job: bool = False
     """It is reported once for a job, and holds for all the job's profiles."""
 

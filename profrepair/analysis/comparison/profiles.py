@@ -50,7 +50,7 @@ def compare_runs(
     name: str, judged: Sequence[JudgedRun], thresholds: Thresholds, options: CompareOptions
 ) -> ProfileComparison:
     """`judged` has the new run first. Raises `NotComparableError`."""
-    ranks.refuse_errors(judged)
+    ranks.refuse_errors(judged, options.metric)
     left_out = ranks.ranks_to_leave_out(judged)
     across_formats = len({run.profile.format for run in judged}) > 1
     runs = [ranks.without_ranks(run, left_out, across_formats) for run in judged]

@@ -1,6 +1,7 @@
 """Refuses runs with errors or of different sizes, and leaves out the ranks whose loss was accepted."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -24,8 +25,10 @@ class Size(NamedTuple):
     new: int
 
 
-def refuse_errors(runs: Sequence[JudgedRun]) -> None:
+def refuse_errors(runs: Sequence[JudgedRun], metric: str | None) -> None:
     reasons = []
+    if metric is not None:
+        runs = [replace(run, errors=[*run.errors, *run.errors_in_counters]) for run in runs]
     for run in (run for run in runs if run.errors):
         for error in run.errors[:_MOST_ERRORS]:
             place = error.path if run.path == run.profile.path else f"{run.path}: {error.path}"

@@ -27,6 +27,8 @@ class JudgedRun:
     """Where it was read. A saved profile remembers another path."""
     errors: list[Finding]
     """Those that make its totals wrong."""
+    errors_in_counters: list[Finding]
+    """Those that spare its times, and make the totals of another metric wrong."""
     doubts: dict[str, str]
     """Why it may lack data, by the rule that says so."""
     warnings: dict[str, str]
@@ -80,6 +82,7 @@ def judge(
         profile=profile,
         path=path,
         errors=[each for each in errors if ignoring.wants(each) and (each in suspects or _changes_times(each))],
+        errors_in_counters=[each for each in profile.findings if _changes_counters(each) and ignoring.wants(each)],
         doubts=doubts,
         warnings={each.rule: each.message for each in warnings if _changes_times(each) and ignoring.wants(each)}
         | doubts,
@@ -98,6 +101,10 @@ def _changes_times(finding: Finding) -> bool:
 
 def _spares_times(error: Finding) -> bool:
     return error.rule in RULES and RULES[error.rule].spares_times
+
+
+def _changes_counters(error: Finding) -> bool:
+    return error.rule in RULES and RULES[error.rule].spoils_counters
 
 
 def _may_lose_data(warning: Finding) -> bool:

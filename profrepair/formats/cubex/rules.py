@@ -60,6 +60,21 @@ BROKEN_MEMBER = Rule(
     symptom=Symptom("cut", "has lost a metric", "have lost a metric"),
     means_lost_data=True,
 )
+WRAPPED_COUNTER = Rule(
+    name="wrapped-counter",
+    severity=Severity.ERROR,
+    summary="A counter in a .cubex has negative values, which are stored as huge ones",
+    explanation="A hardware counter that goes backwards leaves a value of 2^63 or more. Times and calls are not "
+    "affected, so `compare` takes the profile, except with `--metric`. The unsafe repair sets such a value to 0, and "
+    "leaves the mark that `estimated-values` reports.",
+    effect="Every total of this metric that includes them is wrong.",
+    remedy="Distrust this metric. The others are not affected.",
+    fixes=(Safety.UNSAFE,),
+    symptom=Symptom("values", "has impossible values", "have impossible values"),
+    means_lost_data=False,
+    spares_times=True,
+    spoils_counters=True,
+)
 UNORDERED_COMPRESSED_ROWS = Rule(
     name="unordered-compressed-rows",
     severity=Severity.WARNING,

@@ -13,7 +13,7 @@ from profrepair.core.text import duration, plural, shorten
 from profrepair.formats.api.collector import Collector
 from profrepair.formats.api.common_rules import DOUBTFUL_VALUE, IMPOSSIBLE_VALUE
 from profrepair.formats.api.format import KernelTime
-from profrepair.formats.cubex import meaning
+from profrepair.formats.cubex import meaning, rules
 from profrepair.formats.cubex.anchor import Anchor, Indexes, Metric
 from profrepair.formats.cubex.metric_checks import title, title_in_a_mark
 from profrepair.formats.cubex.rows import Batch, Rows
@@ -61,13 +61,14 @@ class ImpossibleValues:
         what = "negative, and stored as huge counts" if self._is_count else "negative or not finite"
         edits = self._rows.overwriting(self._zeroed) if self._repairing else []
         estimate = f"{plural(self._count, 'impossible value')} of {title_in_a_mark(metric)} set to 0"
+        is_counter = self._is_count and not (meaning.counts_calls(metric) or meaning.is_time(metric))
         findings.flag(
-            IMPOSSIBLE_VALUE,
+            rules.WRAPPED_COUNTER if is_counter else IMPOSSIBLE_VALUE,
             f"{title(metric)} has values that are {what}, such as {self._first}",
             count=self._count,
             repair=unsafe("set impossible values to 0", *edits, estimated=estimate),
-            effect="Every total of this metric that includes them is wrong.",
-            remedy="Distrust this metric. The others are not affected.",
+            effect=rules.WRAPPED_COUNTER.effect,
+            remedy=rules.WRAPPED_COUNTER.remedy,
         )
 
     def _is_impossible(self, values: NDArray[Any]) -> NDArray[np.bool_]:

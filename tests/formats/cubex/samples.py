@@ -60,7 +60,7 @@ DAMAGED = {
     "cut-short/cubex-after-the-anchor": (HEALTHY["summary"][:-2000], _LOSES),
     "repeated-records/cubex-member": (member("1.data", HEAT["1.data"]) + WHOLE, _KEEPS),
     "impossible-value/cubex-nan": (with_value("1.data", 40, "<d", float("nan")), _KEEPS),
-    "impossible-value/cubex-counter": (with_value("5.data", 0, "<q", -2), _KEEPS),
+    "wrapped-counter/bytes-sent": (with_value("5.data", 0, "<q", -2), _KEEPS),
     "doubtful-value/cubex-zeroed-time": (with_value("1.data", 8, "<d", 0), ""),
     "unordered-compressed-rows/backwards": (archive(heat_members(compress=True, backwards=True)), _KEEPS),
     "collapsed-call-paths/depth-limit": (archive(members(_DEEP)), ""),

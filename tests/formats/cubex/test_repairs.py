@@ -25,7 +25,7 @@ WITH_ALL_TIMES = [
     "broken-member/data-without-index",
     "cut-short/cubex-after-the-anchor",
     "repeated-records/cubex-member",
-    "impossible-value/cubex-counter",
+    "wrapped-counter/bytes-sent",
     "unordered-compressed-rows/backwards",
     "cubex-not-for-paraprof/member-names",
 ]
