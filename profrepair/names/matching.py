@@ -67,7 +67,7 @@ class _Group(NamedTuple):
 
 
 def match_names(runs: Sequence[Sequence[Name]], across_formats: bool = False) -> list[Match]:
-    """Each name is in one match. Titles are spelt as in the first run that has the name."""
+    """Each name is in one match. Its title is taken from the first run that has the name."""
     entries = (
         _Entry(run, index, name, identity_of(name.text))
         for run, names in enumerate(runs)

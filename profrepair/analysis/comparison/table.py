@@ -89,7 +89,7 @@ def _measured(cells: Cells, metric: int) -> Cells:
 
 
 def _name_of(symbol: Symbol, side: Side, calls: float) -> Name:
-    # A function's samples stand under its first line that was hit, which changes from run to run.
+    # A function's samples are listed under its first line that was hit, which changes from run to run.
     text, line = (symbol.short_name, None) if side is Side.SAMPLES else (symbol.name, symbol.line)
     group = symbol.kind if symbol.kind in (Kind.KERNEL, Kind.COPY) else ""
     return Name(text, group, symbol.file, line, calls if calls == calls else None)

@@ -12,7 +12,8 @@ DATA_LOST = Rule(
     summary="A repaired file lacks records that could not be recovered",
     explanation="A repair never hides a loss. Where records are gone, `fix` leaves a mark, and this rule "
     "reports it at every later check, so that CI fails until someone accepts the loss with `profrepair accept`. "
-    "`--ignore data-lost` passes too, but it also hides the next loss.",
+    "`--ignore data-lost` passes too, but it also hides the next loss. This rule also reports files that are gone "
+    "from a run since `accept` listed them.",
     effect="The file opens, and its totals are too low.",
     remedy="Profile again, or accept this loss with `profrepair accept PATH --reason TEXT`.",
     symptom=Symptom("cut", "has lost records", "have lost records"),

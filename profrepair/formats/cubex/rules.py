@@ -81,7 +81,7 @@ UNORDERED_COMPRESSED_ROWS = Rule(
     summary="The compressed rows of a metric are not stored in order",
     explanation="Score-P 1.2 can write them so. The file is valid, because a table gives the place of each row, but "
     "ParaProf and pyCubexR ignore that table. The repair stores the same compressed rows in order.",
-    effect="ParaProf and hatchet fail, or put values on the wrong call paths without a word.",
+    effect="ParaProf and hatchet fail, or put values on the wrong call paths with no warning.",
     remedy="Repair the file before you open it in anything but Cube.",
     fixes=(Safety.SAFE,),
     breaks=(Viewer.PARAPROF, Viewer.HATCHET),

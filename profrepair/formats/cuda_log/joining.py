@@ -115,7 +115,7 @@ class Joiner:
         return Joined(raw, text, whole, len(lines), widths, not (self.row_in(start) or header.header_line(start)))
 
     def _fits_its_kind(self, row: Row) -> bool:
-        """The end of a kernel's row may stand under a whole copy, and the other way round."""
+        """The end of a kernel's row may follow a whole copy, and the other way round."""
         texts = row.texts()
         return texts.keys() <= columns_of_kind(texts, kind_of(texts[METHOD]))
 

@@ -165,7 +165,7 @@ STALE_RANK = Rule(
     "minutes, by over 60 s if its rank is higher than all of theirs, or by any time if it has another world size. It "
     "is left out of the loaded profile, and the repair moves it to `.profrepair/set-aside/`. A wrong clock could "
     "explain any other gap of over 60 s, so that is a warning, and the trace stays in the run.",
-    effect="HolisticTraceAnalysis and TensorBoard blend the two runs without a word.",
+    effect="HolisticTraceAnalysis and TensorBoard blend the two runs and give no warning.",
     remedy="Give each run a folder of its own.",
     fixes=(Safety.UNSAFE,),
     symptom=Symptom("mixed", "is from an earlier run", "are from an earlier run"),
