@@ -1,19 +1,21 @@
 """Holds the records of `accept` against the runs as they are now, and turns the errors that they cover into notes.
 
-Nothing is read or hashed for a job without an error.
+Nothing is hashed for a job without an error, unless a file that a record lists is gone.
 """
 
 import hashlib
 import os
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from profrepair.core import paths
 from profrepair.core.errors import ProfrepairError, cause_of
 from profrepair.core.findings import Finding, Severity
+from profrepair.core.text import listed
+from profrepair.engine.check.explaining_logs import explaining_errors
 from profrepair.engine.check.jobs import jobs_of
 from profrepair.engine.check.runs import CheckedRun, folder_of
 from profrepair.engine.config.options import Options
@@ -24,6 +26,8 @@ from profrepair.engine.input.stored_acceptances import Acceptance, Loss
 from profrepair.engine.system import disk
 from profrepair.formats.api.common_rules import ACCEPTED_LOSS, DATA_LOST
 from profrepair.formats.api.format import Run
+
+_Value = TypeVar("_Value")
 
 
 class ErrorKey(NamedTuple):
@@ -65,12 +69,19 @@ class Coverage:
     outdated: dict[ErrorKey, Acceptance] = field(default_factory=dict)
     unusable: dict[str, list[str]] = field(default_factory=dict)
     """Why a record could not be read, by the path of each run that it may be about."""
+    by_run: dict[int, dict[ErrorKey, Acceptance]] = field(default_factory=dict)
+    """What each run's own records accept, by the run's `id`."""
+    unaccepted_in: dict[ErrorKey, list[str]] = field(default_factory=dict)
+    """For a log's message that was accepted with one run: the other runs whose damage it explains."""
+
+    def is_accepted_for(self, run: Run, finding: Finding) -> bool:
+        return _look_up(self.by_run.get(id(run), {}), finding) is not None
 
     def acceptance_of(self, finding: Finding) -> Acceptance | None:
         return _look_up(self.accepted, finding)
 
     def applied_to(self, finding: Finding, options: Options) -> Finding:
-        if finding.severity is not Severity.ERROR or not (self.accepted or self.outdated or self.unusable):
+        if finding.severity is not Severity.ERROR or not (self.by_run or self.unusable):
             return finding
         if acceptance := self.acceptance_of(finding):
             if options.viewer and finding.fix:
@@ -79,11 +90,17 @@ class Coverage:
             message = f"{finding.message} ({finding.rule}); accepted on {acceptance.date}: {acceptance.reason}"
             return replace(finding, rule=ACCEPTED_LOSS.name, severity=Severity.NOTE, message=message, remedy="")
         remarks = list(self.unusable.get(finding.profile, ())) if is_loss(finding) else []
-        if old := _look_up(self.outdated, finding):
+        if others := _look_up(self.unaccepted_in, finding):
+            remarks.append(f"this message was accepted for another profile, but not for {listed(others, 4)}")
+        elif old := _look_up(self.outdated, finding):
             remarks.append(f"the files have changed since a loss was accepted on {old.date} ({old.reason})")
             if old.modified_ns:
                 remarks.append("that run held no values, so its record holds only for files with the same times")
         return replace(finding, details=(*finding.details, *remarks))
+
+
+def _is_at_least_half(same: Collection[bool]) -> bool:
+    return any(same) and 2 * sum(same) >= len(same)
 
 
 def _as_copied(modified_ns: int) -> tuple[int, int]:
@@ -91,7 +108,7 @@ def _as_copied(modified_ns: int) -> tuple[int, int]:
     return modified_ns, modified_ns - modified_ns % 10**9
 
 
-def _look_up(acceptances: dict[ErrorKey, Acceptance], finding: Finding) -> Acceptance | None:
+def _look_up(acceptances: dict[ErrorKey, _Value], finding: Finding) -> _Value | None:
     path = os.path.normpath(finding.path)
     in_a_log = acceptances.get(ErrorKey(finding.rule, path, finding.line))
     return in_a_log or acceptances.get(ErrorKey(finding.rule, path))
@@ -116,16 +133,36 @@ class Acceptances:
             folder = folder_of(run)
             for acceptance, holding in self.of_run(run):
                 coverage.outdated.update((ErrorKey.of(loss, folder), acceptance) for loss in acceptance.losses)
-                coverage.accepted.update(
+                coverage.by_run.setdefault(id(run), {}).update(
                     (ErrorKey.of(loss, folder), acceptance)
                     for loss in holding
                     if loss.expected_ranks in (None, self._options.expect_ranks)
                 )
                 for loss in holding:
                     coverage.outdated.pop(ErrorKey.of(loss, folder), None)
+            coverage.accepted.update(coverage.by_run.get(id(run), {}))
             if self._unusable[folder]:
                 coverage.unusable[run.key.path] = self._unusable[folder]
+        for checked, finding in explaining_errors(checked_runs) if coverage.accepted else ():
+            key = ErrorKey(finding.rule, os.path.normpath(finding.path), finding.line)
+            if key in coverage.accepted and not coverage.is_accepted_for(checked.run, finding):
+                coverage.unaccepted_in.setdefault(key, []).append(checked.run.key.path)
+        for key in coverage.unaccepted_in:
+            del coverage.accepted[key]
         return coverage
+
+    def latest_of(self, run: Run) -> Acceptance | None:
+        """The last record of this very run, however many of its files are gone. None once a new job has run there."""
+        records = self._records_in(folder_of(run)).get(name_of(run), ())
+        names = set(names_in(run)) if records else set()
+        own = [each for each in records if self._is_what_is_left(each, names, folder_of(run))]
+        # A repair that moves or renames files adds a record with the same id and the new names.
+        return max(own, key=lambda each: (each.id, -len(set(each.files) - names)), default=None)
+
+    def may_have_lost_files(self, run: Run) -> bool:
+        records = self._records_in(folder_of(run)).get(name_of(run), ())
+        names = set(names_in(run)) if records else set()
+        return any(not names.issuperset(each.files) for each in records)
 
     def of_run(self, run: Run) -> Iterator[tuple[Acceptance, list[Loss]]]:
         """Each record of the run, the oldest first, with those of its losses that are still the same."""
@@ -172,11 +209,25 @@ class Acceptances:
 
     def _is_same_run(self, acceptance: Acceptance, folder: str) -> bool:
         """A new job replaces every file. New damage to this run changes only some, and is reported for those."""
-        same = [self.digest_of(stored.place_of(name, folder)) == sha for name, sha in acceptance.samples.items()]
+        return _is_at_least_half(self._sameness(acceptance, folder).values())
+
+    def _is_what_is_left(self, acceptance: Acceptance, names: set[str], folder: str) -> bool:
+        """Only the files that are still there can tell the rest of that run from a later, smaller one."""
+        if same := [is_same for name, is_same in self._sameness(acceptance, folder).items() if name in names]:
+            return _is_at_least_half(same)
+        return names.issubset(acceptance.files) and all(
+            self.digest_of(stored.place_of(loss.path, folder)) == loss.sha256
+            for loss in acceptance.losses
+            if loss.sha256 and loss.path in names
+        )
+
+    def _sameness(self, acceptance: Acceptance, folder: str) -> dict[str, bool]:
+        """For each of the files that identify the run: is it unchanged?"""
+        same = {name: self.digest_of(stored.place_of(name, folder)) == sha for name, sha in acceptance.samples.items()}
         for name, modified_ns in acceptance.modified_ns.items():
             path = stored.place_of(name, folder)
-            same.append(os.path.isfile(path) and os.stat(path).st_mtime_ns in _as_copied(modified_ns))
-        return any(same) and 2 * sum(same) >= len(same)
+            same[name] = os.path.isfile(path) and os.stat(path).st_mtime_ns in _as_copied(modified_ns)
+        return same
 
     def _records_in(self, folder: str) -> dict[str, list[Acceptance]]:
         if folder not in self._records:

@@ -13,6 +13,7 @@ from profrepair.engine.check import causes, expectations, runs, unread
 from profrepair.engine.check.acceptances import Acceptances
 from profrepair.engine.check.jobs import jobs_of
 from profrepair.engine.check.kernel_times import compare_kernels
+from profrepair.engine.check.lost_files import flag_lost_files
 from profrepair.engine.check.lost_timers import LostTimers
 from profrepair.engine.check.runs import CheckedRun
 from profrepair.engine.config.options import Options
@@ -60,6 +61,9 @@ class ScannedInputs:
         for job in jobs_of(checked_runs):
             compare_kernels(job, self.options)
         causes.explain(checked_runs, self.read_results.origins, self.inventory.walked, self.read_results.unread)
+        acceptances = Acceptances(self.read_results, self.options)
+        for checked in checked_runs:
+            flag_lost_files(checked, acceptances)
         return checked_runs
 
     def _findings_of(self, checked: CheckedRun) -> list[Finding]:

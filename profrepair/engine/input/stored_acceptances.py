@@ -47,7 +47,9 @@ class Acceptance:
     run: str
     """Tells apart the runs of one folder."""
     file_names_sha256: str
-    """Changes when the run gains or loses a file."""
+    """Of the files that the run had then. Changes when it gains or loses one."""
+    files: list[str]
+    """Those files, and those that were gone since an earlier record. Nothing else shows that the last rank is gone."""
     samples: dict[str, str]
     """The SHA-256 of a few files with measured values. They tell this run from the next one in the same folder."""
     modified_ns: dict[str, int]

@@ -12,10 +12,9 @@ from profrepair.core.findings import Finding, Safety, Severity
 from profrepair.core.results import AcceptReport, Problem
 from profrepair.engine.check.acceptances import Acceptances, digest_of_names, is_loss, name_of, names_in
 from profrepair.engine.check.checking import ScannedInputs, scan_inputs
-from profrepair.engine.check.jobs import jobs_of
+from profrepair.engine.check.explaining_logs import explaining_errors
 from profrepair.engine.check.runs import CheckedRun, folder_of
 from profrepair.engine.config.options import Options
-from profrepair.engine.config.rulebook import RULES
 from profrepair.engine.config.rules import WRONG_RANK_COUNT
 from profrepair.engine.input import stored_acceptances as stored
 from profrepair.engine.input.read_results import Origin, Stamp
@@ -24,7 +23,6 @@ from profrepair.engine.input.sources import Sources
 from profrepair.engine.input.stored_acceptances import Acceptance, Loss
 from profrepair.engine.repair import backups
 from profrepair.engine.system import disk
-from profrepair.formats.api.causes import Cause
 from profrepair.formats.api.common_rules import EMPTY_FILE
 from profrepair.formats.api.format import FileResult, Run
 
@@ -32,7 +30,6 @@ DigestOf = Callable[[str], str | None]
 
 _LONGEST_REASON = 1000
 _MOST_SAMPLES = 8
-_LOSSES_THAT_A_LOG_EXPLAINS = frozenset({"cut", "missing"})
 _USE_A_COPY = "Write a copy with `profrepair fix PATH --output DIR`, and accept the loss in that copy"
 
 
@@ -53,7 +50,7 @@ def accept(named_paths: Iterable[str], reason: str, options: Options) -> AcceptR
     written = []
     for checked, errors in chosen:
         try:
-            written.append(_record(checked, errors, scan, acceptances.digest_of, acceptance_id, reason))
+            written.append(_record(checked, errors, scan, acceptances, acceptance_id, reason))
         except OSError as error:
             cause = f"nothing was accepted, because the record cannot be written: {cause_of(error)}. {_USE_A_COPY}"
             scan.read_results.problems.append(Problem(path=checked.run.key.path, message=cause))
@@ -68,45 +65,23 @@ def _not_yet_accepted(
     checked_runs: list[CheckedRun], acceptances: Acceptances, options: Options
 ) -> Iterator[tuple[CheckedRun, list[tuple[Finding, Loss]]]]:
     coverage = acceptances.coverage(checked_runs)
-    logs: dict[int, list[CheckedRun]] = defaultdict(list)
-    for job in jobs_of(checked_runs):
-        own_logs = [each for each in job.runs if each.diagnoses and each.run.format.causes(each.run.files[0])]
-        for checked in job.runs:
-            logs[id(checked)] += own_logs
+    in_logs: dict[int, list[Finding]] = defaultdict(list)
+    for checked, finding in explaining_errors(checked_runs):
+        in_logs[id(checked)] += [] if coverage.is_accepted_for(checked.run, finding) else [finding]
     for checked in (checked for checked in checked_runs if checked.run.format.is_profile):
         findings = [each.finding for each in checked.diagnoses]
         embedded = {file.path for file in checked.run.files if file.is_embedded}
         # Viewers hang or crash on a file that is cut. Where a safe repair is at hand, a pass must not hide that.
         due = {id(each) for each in findings if each.fix is Safety.SAFE and not each.needs_output}
         losses = [each for each in findings if is_loss(each) and (id(each) not in due or each.path in embedded)]
-        errors = [(finding, loss_of(finding, checked.run)) for finding in losses]
+        errors = [(finding, loss_of(finding, checked.run)) for finding in losses if not coverage.acceptance_of(finding)]
         waits_for_fix = any(map(is_loss, findings)) and not losses
-        explaining = [] if waits_for_fix else list(_explaining(checked, logs[id(checked)]))
-        errors += [(each, replace(loss_of(each, checked.run), log_line=each.line)) for each, _ in explaining]
-        errors = [(finding, loss) for finding, loss in errors if not coverage.acceptance_of(finding)]
+        explaining = [] if waits_for_fix else in_logs[id(checked)]
+        errors += [(each, replace(loss_of(each, checked.run), log_line=each.line)) for each in explaining]
         for finding, loss in _too_few_ranks(checked.run, options):
             errors += [] if coverage.acceptance_of(finding) else [(finding, loss)]
         if errors:
             yield checked, errors
-
-
-def _explaining(checked: CheckedRun, logs: list[CheckedRun]) -> Iterator[tuple[Finding, Cause]]:
-    """The errors in a job's logs that are the cause of what a run lacks."""
-    run = checked.run
-    symptoms = (
-        RULES[each.finding.rule].symptom for each in checked.diagnoses if each.finding.severity is not Severity.NOTE
-    )
-    damage = {symptom.damage for symptom in symptoms if symptom} & _LOSSES_THAT_A_LOG_EXPLAINS
-    ranks = {run.format.rank_of(file.name) for file in run.files} - {None} if logs and run.is_whole else set()
-    for log in logs:
-        # A report that stands in one job's output has nothing to do with the log of another.
-        if run.files[0].is_embedded and os.path.splitext(run.key.path)[0] != os.path.splitext(log.run.key.path)[0]:
-            continue
-        causes = log.run.format.causes(log.run.files[0])
-        for finding in (each.finding for each in log.diagnoses if each.finding.severity is Severity.ERROR):
-            for cause in (cause for cause in causes if finding.line in cause.lines):
-                if not damage.isdisjoint(cause.explains) or (ranks and not cause.ranks <= ranks):
-                    yield finding, cause
 
 
 def _too_few_ranks(run: Run, options: Options) -> Iterator[tuple[Finding, Loss]]:
@@ -126,24 +101,26 @@ def _record(
     checked: CheckedRun,
     errors: list[tuple[Finding, Loss]],
     scan: ScannedInputs,
-    digest_of: DigestOf,
+    acceptances: Acceptances,
     acceptance_id: int,
     reason: str,
 ) -> str:
     origins, folder = scan.read_results.origins, folder_of(checked.run)
     if any(origins[file.path].stamp is None for file in checked.run.files):
         raise ProfrepairError(f"nothing was accepted, because an archive or a pipe is never changed. {_USE_A_COPY}")
+    earlier = acceptances.latest_of(checked.run)
     blank = Acceptance(
         id=acceptance_id,
         date=datetime.date.today().isoformat(),
         reason=reason,
         run="",
         file_names_sha256="",
+        files=earlier.files if earlier else [],
         samples={},
         modified_ns={},
         losses=[loss for _, loss in errors],
     )
-    path, content = stored.encode(tied_to(checked, blank, digest_of, origins), folder)
+    path, content = stored.encode(tied_to(checked, blank, acceptances.digest_of, origins), folder)
     with disk.locked(folder, leftovers_in=[paths.parent(path)]), disk.Staging() as staging:
         # The bytes that were hashed must be those in which the loss was found.
         for changed in (each.path for each, _ in errors if each.path in origins):
@@ -157,7 +134,7 @@ def _record(
 def tied_to(
     checked: CheckedRun, acceptance: Acceptance, digest_of: DigestOf, origins: Mapping[str, Origin]
 ) -> Acceptance:
-    """The acceptance, with the hashes of the run as it is now."""
+    """The acceptance, with the hashes of the run as it is now, and with its files added to those listed."""
     run, folder = checked.run, folder_of(checked.run)
     files = dict(zip(names_in(run), run.files, strict=True))
     empty = {each.finding.path for each in checked.diagnoses if each.finding.rule == EMPTY_FILE.name}
@@ -176,6 +153,7 @@ def tied_to(
         acceptance,
         run=name_of(run),
         file_names_sha256=digest_of_names(run),
+        files=list(dict.fromkeys([*acceptance.files, *files])),
         samples={name: digest_of(files[name].path) or "" for name in _spread(list(with_values))},
         modified_ns={name: stamp.modified_ns for name, stamp in stamps.items() if stamp and not with_values},
         losses=list(map(tied, acceptance.losses)),

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from profrepair.core import paths
 from profrepair.core.findings import Finding
 from profrepair.core.repairs import Create
-from profrepair.engine.check.acceptances import Acceptances, ErrorKey, is_loss
+from profrepair.engine.check.acceptances import Acceptances, ErrorKey, is_loss, name_of, names_in
 from profrepair.engine.check.checking import ScannedInputs
 from profrepair.engine.check.runs import CheckedRun, folder_of
 from profrepair.engine.input import stored_acceptances as stored
@@ -32,7 +32,10 @@ def carry_over(plan: Plan, before: CheckedRun, acceptances: Acceptances, scan: S
         plan.digests[os.path.normpath(path)] = found or ""
         return found
 
-    holding = [(acceptance, losses) for acceptance, losses in acceptances.of_run(before.run) if losses]
+    # Its list of files must follow the repair, even where none of its losses is left.
+    latest = acceptances.latest_of(before.run)
+    holding = [(each, losses) for each, losses in acceptances.of_run(before.run) if losses or each is latest]
+    repaired = set(names_in(before.run)) if holding else set()
     planned_paths = {os.path.normpath(path): path for path in plan.files} if holding else {}
     # The old records must be held against the new bytes, even where those are only previewed or go elsewhere.
     for acceptance, _ in holding:
@@ -41,8 +44,11 @@ def carry_over(plan: Plan, before: CheckedRun, acceptances: Acceptances, scan: S
             digest_of(path)
     for after in plan.checked_runs() if holding else ():
         for acceptance, losses in holding:
-            if carried := list(dict.fromkeys(_losses_after(plan, before, after, losses))):
-                tied = tied_to(after, replace(acceptance, losses=carried), digest_of, scan.read_results.origins)
+            carried = list(dict.fromkeys(_losses_after(plan, before, after, losses)))
+            if carried or (acceptance is latest and name_of(after.run) == acceptance.run):
+                others = [name for name in acceptance.files if name not in repaired]
+                untied = replace(acceptance, losses=carried, files=others)
+                tied = tied_to(after, untied, digest_of, scan.read_results.origins)
                 # Only the times of its files identify a run with no values, and new files have new times.
                 if not tied.modified_ns or not any(file.patched for file in plan.files.values()):
                     path, content = stored.encode(tied, folder_of(after.run))
@@ -87,5 +93,6 @@ def _losses_after(plan: Plan, before: CheckedRun, after: CheckedRun, losses: lis
     }
     yield from (loss_of(each, after.run) for each in found if (each.rule, each.path) not in new)
     for loss in losses:
-        if loss.log_line or loss.expected_ranks:
+        is_about_lost_files = loss.rule == DATA_LOST.name and not loss.sha256
+        if loss.log_line or loss.expected_ranks or is_about_lost_files:
             yield replace(loss, path=paths.relative(stored.place_of(loss.path, folder), folder_of(after.run)))
