@@ -7,11 +7,12 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Set
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from profrepair.core import paths
 from profrepair.core.findings import Finding, Severity, Symptom
-from profrepair.core.text import listed
+from profrepair.core.text import listed, plural
 from profrepair.engine.check.jobs import Job, jobs_of
 from profrepair.engine.check.runs import CheckedRun
 from profrepair.engine.config.rulebook import RULES
@@ -217,6 +218,16 @@ class _Explanation:
             kind = " that profrepair reads" if self._has_unread else ""
             absence = cause.without_profile or f"this job left no profile{kind} in this folder"
             return replace(finding, severity=severity, details=(*finding.details, absence))
+        if cause.impact in (Impact.FAILURE, Impact.NOTHING_PROFILED) and (age := self._age_of_profiles(finding.path)):
+            kind = " that profrepair reads" if self._has_unread else "" if self._is_whole else " that was named"
+            older = f"every profile{kind} beside this log is at least {age} older than it"
+            if not damage:
+                # A later step that runs on the CPU alone also says that nothing was profiled.
+                severity = Severity.ERROR if cause.impact is Impact.FAILURE else Severity.WARNING
+                remark = f"this job, or this step of it, left no profile: {older}"
+                return replace(finding, severity=severity, details=(*finding.details, remark))
+            # A program that hangs stops writing long before it is killed.
+            finding = replace(finding, details=(*finding.details, f"{older}, and may be from an earlier job"))
         is_earlier = self._is_from_earlier_job(finding.path)
         absent = [] if is_earlier else self._absent_ranks(cause.ranks)
         if phrases := [*self._phrases([place for place in damage if not place.is_folded], finding.path), *absent]:
@@ -254,6 +265,25 @@ class _Explanation:
 
     def _is_from_earlier_job(self, path: str) -> bool:
         return 0 < self._modified(path) < self._profiles_written - _EARLIER_JOB_NS
+
+    def _age_of_profiles(self, log_path: str) -> str:
+        """Such as `3 hours`, where all profiles are clearly older than a log. Otherwise empty."""
+        written = [self._last_written[log] for log in (None, _stem(log_path)) if log in self._last_written]
+        # The files in an archive have no times.
+        age_ns = self._modified(log_path) - max(written) if all(written) else 0
+        if age_ns <= _EARLIER_JOB_NS:
+            return ""
+        minutes = age_ns // (60 * 10**9)
+        unit, length = ("minute", 1) if minutes < 120 else ("hour", 60) if minutes < 48 * 60 else ("day", 24 * 60)
+        return plural(minutes // length, unit)
+
+    @cached_property
+    def _last_written(self) -> dict[str | None, int]:
+        """The time of the newest file of the profiles, by the log that they stand in. 0 where one is unknown."""
+        times: dict[str | None, list[int]] = defaultdict(list)
+        for checked in self._profiles:
+            times[self._log_of(checked)] += (self._modified(file.path) for file in checked.run.files)
+        return {log: max(found) if all(found) else 0 for log, found in times.items()}
 
     def _modified(self, path: str) -> int:
         origin = self._origins.get(path)

@@ -3,7 +3,8 @@
 from profrepair.core.findings import Rule, Severity
 
 _BESIDE_HEALTHY = (
-    " If the profiles next to the log are complete, this is a warning. If they are newer than the log, it is a note."
+    " If the profiles next to the log are complete and as old as the log, this is a warning. If they are all older, "
+    "the job left none, and it stays an error. If they are all newer, it is a note."
 )
 # A finding stands for an entry of the catalogue, so there are never many.
 _ALL = 100
@@ -42,8 +43,8 @@ MEMORY_LIMIT_REACHED = Rule(
     name="memory-limit-reached",
     severity=Severity.WARNING,
     summary="The job reached its memory limit, and may have survived",
-    explanation="The cgroup hook of PBS says so at the end of a job. The kernel may have killed a process, or only "
-    "freed its caches. This is an error if the log also says that a process was killed.",
+    explanation="The cgroup hook of PBS, or an old Slurm, says so at the end of a job. The kernel may have killed a "
+    "process, or only freed its caches. This is an error if the log also says that a process was killed.",
     effect="If a process was killed, its profile is missing or ends early.",
     remedy="Ask for more memory, if the profile is incomplete.",
     most_listed=_ALL,
@@ -74,7 +75,8 @@ NOTHING_PROFILED = Rule(
     severity=Severity.ERROR,
     summary="The profiler saw no GPU work",
     explanation="The profiler says that it saw no kernel or no CUDA program, and no other message in the log says "
-    "why. A build for the CPU alone does this too, so next to a healthy profile it is a note.",
+    "why. A build for the CPU alone does this too, so next to a healthy profile it is a note, or a warning "
+    "if all profiles are older than the log.",
     effect="There is no GPU profile.",
     remedy="Check that the profiled process itself runs GPU code.",
     most_listed=_ALL,
