@@ -1,7 +1,7 @@
 """Bytes that TAU passes through from the program, and that some readers refuse."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from profrepair.core.findings import Severity
 from profrepair.core.repairs import Edit, safe
@@ -15,11 +15,18 @@ _NOT_UTF8 = re.compile("[\udc80-\udcff]+")
 _ESCAPES_KEEP_ALL = "each escape names the byte that it replaces"
 
 
-def check_utf8(block: Block, findings: Collector, severity: Severity | None = None, effect: str | None = None) -> None:
+def check_utf8(
+    block: Block,
+    findings: Collector,
+    severity: Severity | None = None,
+    effect: str | None = None,
+    is_junk: Callable[[int], bool] = lambda offset: False,
+) -> None:
+    """A byte at an offset that `is_junk` is in no name, and has a finding of its own."""
     if block.data.isascii() or not _NOT_UTF8.search(block.data.decode("utf-8", "surrogateescape")):
         return
     for line in block.lines():
-        if edits := list(_escapes(line)):
+        if edits := [edit for edit in _escapes(line) if not is_junk(edit.start)]:
             findings.flag(
                 rules.NOT_UTF8,
                 f"the byte {decode(edits[0].text[:4])} is not UTF-8",

@@ -298,7 +298,8 @@ TOO_LONG_FOR_PPROF = Rule(
     name="too-long-for-pprof",
     severity=Severity.WARNING,
     summary="A name or the metadata overflows one of pprof's buffers",
-    explanation="pprof has 64 KiB for a line and 37 characters for a metric's name. The file is valid. With "
+    explanation="pprof has 64 KiB for a line and 37 characters for a metric's name. Since TAU 2.28, the line of "
+    "the metadata may be longer. The file is valid. With "
     "`--for pprof` the repair shortens the text; a shortened name ends in a hash, so that names stay apart. Where "
     "shorter values are not enough, it leaves out the metadata's last attributes.",
     effect="pprof crashes. ParaProf opens the file.",

@@ -60,8 +60,11 @@ def check_metadata(raw: bytes, offset: int, line: int, reading: Reading) -> None
     if not _is_enough(raw, edits):
         description, edits = "left out the metadata's last attributes", _last_attributes(raw, offset, edits)
     repair = for_viewer(safe(description, *edits, proof=_NO_ROW)) if _is_enough(raw, edits) else None
-    message = f"the metadata has {len(raw):,} bytes, and older versions of pprof have room for {_LINE_BUFFER:,}"
-    reading.flag(rules.TOO_LONG_FOR_PPROF, message, line=line, repair=repair)
+    message = f"the metadata has {len(raw):,} bytes, and pprof up to TAU 2.27.1 has room for {_LINE_BUFFER:,}"
+    # TAU's commit 93f110bae, of June 2018, made pprof skip the rest of this line.
+    effect = "That pprof crashes. ParaProf and the pprof of TAU 2.28 or later open the file."
+    remedy = "Use TAU 2.28 or later, or repair a copy with --for pprof."
+    reading.flag(rules.TOO_LONG_FOR_PPROF, message, line=line, repair=repair, effect=effect, remedy=remedy)
 
 
 def _is_enough(raw: bytes, edits: list[Edit]) -> bool:

@@ -44,7 +44,7 @@ def flag_remains(piece: Piece, reading: Reading, has_threads: bool) -> None:
     reading.flag(container_rules.BROKEN_XML, message, line=piece.line, excerpt=piece.text, repair=repair)
 
 
-def flag_junk(pieces: Sequence[Piece], reading: Reading, first_element: int) -> None:
+def flag_junk(pieces: Sequence[Piece], reading: Reading, first_element: int, has_threads: bool) -> None:
     """They are judged together, since a tag that one of them opens may be closed in another."""
     is_well_formed = metadata.parse_xml(b"<a>%b</a>" % b"".join(piece.text for piece in pieces)) is not None
     for piece in pieces:
@@ -65,6 +65,9 @@ def flag_junk(pieces: Sequence[Piece], reading: Reading, first_element: int) -> 
         )
         is_harmless = is_well_formed and not is_loss and len(text) < 4096 and not _NOT_FOR_PARAPROF.search(text)
         what = "an XML declaration" if b"<?xml" in text[:10] else plural(len(text.rstrip()), "byte") + " of junk"
+        remedy = None if b"<" in text else "Check whether another program writes to this file."
+        if len(text.rstrip()) == 1 and piece.offset > first_element and not has_threads:
+            remedy = "TAU itself writes this byte with TAU_SUMMARY=1. No data is lost."
         reading.flag(
             container_rules.JUNK_BETWEEN_BLOCKS,
             f"{what} outside TAU's own elements",
@@ -73,6 +76,7 @@ def flag_junk(pieces: Sequence[Piece], reading: Reading, first_element: int) -> 
             repair=repair,
             severity=Severity.WARNING if is_harmless else None,
             effect="ParaProf opens the file." if is_harmless else None,
+            remedy=remedy,
         )
 
 

@@ -4,6 +4,7 @@ TAU's runtime writes a series of `<profile_xml>` blocks with no root. They hold 
 definitions of names, profiles, and in a merged file statistics over all threads. Units are ignored.
 """
 
+from bisect import bisect_right
 from collections import deque
 from functools import partial
 
@@ -13,6 +14,7 @@ from profrepair.core.findings import Safety, Severity
 from profrepair.core.repairs import END_OF_FILE, Edit, MarkKind, Repair, safe, unsafe
 from profrepair.core.text import decode, plural
 from profrepair.formats.api import common_rules
+from profrepair.formats.api.blocks import Block
 from profrepair.formats.api.reading import Reading, Source
 from profrepair.formats.tau import container_rules, encoding, metadata
 from profrepair.formats.tau.compression import check_compression
@@ -79,12 +81,13 @@ class _Reader:
         self._held: list[Piece] = []
         """The declarations of a block, until a profile or the block's end shows that they stay."""
         self._junk: list[Piece] = []
+        self._not_ascii: deque[Block] = deque()
+        """They wait until it is known which of their bytes are junk."""
         self._last = Piece(JUNK, b"", 0, 1)
         self._unfinished_at: int | None = None
 
     def read(self) -> None:
-        inspect = partial(encoding.check_utf8, findings=self._reading, severity=Severity.ERROR, effect=LOADS_NOTHING)
-        scanner = Scanner(self._source.stream, inspect)
+        scanner = Scanner(self._source.stream, self._hold_if_not_ascii)
         pieces = scanner.pieces()
         last, second_write = next(pieces, None), None
         for piece in pieces:
@@ -96,6 +99,8 @@ class _Reader:
                     deque(pieces, maxlen=0)
                     break
             self._take(last)
+            if self._not_ascii:
+                self._check_utf8(last.end)
             last = piece
         else:
             is_cut = self._finish(last, scanner)
@@ -153,6 +158,18 @@ class _Reader:
             return unsafe("dropped an unfinished write, and kept the next", without_first, lost=lost)
         self._content, self._held = Content(self._reading, is_snapshot=self._place is not None), []
         return safe("dropped a write that ended before its first row", without_first, lost=lost)
+
+    def _hold_if_not_ascii(self, block: Block) -> None:
+        if not block.data.isascii():
+            self._not_ascii.append(block)
+
+    def _check_utf8(self, end: int) -> None:
+        while self._not_ascii and self._not_ascii[0].offset + len(self._not_ascii[0].data) <= end:
+            encoding.check_utf8(self._not_ascii.popleft(), self._reading, Severity.ERROR, LOADS_NOTHING, self._is_junk)
+
+    def _is_junk(self, offset: int) -> bool:
+        following = bisect_right(self._junk, offset, key=lambda piece: piece.offset)
+        return following > 0 and offset < self._junk[following - 1].end
 
     def _take(self, piece: Piece) -> None:
         if piece.kind == JUNK and self._is_rest_of_header(piece):
@@ -296,7 +313,8 @@ class _Reader:
             last = None
         content = self._content
         is_cut = last is not None or self._block is not None or self._ends_too_early()
-        flag_junk(self._junk, self._reading, self._first.offset if self._first else END_OF_FILE)
+        self._check_utf8(END_OF_FILE)
+        flag_junk(self._junk, self._reading, self._first.offset if self._first else END_OF_FILE, bool(content.measured))
         for hole in scanner.holes:
             is_at_end = hole.start >= (last or self._last).end
             if not (is_at_end and is_cut):
