@@ -10,7 +10,7 @@ from profrepair.core import paths
 from profrepair.core.findings import NOT_CHECKED_NAME, Finding, Rule, Safety, Severity
 from profrepair.core.results import Report
 from profrepair.core.text import listed, plural, printable, shorten
-from profrepair.reports.folding import place_of
+from profrepair.reports.folding import kind_of, place_of
 
 NOT_CHECKED = Rule(
     name=NOT_CHECKED_NAME,
@@ -28,6 +28,7 @@ _ORDER = list(Severity)
 _KEYS: Sequence[Callable[[Finding], tuple[str, ...]]] = (
     lambda finding: (finding.rule, finding.severity, finding.path),
     lambda finding: (finding.rule, finding.severity, finding.profile),
+    lambda finding: (finding.rule, finding.severity, kind_of(finding)),
     lambda finding: (finding.rule, finding.severity),
 )
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from profrepair.core.findings import Finding, Severity
+from profrepair.formats.api.common_rules import UNREAD_PROFILE
 
 _ORDER = list(Severity)
 
@@ -37,6 +38,11 @@ def fold(findings: Iterable[Finding]) -> dict[str, list[Entry]]:
         profile: sorted(entries.values(), key=lambda entry: _ORDER.index(entry.first.severity))
         for profile, entries in profiles.items()
     }
+
+
+def kind_of(finding: Finding) -> str:
+    """What keeps findings of one rule apart in the shortest report. Only its message names an unread format."""
+    return finding.message if finding.rule == UNREAD_PROFILE.name else ""
 
 
 def place_of(finding: Finding) -> str:

@@ -11,7 +11,7 @@ from profrepair.core.text import listed, plural, shell_word
 from profrepair.engine.config.rules import DAMAGED_ARCHIVE
 from profrepair.formats.api.common_rules import ACCEPTED_LOSS, NOT_A_PROFILE, UNREAD_PROFILE
 from profrepair.formats.registry import PROFILE_FORMAT_NAMES
-from profrepair.reports.folding import Entry, fold, place_of
+from profrepair.reports.folding import Entry, fold, kind_of, place_of
 from profrepair.reports.styled import Line, Span
 from profrepair.reports.workflow_commands import with_brackets_as
 
@@ -101,17 +101,19 @@ def finding_lines(findings: Sequence[Finding], profiles: Sequence[CheckedProfile
     for profile in profiles:
         files = f", {profile.files:,} files" if profile.files > 1 else ""
         kinds[profile.path].append(" ".join(filter(None, [profile.format, profile.layout])) + files)
-    profiles_with: dict[tuple[Severity, str], dict[str, None]] = defaultdict(dict)
+    profiles_with: dict[tuple[Severity, str, str], dict[str, None]] = defaultdict(dict)
     for path, entries in fold(findings).items():
+        shown = []
         for entry in entries:
-            profiles_with[entry.first.severity, entry.first.rule][path] = None
-        shown = [e for e in entries if len(profiles_with[e.first.severity, e.first.rule]) <= _MOST_PROFILES_PER_RULE]
+            alike = profiles_with[entry.first.severity, entry.first.rule, kind_of(entry.first)]
+            alike[path] = None
+            shown += [entry] if len(alike) <= _MOST_PROFILES_PER_RULE else []
         if shown:
             kind = f"  ({'; '.join(kinds[path])})" if kinds[path] else ""
             yield Line((path, "bold"), (kind, "dim"), wraps=False)
             yield from (line for entry in shown for line in _entry(entry))
             yield Line()
-    for (severity, rule), where in profiles_with.items():
+    for (severity, rule, _), where in profiles_with.items():
         if rest := list(where)[_MOST_PROFILES_PER_RULE:]:
             yield Line(*_label(severity, rule), f" is also in {plural(len(rest), 'more profile')}: {listed(rest, 3)}")
             yield Line()

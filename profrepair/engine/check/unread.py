@@ -12,8 +12,6 @@ from profrepair.formats.api.collector import Collector, Diagnosis
 from profrepair.formats.api.common_rules import UNREAD_PROFILE
 from profrepair.formats.api.format import Folder
 
-_MOST_FORMATS_NAMED = 3
-
 
 def notes(read_results: ReadResults) -> list[Diagnosis]:
     """One for each format in each folder. A file that was named is a problem instead."""
@@ -33,8 +31,7 @@ def held_instead(root: str, unread: Mapping[str, ForeignProfile]) -> str:
     real_root = os.path.realpath(root)
     held = {(paths.parent(path), profile.description): None for path, profile in sorted(unread.items())}
     found = dict.fromkeys(text for folder, text in held if real_root in paths.lineage(os.path.realpath(folder)))
-    named = list(found)[:_MOST_FORMATS_NAMED]
-    return "".join(f". {'Another' if index else 'One'} file in it is {text}" for index, text in enumerate(named))
+    return "".join(f". {'Another' if index else 'One'} file in it is {text}" for index, text in enumerate(found))
 
 
 def without_other_tools_files(path: str, folder: Folder, format: str, unread: Mapping[str, ForeignProfile]) -> Folder:
