@@ -1,12 +1,13 @@
 """Names the timers that a damaged rank probably lost: those that the whole ranks next to it all have.
 
 No names are kept while checking. A few files of a run with a loss are read again, so a healthy run pays nothing.
+Importing the model takes far longer than that, so it waits until a timer is known to be missing.
 """
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from profrepair.core import limits, paths
 from profrepair.core.text import listed, plural, shorten
@@ -15,12 +16,12 @@ from profrepair.engine.check.runs import CheckedRun
 from profrepair.engine.input.discovery import discover
 from profrepair.engine.input.read_results import Origin
 from profrepair.engine.input.reader import InputReader
-from profrepair.formats.api.builder import ProfileBuilder
+from profrepair.formats.api.builder import Place, ProfileBuilder
 from profrepair.formats.api.collector import Diagnosis
 from profrepair.formats.api.format import FileResult, Run
 
 if TYPE_CHECKING:
-    from profrepair.model import Profile, Thread
+    from profrepair.model import Profile
 
 _MOST_FILES = 10
 """The damaged files of one check whose timers are named. A report shows no more."""
@@ -30,6 +31,15 @@ _SIBLINGS = 3
 _NEAREST_FILES = 256
 _MOST_THREADS = 3
 _MOST_NAMES = 8
+
+
+class _Gap(NamedTuple):
+    """The timers that a damaged thread lacks."""
+
+    rank: int
+    siblings: list[Place]
+    """The whole threads that all have them, the nearest first."""
+    symbols: set[int]
 
 
 class LostTimers:
@@ -57,11 +67,14 @@ class LostTimers:
             files = _with_siblings(
                 path, run, {each.finding.path for each in checked.diagnoses if is_loss(each.finding)}
             )
-            profile = self._loaded(replace(run, files=files)) if files else None
-            self._remarks[path] = tuple(_remarks(profile, run.format.rank_of(files[0].name))) if profile else ()
+            builder = self._read_again(replace(run, files=files)) if files else None
+            self._remarks[path] = ()
+            if builder and (gaps := list(_gaps(builder, run.format.rank_of(files[0].name)))):
+                profile = builder.build(run.key.path, run.format.name)
+                self._remarks[path] = tuple(filter(None, (_remark(gap, profile) for gap in gaps)))
         return self._remarks.get(path, ())
 
-    def _loaded(self, run: Run) -> "Profile | None":
+    def _read_again(self, run: Run) -> ProfileBuilder | None:
         """None where the files cannot be read again, or are too large for it."""
         origins = [self._origins[file.path] for file in run.files]
         if not all(origin.stamp or os.path.isfile(origin.archive or "") for origin in origins):
@@ -78,7 +91,7 @@ class LostTimers:
         if not all(file.path in results for file in run.files):
             return None
         run.format.finish_model(run, builder)
-        return builder.build(run.key.path, run.format.name)
+        return builder
 
 
 def _with_siblings(path: str, run: Run, faulty: set[str]) -> list[FileResult]:
@@ -102,33 +115,31 @@ def _with_siblings(path: str, run: Run, faulty: set[str]) -> list[FileResult]:
     return [damaged, *siblings[:_SIBLINGS]] if siblings else []
 
 
-def _remarks(profile: "Profile", rank: int | None) -> Iterator[str]:
+def _gaps(builder: ProfileBuilder, rank: int | None) -> Iterator[_Gap]:
     """`rank` is that of the damaged file, where each rank has its own."""
-    whole = [thread for thread in profile.threads if not thread.lost_rows and len(thread.timers)]
-    if rank is not None and all(thread.node != rank for thread in profile.threads):
+    threads = dict(sorted(builder.threads.items()))
+    whole = [place for place, thread in threads.items() if not thread.lost_rows and thread.tables.timer_symbols()]
+    damaged = [
+        (place[0], threads[place].tables.timer_symbols(), [each for each in whole if each[1:] == place[1:]])
+        for place in [place for place, thread in threads.items() if thread.lost_rows][:_MOST_THREADS]
+    ]
+    if rank is not None and all(node != rank for node, _, _ in threads):
         # An empty file gives no thread.
-        yield from _remark(rank, [], whole, profile)
-    for thread in [thread for thread in profile.threads if thread.lost_rows][:_MOST_THREADS]:
-        alike = [each for each in whole if (each.context, each.thread) == (thread.context, thread.thread)]
-        yield from _remark(thread.node, thread.timers.symbol.tolist(), alike, profile)
+        damaged.insert(0, (rank, set(), whole))
+    for node, kept, alike in (each for each in damaged if each[2]):
+        siblings = [place for _, place in sorted((abs(place[0] - node), place) for place in alike)[:_SIBLINGS]]
+        if lacking := set.intersection(*(threads[place].tables.timer_symbols() for place in siblings)) - kept:
+            yield _Gap(node, siblings, lacking)
 
 
-def _remark(rank: int, kept: Sequence[int], alike: Sequence["Thread"], profile: "Profile") -> Iterator[str]:
-    siblings = sorted(alike, key=lambda each: abs(each.node - rank))[:_SIBLINGS]
-    if names := _lacking(kept, siblings, profile):
-        ranks = listed(map(str, sorted(each.node for each in siblings)))
-        others = f"ranks {ranks} have" if len(siblings) > 1 else f"rank {ranks} has"
-        shown = listed((f'"{shorten(name, 60)}"' for name in names), _MOST_NAMES)
-        yield f"probably lost from rank {rank}: {plural(len(names), 'timer')} that {others}: {shown}"
-
-
-def _lacking(kept: Sequence[int], siblings: Sequence["Thread"], profile: "Profile") -> list[str]:
-    """The names that every sibling has and that were not kept, the costliest first."""
-    if not siblings:
-        return []
-    shared = set.intersection(*(set(each.timers.symbol.tolist()) for each in siblings))
-    lacking = shared.difference(kept)
-    nearest = siblings[0].timers
+def _remark(gap: _Gap, profile: "Profile") -> str:
+    """Names the costliest timers first. Empty where only rows that repeat time are lost."""
+    nearest = next(each for each in profile.threads if (each.node, each.context, each.thread) == gap.siblings[0]).timers
     by_cost = nearest.symbol[(-nearest.exclusive[:, 0]).argsort(kind="stable")].tolist()
-    symbols = (profile.symbols[index] for index in by_cost if index in lacking)
-    return [symbol.short_name for symbol in symbols if not symbol.repeats]
+    symbols = (profile.symbols[index] for index in by_cost if index in gap.symbols)
+    if not (names := [symbol.short_name for symbol in symbols if not symbol.repeats]):
+        return ""
+    ranks = listed(map(str, sorted(node for node, _, _ in gap.siblings)))
+    others = f"ranks {ranks} have" if len(gap.siblings) > 1 else f"rank {ranks} has"
+    shown = listed((f'"{shorten(name, 60)}"' for name in names), _MOST_NAMES)
+    return f"probably lost from rank {gap.rank}: {plural(len(names), 'timer')} that {others}: {shown}"
