@@ -161,4 +161,4 @@ def describe_gap(profile: Profile) -> str:
     limit, longest = profile.call_path_limit, max((len(each.call_path) for each in profile.symbols), default=0)
     # Where no callpath is that long, the cause is another, such as lost rows.
     setting = f" ({limit.setting}={limit.depth})" if limit and limit.depth <= longest else ""
-    return f"some callpaths are cut short{setting}: those stacks are not whole, and stand under {GAP}"
+    return f"some callpaths are cut short{setting}: those stacks are not whole, and are listed under {GAP}"
