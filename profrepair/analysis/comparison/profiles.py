@@ -16,7 +16,7 @@ from profrepair.core.comparison import Change, Outcome
 from profrepair.core.text import plural
 from profrepair.engine.config.thresholds import CompareOptions, Thresholds
 from profrepair.engine.load.soundness import JudgedRun
-from profrepair.model import Kind, Role, Side
+from profrepair.model import Category, Kind, Role, Side
 
 # Two programs have little in common where fewer than a quarter of their own names match, with under half the time.
 _LEAST_SHARED_NAMES = 0.25
@@ -94,9 +94,21 @@ def _add_side(result: ProfileComparison, table: SideTable, thresholds: Threshold
         "metric": metric.name,
         "unit": metric.unit,
     }
-    fields = judge_rows(Figures(*(each[kept] for each in table.figures)), whole, thresholds, result.size)
-    rows = (row for row, is_kept in zip(table.rows, kept.tolist(), strict=True) if is_kept)
+    rows = [row for row, is_kept in zip(table.rows, kept.tolist(), strict=True) if is_kept]
+    # Any call to a GPU waits while its queue is full, so a faster host spends longer in them. The device is judged too.
+    is_beside_device = table.side is Side.HOST and Side.DEVICE in result.metrics
+    may_wait = np.array([is_beside_device and row.symbols[0].category is Category.GPU_CALL for row in rows], bool)
+    figures = Figures(*(each[kept] for each in table.figures))
+    fields = judge_rows(figures, whole, thresholds, result.size, may_wait)
     changes = [Change(**shared, **_described(row), **own) for row, own in zip(rows, fields, strict=True)]
+    if may_wait.any():
+        alone = judge_rows(figures, whole, thresholds, result.size)
+        grown = [
+            each
+            for each, own in zip(changes, alone, strict=True)
+            if each.verdict == "same" and own["verdict"] == "slower"
+        ]
+        result.notes += remarks.on_longer_waits(grown)
     (result.rows if decides else result.samples).extend(changes)
     if decides:
         name = f"{table.side} total"

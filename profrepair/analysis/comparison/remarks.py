@@ -80,6 +80,12 @@ def on_rows(changes: Sequence[Change], totals: Sequence[Change]) -> Iterator[str
         yield f"the {total.name} is less balanced: its maximum grew by {growth:.0%}, although its sum did not"
 
 
+def on_longer_waits(gpu_calls: Sequence[Change]) -> Iterator[str]:
+    if gpu_calls:
+        names = names_of(gpu_calls)
+        yield f"{names} took longer, but the host's total did not grow, so that counts as waiting for the GPU"
+
+
 def on_unshared_kernels(names: Sequence[str], runs: Sequence[ComparedRun]) -> str:
     formats = listed(dict.fromkeys(run.profile.format for run in runs))
     rest = f"; left out: {plural(len(names), 'kernel')}, {names_of(names)}" if names else ""

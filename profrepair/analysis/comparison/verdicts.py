@@ -31,14 +31,22 @@ class _Limits(NamedTuple):
         return grew, self.exceeded(median, new) & (new < old.min(axis=1))
 
 
-def judge_rows(figures: Figures, whole: Figures, thresholds: Thresholds, size: Size | None) -> list[dict[str, Any]]:
-    """For each row, the fields of a `Change` that follow from its figures. `whole` is the total of its side."""
+def judge_rows(
+    figures: Figures, whole: Figures, thresholds: Thresholds, size: Size | None, follows_total: Mask | None = None
+) -> list[dict[str, Any]]:
+    """For each row, the fields of a `Change` that follow from its figures. `whole` is the total of its side.
+
+    A row that `follows_total` counts as changed only if that total moved the same way, by the least change that counts.
+    """
     factor = 1 + thresholds.max_slowdown / 100
 
     def limits(total: Floats) -> _Limits:
         return _Limits(factor, float(np.median(total[0, 1:])) * thresholds.min_change / 100)
 
     grew, shrank = limits(whole.value).moves(figures.value)
+    if follows_total is not None:
+        total_grew, total_shrank = limits(whole.value)._replace(factor=1).moves(whole.value)
+        grew, shrank = grew & (~follows_total | total_grew), shrank & (~follows_total | total_shrank)
     longer, shorter = limits(whole.maximum).moves(figures.maximum)
     if size:
         # More ranks may cost more in sum, and fewer ranks may take longer.

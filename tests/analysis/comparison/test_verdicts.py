@@ -9,7 +9,7 @@ from profrepair.analysis.comparison.profiles import compare_runs
 from profrepair.engine.config.options import Options
 from profrepair.engine.config.thresholds import CompareOptions, Thresholds
 from profrepair.engine.load.soundness import judge
-from tests.comparing import GENERATED, row, said, tau_run, verdicts
+from tests.comparing import GENERATED, row, said, tau_run, tau_text, verdicts
 from tests.making import tau_profile
 from tests.support import writable_copy
 
@@ -219,3 +219,12 @@ def test_swapping_the_runs_swaps_the_verdicts(runs):
         low, high = sorted([change.baseline or 0, change.new or 0])
         if high > 1.2 * low and high - low > 0.03 * largest:
             assert other[name].verdict == SWAPPED[change.verdict]
+
+
+@pytest.mark.parametrize(("own_work", "status"), [(100, 0), (400, 1)], ids=["a faster host", "the same host"])
+def test_a_longer_gpu_call_fails_only_with_the_hosts_total(tmp_path, own_work, status):
+    for name, rows in {"old": (400, 600), "new": (own_work, 900)}.items():
+        tau_run(tmp_path / name, dict(zip(["prepare", "cudaLaunchKernel"], rows, strict=True)))
+        (tmp_path / name / "profile.0.0.1").write_bytes(tau_text({"relax": 1000}, **{"CUDA Device": 0}))
+    comparison = profrepair.compare(tmp_path / "new", tmp_path / "old")
+    assert (comparison.exit_status, "waiting for the GPU" in said(comparison)) == (status, not status)

@@ -173,6 +173,6 @@ def test_ranks_that_do_not_see_each_other_refuse(mpiexec):
 
 def test_without_mpi4py(tmp_path):
     saved(tmp_path / "mpi4py.py", b"raise ModuleNotFoundError('mpi4py')")
-    done = run_cli("check", RECORDED, "--mpi", cwd=tmp_path)
+    done = run_cli("check", RECORDED, "--mpi", env={"PYTHONPATH": f"{tmp_path}:{ROOT}"})
     assert done.returncode == 2
     assert "--mpi needs mpi4py" in done.stderr

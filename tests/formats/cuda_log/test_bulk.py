@@ -10,6 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from profrepair.core.repairs import unpacked
 from profrepair.engine.input.log_scan import scan
 from profrepair.formats.api.builder import ProfileBuilder
 from profrepair.formats.api.reading import Reading, Source
@@ -74,6 +75,16 @@ def made_up_file(rng):
     return bytes(content)
 
 
+def joined(operations):
+    """Single edits, in order. Removals that touch do the same as one."""
+    edits = []
+    for edit in sorted(unpacked(operations)):
+        if edits and edits[-1].end == edit.start and not edits[-1].text + edit.text:
+            edit = edits.pop()._replace(end=edit.end)
+        edits.append(edit)
+    return edits
+
+
 def outcome(content, lines_before_bulk, block_bytes):
     (format,) = FORMATS
     builder = ProfileBuilder()
@@ -88,12 +99,19 @@ def outcome(content, lines_before_bulk, block_bytes):
         return None
     reading = readings[format]
     findings = [
-        (each.finding, each.count, [(sorted(repair.operations), repair.marks) for repair in each.repairs])
+        (each.finding, each.count, [(joined(repair.operations), repair.marks) for repair in each.repairs])
         for each in reading.diagnoses
     ]
     profile = builder.build("a.log", format.name)
     kernels = [(kernel.name, kernel.launches, kernel.line) for kernel in reading.summary.kernels]
-    return findings, reading.checksum, reading.spans, kernels, profile.symbols, [t.launches for t in profile.threads]
+    return (
+        findings,
+        reading.checksum,
+        list(reading.spans),
+        kernels,
+        profile.symbols,
+        [t.launches for t in profile.threads],
+    )
 
 
 @given(st.integers(0, 2**32), st.sampled_from([700, 1 << 20]))
