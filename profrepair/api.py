@@ -10,6 +10,7 @@ from profrepair.core.findings import Severity, Viewer
 from profrepair.core.results import AcceptReport, FixReport, Report, UndoReport
 from profrepair.core.text import listed
 from profrepair.engine.check import checking
+from profrepair.engine.config.arguments import check_types
 from profrepair.engine.config.options import FixOptions, Options
 from profrepair.engine.config.settings import compare_options_from, options_from, strings
 from profrepair.engine.load import loading
@@ -36,6 +37,7 @@ def load(path: Path, *, format: str | None = None, jobs: int | None = None) -> "
         raise ArgumentTypeError(
             f"load takes one path, not a {type(path).__name__}: give the folder of a run, or load each path on its own"
         )
+    check_types(locals())
     options = Options(jobs=1 if jobs is None and not workers.can_fork() else jobs)
     with rare_garbage_collection():
         loaded = loading.load(os.fspath(path), options, format)
@@ -104,6 +106,7 @@ def fix(
 
     The other arguments are those of `check`. The report's `findings` are what is left.
     """
+    check_types(locals())
     fix_options = FixOptions(
         unsafe=unsafe,
         diff=diff,
@@ -119,6 +122,7 @@ def undo(paths: Path | Iterable[Path], *, discard: bool = False, backup_dir: Pat
 
     `discard` keeps the repairs and deletes their backups. `backup_dir` is the one that `fix` was given.
     """
+    check_types(locals())
     return undoing.undo(_some_paths(paths), discard, None if backup_dir is None else os.fspath(backup_dir))
 
 
@@ -166,6 +170,7 @@ def compare(
 
     if not isinstance(new, str | os.PathLike):
         raise ArgumentTypeError(f"compare takes one new path, not a {type(new).__name__}: give the folder of the jobs")
+    check_types(arguments)
     options = compare_options_from(arguments, None if settings is None else os.fspath(settings))
     with rare_garbage_collection():
         return comparing.compare(pair_profiles(os.fspath(new), _some_paths(baseline), _options(arguments)), options)
@@ -180,5 +185,6 @@ def _some_paths(given: Path | Iterable[Path]) -> tuple[str, ...]:
 
 def _options(arguments: dict[str, Any]) -> Options:
     """`arguments` are those of `check` or `fix`, by name."""
+    check_types(arguments)
     settings = arguments["settings"]
     return options_from(arguments, None if settings is None else os.fspath(settings))

@@ -109,3 +109,20 @@ def test_the_pandas_recipe_adds_no_metric_to_another_and_no_idle_time(run, monke
     for (metric, device, _), time in times.items():
         found[metric, device != "host"] += time
     assert found == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("call", "words"),
+    [
+        (lambda run: profrepair.undo(run, discard="no"), "discard must be True or False"),
+        (lambda run: profrepair.fix(run, unsafe="no"), "unsafe must be True or False"),
+        (lambda run: profrepair.fix(run, output=3), "output must be a path"),
+        (lambda run: profrepair.check(run, expect_ranks="4"), "expect_ranks must be a number"),
+        (lambda run: profrepair.load(run, jobs="2"), "jobs must be a number"),
+        (lambda run: profrepair.load(run).totals(0), "by its name"),
+        (lambda run: profrepair.check(3), "a string or a path"),
+    ],
+)
+def test_an_argument_of_the_wrong_type_is_named(call, words, tmp_path):
+    with pytest.raises(profrepair.ProfrepairError, match=words):
+        call(writable_copy(FIXTURES / "tau" / "recorded" / "flat", tmp_path))

@@ -21,7 +21,8 @@ WHOLE_AND_CUT = pytest.mark.parametrize(("run_name", "status"), [("flat", 0), ("
 
 
 def run(command, cwd, **environment):
-    environment = {**os.environ, **{name: str(value) for name, value in environment.items()}}
+    # Compiling every module of every package is most of pip's time.
+    environment = {**os.environ, "PIP_COMPILE": "0", **{name: str(value) for name, value in environment.items()}}
     return subprocess.run(
         command, cwd=cwd, env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, timeout=900
     )

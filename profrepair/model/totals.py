@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from profrepair.core.errors import ProfrepairError
+from profrepair.core.errors import ArgumentTypeError, ProfrepairError
 from profrepair.core.meaning import Kind, MetricRole, Role
 from profrepair.core.text import listed
 from profrepair.model.columns import Record
@@ -330,6 +330,8 @@ def weight(row: Sum, metric: int | None) -> float:
 
 
 def metric_named(profile: Measurements, name: str) -> int:
+    if not isinstance(name, str):
+        raise ArgumentTypeError(f"a metric is given by its name, not as {name!r}")
     names = [metric.name for metric in profile.metrics]
     found = [index for index, each in enumerate(names) if each == name]
     found = found or [index for index, each in enumerate(names) if each.lower() == name.lower()]

@@ -21,7 +21,7 @@ def test_two_runs_of_1024_ranks(benchmark, tmp_path):
 
 
 @pytest.mark.parametrize("count", [1, 3])
-@pytest.mark.parametrize("series", ["gpu", "long", "short", "short-both-cores"])
+@pytest.mark.parametrize("series", ["gpu", "gpu-long-first", "gpu-long", "long", "short", "short-both-cores"])
 def test_repeats(benchmark, tmp_path, series, count):
     """The baselines are each `count` consecutive runs in turn. Every other run is compared with them."""
     shutil.unpack_archive(REPEATS / f"{series}.tar.gz", tmp_path)

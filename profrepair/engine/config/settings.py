@@ -7,7 +7,7 @@ from enum import StrEnum
 from typing import TYPE_CHECKING, Any
 
 from profrepair.core import paths
-from profrepair.core.errors import ProfrepairError, cause_of
+from profrepair.core.errors import ArgumentTypeError, ProfrepairError, cause_of
 from profrepair.core.findings import Severity, Viewer
 from profrepair.engine.config.options import Options, PathOptions
 from profrepair.engine.config.patterns import Exclusions, Patterns
@@ -23,7 +23,10 @@ _SHARED_FILE = "pyproject.toml"
 
 def strings(given: str | os.PathLike[str] | Iterable[str | os.PathLike[str]]) -> tuple[str, ...]:
     """One string or path, or several."""
-    return tuple(os.fspath(each) for each in ([given] if isinstance(given, str | os.PathLike) else given))
+    try:
+        return tuple(os.fspath(each) for each in ([given] if isinstance(given, str | os.PathLike) else given))
+    except TypeError:
+        raise ArgumentTypeError(f"a string or a path, or a list of them, is needed here, not {given!r}") from None
 
 
 def _choice_of(kind: type[StrEnum]) -> Callable[[str], StrEnum]:

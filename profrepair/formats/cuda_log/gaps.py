@@ -165,7 +165,7 @@ class Gap:
             return not start.endswith(b"]") and not any(first_key in each.text for each in pieces[1:])
         if any(b" " in each.text for each in pieces[1:]):
             return False
-        cells = re.match(rb"(?:[^,\s(<]*+,)*+(?:\d++(?:\.\d{0,3})?)?", start)
+        cells = re.match(rb"(?>(?:[^,\s(<]*+,)*)(?:\d++(?:\.\d{0,3})?)?", start)
         assert cells is not None
         if isinstance(row := grammar.read(cells[0]), Row):
             texts = row.texts()

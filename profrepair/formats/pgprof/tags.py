@@ -26,7 +26,7 @@ _TOKEN = re.compile(
 # Most of a file is fields on one line, with no attribute, padding or escape.
 _SIMPLE_FIELD = re.compile(
     rb"\s*+(?P<start><)(?P<tag>%b)>"
-    rb"(?P<value>(?P<integer>\d{1,18}+)|(?P<decimal>\d++\.\d++)|[^<&\s]++(?: [^<&\s]++)*+)</(?P=tag)>" % _NAME
+    rb"(?P<value>(?P<integer>\d{1,18}+)|(?P<decimal>\d++\.\d++)|[^<&\s]++(?>(?: [^<&\s]++)*))</(?P=tag)>" % _NAME
 )
 _ATTRIBUTE = re.compile(rb"(?<=\s)(%b)\s*+=\s*+(?:\"([^\"]*+)\"|'([^']*+)'|([^\s/]++))" % _NAME)
 _ENDS = {b"!--": b"-->", b"![CDATA[": b"]]>", b"?": b"?>"}

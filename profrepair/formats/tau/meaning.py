@@ -11,7 +11,7 @@ from profrepair.formats.tau.names import Name
 from profrepair.names.libraries import only_waits
 
 _SAMPLE, _CONTEXT = "[SAMPLE]", "[CONTEXT]"
-_NO_CALLS = (*names.SAMPLING_TAGS, names.GPU_SAMPLE_TAG, names.CALL_SITE_TAG)
+_NO_CALLS = (*names.SAMPLING_TAGS, names.OLD_CONTEXT_TAG, names.GPU_SAMPLE_TAG, names.CALL_SITE_TAG)
 _DEPTH_SETTING = "TAU_CALLPATH_DEPTH"
 _LOCATION = re.compile(r"\[\{([^{}]+)\} \{(\d{1,9})(?:,\d+)?\}(?:-\{(\d{1,9})(?:,\d+)?\})?\]")
 _WAITS = (
@@ -67,10 +67,7 @@ def _kind_of(name: Name, sort: ThreadSort) -> Kind:
     text = name.text
     if names.PATH_ARROW in text or names.CALL_SITE_TAG in text:
         return Kind.CALLPATH
-    if (
-        any(tag in text for tag in (*names.SAMPLING_TAGS, names.GPU_SAMPLE_TAG))
-        or names.THREAD_STATE_GROUP in name.group
-    ):
+    if any(tag in text for tag in (*names.SAMPLING_TAGS, names.GPU_SAMPLE_TAG)):
         return Kind.SAMPLE
     return gpu.kind_of(name, sort.is_gpu)
 

@@ -17,7 +17,7 @@ BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 
 def blocks(stream: BinaryIO, redrawn: bool = False) -> Iterator[Block]:
     """`redrawn` is for a program's output, where a progress bar makes an endless line: that comes in pieces."""
-    _keep_freed_memory()
+    keep_freed_memory()
     offset, line, previous = 0, 1, b""
     while data := stream.read(BLOCK_BYTES):
         # Counted late, so that a file of one block is never counted at all.
@@ -38,7 +38,7 @@ def _rest_of_drawing(stream: BinaryIO) -> bytes:
 
 
 @cache
-def _keep_freed_memory() -> None:
+def keep_freed_memory() -> None:
     """glibc hands freed arrays back to the kernel until it has seen a larger one freed.
 
     Faulting their pages in again for each block would take a third of the time.

@@ -82,7 +82,7 @@ _NEVER_CORRELATED = {"cpu_op", "python_function", "Operator", "FEE"}
 _BATCH = msgspec.json.Decoder(list[Event], strict=False)
 _RAW_BATCH = msgspec.json.Decoder(list[msgspec.Raw])
 _WHOLE_NUMBER = re.compile(r"-?[0-9]{1,18}")
-_TID = re.compile(rb'"tid"\s*:\s*("[^"]*"|[-\w.]+)|"(?:[^"\\]|\\.)*+"|([{}])')
+_TID = re.compile(rb'"tid"\s*:\s*("[^"]*"|[-\w.]+)|"(?>(?:[^"\\]|\\.)*)"|([{}])')
 
 
 def as_id(value: object) -> Id:

@@ -48,7 +48,7 @@ STRAY_LINE = Fault(
 _LONGEST_STRING = 64 * 1024
 _BLANKS = re.compile(rb"[ \t\r\n]*")
 _STRAY_LINE = re.compile(rb'(?<=\n)(?!null|true|false)[A-Za-z][^\n"{}\[\]\0]*\n')
-_VALID_TEXT = rb'(?:[^"\\\x00-\x1f]++|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*+'
+_VALID_TEXT = rb'(?>(?:[^"\\\x00-\x1f]++|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*)'
 _STRING = re.compile(rb'"%s"' % _VALID_TEXT)
 KEY = re.compile(rb'"(%s)"[ \t\r\n]*:[ \t\r\n]*' % _VALID_TEXT)
 _NUMBER = re.compile(rb"-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][-+]?\d+)?(?![\w.])|(?:true|false|null)\b")
@@ -66,7 +66,7 @@ _DELIMITER = re.compile(rb"[ \t]*[,}\]\r\n]")
 _EVENT_KEY = re.compile(rb'"(?:ph|cat|pid|tid|ts|dur|args|traceEvents)": |\n\s*[{}]')
 _NAME_KEY = re.compile(rb'[^"]*(?:(?<!\{)|"[, ]*)"name": "')
 _HOLE = bytes(8)
-_VALID_ESCAPES = re.compile(rb'(?:[^\\]++|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*+')
+_VALID_ESCAPES = re.compile(rb'(?>(?:[^\\]++|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*)')
 _SPECIAL = re.compile(rb'["\\\x00-\x1f]')
 _SPECIAL_OR_ESCAPE = re.compile(rb'\\.|["\x00-\x1f]')
 _UNDECODED = re.compile("[\udc80-\udcff]")

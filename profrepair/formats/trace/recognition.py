@@ -10,7 +10,7 @@ _LIKELY_NAME = re.compile(r"(?:^|\.)trace\.json(?:\.gz)?(?:\.tmp)?$")
 _JSON_NAME = re.compile(r"\.json(?:\.tmp)?$")
 _RANK_IN_NAME = re.compile(r"(?:(?<![a-z])rank[-_]?|^trace_events\.)(\d{1,7})(?!\d)", re.IGNORECASE)
 
-_STRING = re.compile(rb'"(?:[^"\\]|\\.)*+"')
+_STRING = re.compile(rb'"(?>(?:[^"\\]|\\.)*)"')
 _EVENTS_KEY = re.compile(rb'"traceEvents"\s*:\s*\[')
 _TIME_UNIT = re.compile(rb'"displayTimeUnit"\s*:\s*"[mn]s"')
 _KINETO = re.compile(rb'\s*\{\s*"schemaVersion": ?1,')
@@ -18,7 +18,7 @@ _KINETO_KEY = re.compile(rb'"(?:deviceProperties|computeProperties|distributedIn
 _KINETO_EVENT = re.compile(rb'\n  \{\r?\n    "ph": "X",\s+"cat": "')
 _EVENT_ON_A_LINE = re.compile(rb'\n,?\{[^{}\n]{0,2000}"ph": ?"[XBE]"')
 _KINETO_OPENING = b'{"schemaVersion":1,"deviceProperties":'
-_FIRST_EVENT = re.compile(rb"\s*\[\s*(?:\{\s*\}\s*,\s*)?\{((?:[^{}]|\{(?:[^{}]|\{[^{}]*+\})*+\})*+)")
+_FIRST_EVENT = re.compile(rb"\s*\[\s*(?:\{\s*\}\s*,\s*)?\{((?>(?:[^{}]|\{(?>(?:[^{}]|\{[^{}]*+\})*)\})*))")
 _PHASE = re.compile(rb'"ph"\s*:\s*"[A-Za-z]"')
 _PLACE = re.compile(rb'"(?:pid|tid)"\s*:')
 _PLAIN_LINES = re.compile(rb'(?:[^\n{}\[\]"\0]*\n){1,5}')

@@ -8,6 +8,7 @@ import numpy as np
 
 from profrepair.core import limits
 from profrepair.core.errors import LimitError
+from profrepair.formats.textio.lines import keep_freed_memory
 
 CHUNK_BYTES = limits.MIB
 HISTORY_BYTES = 64 * 1024
@@ -42,6 +43,7 @@ def is_utf8(raw: bytes) -> bool:
 
 class Window:
     def __init__(self, stream: BinaryIO) -> None:
+        keep_freed_memory()
         self._stream = stream
         self.data = b""
         self.start = 0

@@ -54,8 +54,9 @@ def test_nsight(choice):
     assert slower == ["void scale<float>(T1 *, long, T1)"]
 
 
-def test_twenty_nights_on_a_gpu(tmp_path):
-    shutil.unpack_archive(REPEATS / "gpu.tar.gz", tmp_path)
+@pytest.mark.parametrize("series", ["gpu", "gpu-long-first", "gpu-long"])
+def test_twenty_nights_on_a_gpu(series, tmp_path):
+    shutil.unpack_archive(REPEATS / f"{series}.tar.gz", tmp_path)
     same, slower = (sorted(tmp_path.glob(f"{kind}-*")) for kind in ("same", "slower"))
     for night in range(20):
         baselines = [same[night - back] for back in (1, 2, 3)]

@@ -61,3 +61,11 @@ def test_other_json_gets_its_cause(change, message, tmp_path):
 
 def test_check_says_what_a_saved_profile_is():
     assert "saved as JSON" in profrepair.check(STORED_LOG).problems[0].message
+
+
+@pytest.mark.filterwarnings("ignore::profrepair.DamagedProfileWarning")
+@pytest.mark.parametrize("run", ["full-disk-rows", "gpu-callpath"])
+def test_stored_profiles_of_version_2_open_whole(run):
+    stored, fresh = profrepair.load(FIXTURES / "saved" / f"tau-{run}-v2.json"), profrepair.load(RECORDED / run)
+    assert stored.totals() == fresh.totals()
+    assert [each.lost_rows for each in stored.threads] == [each.lost_rows for each in fresh.threads]

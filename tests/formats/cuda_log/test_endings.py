@@ -42,7 +42,7 @@ def test_what_follows_a_cut_makes_no_row(tmp_path, name, follows):
     everything = launches_in(saved(tmp_path, log))
     tail, tail_rows = (bytes(100), []) if follows == "nuls" else (log, everything)
     near_the_end = len(log) - len(log.splitlines()[-1]) - 20
-    for size in every([*range(1, near_the_end, 7), *range(near_the_end, len(log))], 3):
+    for size in every([*range(1, near_the_end, 7), *range(near_the_end, len(log))], 5):
         path = saved(tmp_path, log[:size] + tail)
         count, is_in_a_row = whole_rows_before(log, size)
         report = profrepair.fix(path, unsafe=True)

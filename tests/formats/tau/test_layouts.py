@@ -88,7 +88,7 @@ SAVED = {
 def test_a_merged_file_as_people_save_it(how, block_bytes, tmp_path, monkeypatch):
     monkeypatch.setattr(lines, "BLOCK_BYTES", block_bytes)
     (tmp_path / "run.xml").write_bytes(SAVED[how](MERGED))
-    profile = profrepair.load(tmp_path)
+    profile = load(tmp_path)
     assert measured_values(profile) == measured_values(load(RECORDED / "merged"))
     assert not rules_of(profile, "warning")
 

@@ -13,7 +13,7 @@ import pytest
 
 import profrepair
 from tests.packing import COMPRESSORS, members_of, saved, tar_of, zip_of
-from tests.support import FIXTURES, rules_of, run_cli, writable_copy
+from tests.support import FIXTURES, is_thorough, rules_of, run_cli, writable_copy
 
 RECORDED = FIXTURES / "tau/recorded"
 FLAT = members_of(RECORDED / "flat", "run/")
@@ -228,6 +228,10 @@ def _endless_header():
     return gzip.compress(header.tobuf(tarfile.GNU_FORMAT)) + gzip.compress(b"1" * (16 * MIB)) * 256
 
 
+# Each has to be unpacked up to the limit, which takes about ten seconds.
+_SLOW_BOMBS = (_zips_of_zips, _bzip2_member, _overlapping_members, _endless_members)
+
+
 def _capped():
     resource.setrlimit(resource.RLIMIT_AS, (700 * MIB, 700 * MIB))
     resource.setrlimit(resource.RLIMIT_CPU, (40, 40))
@@ -238,10 +242,7 @@ def _capped():
     [
         (_gzip_bomb, "500 times its size, which is the limit"),
         (_nested_too_deep, "more than 8 levels deep"),
-        (_zips_of_zips, "500 times its size"),
-        (_bzip2_member, "500 times its size"),
-        (_overlapping_members, "500 times its size"),
-        (_endless_members, "500 times its size"),
+        *((make, "500 times its size") for make in _SLOW_BOMBS if is_thorough()),
         (_endless_directory, "500 times its size"),
         (_endless_header, "damaged before its first member"),
         (lambda: tar_of([("a/" * 5000 + "b", b"")]), "a member's name has over"),
