@@ -6,6 +6,8 @@ from xml.sax.saxutils import escape
 
 import numpy as np
 
+from tests.support import FIXTURES
+
 NAMES = [
     f"void solver::Stage{n}<double>::apply(const Grid&, int) [{{src/stage{n % 40}.cpp}} {{{n + 10},1}}-{{{n + 42},1}}]"
     for n in range(999)
@@ -121,3 +123,18 @@ def write_merged_file(path, ranks=1024):
                 "</profile>\n</profile_xml>\n\0"
             )
     return path
+
+
+def write_ordinary_tau_run(folder, ranks=16_384):
+    """Ranks of 31 timers, as most real ones are: the recorded ones in turn, each with its own times, host and pid."""
+    recorded = [path.read_text() for path in sorted((FIXTURES / "tau" / "recorded" / "callpath").glob("profile.*"))]
+    times = re.compile(r"(\S+) (\S+)(?= 0 GROUP)")
+    folder.mkdir(parents=True)
+    for rank, factor in enumerate(np.random.default_rng(1).integers(512, 1024, ranks) / 1024):
+        text = times.sub(
+            lambda found, factor=factor: " ".join(f"{float(each) * factor:.16G}" for each in found.groups()),
+            recorded[rank % len(recorded)],
+        )
+        text = re.sub(r"(?<=id</name><value>)\d+", str(4000 + rank), text.replace(">vm<", f">node{rank // 64:04}<"))
+        (folder / f"profile.{rank}.0.0").write_text(text)
+    return folder

@@ -12,7 +12,7 @@ import pytest
 
 from tests.support import COMMAND, ROOT
 
-ROUNDS = 5
+ROUNDS = 3
 
 
 class Cost(NamedTuple):

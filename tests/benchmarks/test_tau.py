@@ -48,6 +48,19 @@ def test_check(benchmark, run, jobs):
     compare(benchmark, profrepair_command("check", ".", *jobs), peers(), cwd=run)
 
 
+@pytest.fixture(scope="module")
+def ordinary_run(tmp_path_factory):
+    folder = inputs.write_ordinary_tau_run(tmp_path_factory.mktemp("tau") / "run")
+    yield folder
+    shutil.rmtree(folder)
+
+
+@pytest.mark.parametrize("work", ["check", "show", "load"])
+def test_ordinary_ranks(benchmark, ordinary_run, work):
+    load = [sys.executable, "-c", "import profrepair; profrepair.load('.')"]
+    compare(benchmark, load if work == "load" else profrepair_command(work, "."), peers(), cwd=ordinary_run)
+
+
 @needs_corpus
 @pytest.mark.parametrize(
     "write", [inputs.write_run_of_real_rows, inputs.write_run_of_real_ranks], ids=["rows", "files"]
