@@ -5,11 +5,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from profrepair.analysis.losses import with_damage
+from profrepair.analysis.selection import place_of
 from profrepair.convert.conversion import Conversion, Part
 from profrepair.core.errors import ProfrepairError
 from profrepair.core.findings import Severity
 from profrepair.core.repairs import Mark, MarkKind
 from profrepair.core.text import listed
+from profrepair.engine.check.acceptances import is_loss
 from profrepair.engine.config.rulebook import RULES
 from profrepair.formats.api.common_rules import ACCEPTED_LOSS, DATA_LOST, ESTIMATED_VALUES
 from profrepair.formats.tau.text.writer import IDLE_TIMER, text_run
@@ -36,7 +39,23 @@ def to_tau(conversion: Conversion) -> Iterator[tuple[str, bytes]]:
     conversion.leave_out("TAU", [Part.LAUNCHES, Part.SNAPSHOTS, Part.STATISTICS, Part.RAW_FIELDS], *extremes)
     if doubts := conversion.doubts():
         profile = profile.model_copy(update={"metadata": {**profile.metadata, "Before conversion": doubts}})
-    yield from text_run(profile, list(_marks(profile, conversion.losses)))
+    marks = list(_marks(profile, conversion.losses))
+    others = [mark for mark in marks if mark.kind is not MarkKind.LOST]
+    profile, whole = _with_losses_placed(profile, conversion.losses) if marks != others else (profile, set())
+    yield from text_run(profile, lambda thread: others if place_of(thread) in whole else marks)
+
+
+def _with_losses_placed(profile: Profile, repaired_with_loss: frozenset[str]) -> tuple[Profile, set[tuple[int, ...]]]:
+    """The profile, with an empty thread for each one that is gone; and the places of those that lost nothing."""
+    completed, damage = with_damage(profile)
+    if damage.unplaced:
+        return profile, set()
+    losses = [
+        each for each in profile.findings if is_loss(each) or each.rule in repaired_with_loss | {ACCEPTED_LOSS.name}
+    ]
+    ranks = {each.rank for each in losses} - {thread.node for thread in completed.threads if thread.lost_rows}
+    whole = [thread for thread in completed.threads if not thread.lost_rows and thread.node not in ranks]
+    return (completed, set(map(place_of, whole))) if len(whole) < len(completed.threads) else (profile, set())
 
 
 def _without_extremes(profile: Profile) -> Profile:

@@ -1,6 +1,6 @@
 """Writes a profile of any format as a TAU text run, in the shape that TAU's runtime gives it."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -21,7 +21,9 @@ IDLE_TIMER = names.ROOT
 _GROUPS = {Kind.KERNEL: names.KERNEL_GROUP, Kind.COPY: names.COPY_GROUP, Kind.CALLPATH: "TAU_CALLPATH"}
 
 
-def text_run(profile: "Profile", marks: Sequence[Mark] = ()) -> Iterator[tuple[str, bytes]]:
+def text_run(
+    profile: "Profile", marks_of: Callable[["Thread"], Sequence[Mark]] = lambda _: ()
+) -> Iterator[tuple[str, bytes]]:
     """The relative path and the content of each file. Several metrics each get a MULTI__ folder.
 
     TAU has no way to leave a value out: one that the profile does not give is written as 0.
@@ -33,7 +35,7 @@ def text_run(profile: "Profile", marks: Sequence[Mark] = ()) -> Iterator[tuple[s
         if folders.index(folder) < column:
             folder = f"{folder[:-1]}_{column}/"
         for thread in profile.threads:
-            attributes = _attributes(profile, thread, marks)
+            attributes = _attributes(profile, thread, marks_of(thread))
             content = _file(metric, attributes, _timer_rows(thread, column, labels), _event_rows(thread, labels))
             yield f"{folder}profile.{Place(thread.node, thread.context, thread.thread)}", content
 
