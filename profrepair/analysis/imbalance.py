@@ -38,6 +38,8 @@ class Spread(NamedTuple):
     slowest: str
     certain_excess: float
     """How far the slowest is above the mean, whatever the lost values were."""
+    absent: int
+    """How many threads never ran it, and so are left out of every figure too."""
 
     @property
     def ratio(self) -> float | None:
@@ -80,7 +82,9 @@ def spreads(analysis: ProfileAnalysis, side: Side, peers: Peers, symbols: list[i
             mean, maximum = float((filled[is_compared] / compared).sum()), float(filled[slowest])
             # The spread would be most even if each lost value equalled the greatest.
             excess = (maximum - mean) * compared / (compared + int(is_lost.sum()) + losses.unplaced)
-            yield Spread(symbol, np.where(is_lost, np.nan, filled), mean, maximum, peers.labels[slowest], excess)
+            absent = int((~is_compared & ~is_lost).sum())
+            known = np.where(is_lost, np.nan, filled)
+            yield Spread(symbol, known, mean, maximum, peers.labels[slowest], excess, absent)
 
 
 def uneven(analysis: ProfileAnalysis, side: Side, peers: Peers, metric: int) -> Iterator[Spread]:

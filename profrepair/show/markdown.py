@@ -103,7 +103,7 @@ def _imbalance(analysis: ProfileAnalysis) -> Iterator[str]:
     for side, peers, found in most_uneven(analysis):
         if not found and peers.noun != "rank":
             continue
-        yield f"### {overview.imbalance_title(side, peers)}"
+        yield f"### {overview.imbalance_title(side, peers, found)}"
         rows = (
             [
                 _name(analysis.profile.symbols[spread.symbol].short_name),
@@ -117,6 +117,8 @@ def _imbalance(analysis: ProfileAnalysis) -> Iterator[str]:
         yield _table(["name", "mean", "max", "ratio", peers.noun], rows) if found else none
         if any(spread.lost for spread in found):
             yield "Lost values are left out of the mean and the ratio."
+        if any(spread.absent for spread in found):
+            yield overview.ONLY_THOSE_THAT_RAN
 
 
 def _listing(path: str, analyses: Sequence[ProfileAnalysis]) -> Iterator[str]:

@@ -174,8 +174,15 @@ def _balance(analysis: ProfileAnalysis, view: View) -> Iterator[Line]:
         yield aside(f"{remark.capitalize()}.", view)
 
 
-def imbalance_title(side: Side, peers: Peers) -> str:
-    return f"{'Device imbalance' if side is Side.DEVICE else 'Imbalance'}: {plural(len(peers.labels), peers.noun)}"
+ONLY_THOSE_THAT_RAN = "Threads that never ran a routine are left out of its mean and its ratio."
+
+
+def imbalance_title(side: Side, peers: Peers, found: Sequence[Spread] = ()) -> str:
+    """Such as `Imbalance: 2 of 3 threads`, where one of them ran none of the routines."""
+    count = len(peers.labels)
+    ran = [count - spread.absent for spread in found] or [count]
+    part = " to ".join(f"{each:,}" for each in sorted({min(ran), max(ran)})) + " of " if min(ran) < count else ""
+    return f"{'Device imbalance' if side is Side.DEVICE else 'Imbalance'}: {part}{plural(count, peers.noun)}"
 
 
 def no_imbalance(analysis: ProfileAnalysis, side: Side) -> str:
@@ -185,7 +192,7 @@ def no_imbalance(analysis: ProfileAnalysis, side: Side) -> str:
 def _imbalance(analysis: ProfileAnalysis, view: View) -> Iterator[Line]:
     for side, peers, found in most_uneven(analysis):
         if found:
-            yield from spread_table(imbalance_title(side, peers), analysis, side, peers, found, view)
+            yield from spread_table(imbalance_title(side, peers, found), analysis, side, peers, found, view)
         elif peers.noun == "rank":
             yield from (Line(), Line((imbalance_title(side, peers), "bold"), f"  {no_imbalance(analysis, side)}"))
 
@@ -211,6 +218,8 @@ def spread_table(
     yield from layout.table(title, ["mean", "max", "ratio", peers.noun, ""], cells, view)
     if any(spread.lost for spread in found):
         yield aside(f"Lost values ({layout.LOST}) are left out of the mean and the ratio.", view)
+    if any(spread.absent for spread in found):
+        yield aside(ONLY_THOSE_THAT_RAN, view)
 
 
 def _raw_fields(analysis: ProfileAnalysis, view: View) -> Iterator[Line]:
