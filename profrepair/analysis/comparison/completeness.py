@@ -1,5 +1,6 @@
 """Finds the losses that only another run can show. A run that lost data looks faster, so it must not pass."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
@@ -10,8 +11,8 @@ from profrepair.analysis.comparison.remarks import names_of
 from profrepair.analysis.comparison.runs import ComparedRun
 from profrepair.core.comparison import Change
 from profrepair.core.text import plural
-from profrepair.model import Profile, Side
-from profrepair.model.totals import Floats
+from profrepair.model import Kind, Profile, Side
+from profrepair.model.totals import Floats, Totals, add_up
 from profrepair.names.identity import identity_of
 
 # Fewer launches agree by chance.
@@ -69,8 +70,12 @@ def cuts(runs: Sequence[ComparedRun]) -> Iterator[Doubt]:
         return
     (new, own), *baselines = ((run, _records(run.profile)) for run in runs)
     for baseline, theirs in baselines:
-        yield from _cut(new, own, baseline, theirs)
-        yield from (Doubt(each.text) for each in _cut(baseline, theirs, new, own) if each.prevents_a_pass)
+        if new.profile.format == baseline.profile.format and own.noun == theirs.noun:
+            ours, others = _cut(new, own, baseline, theirs), _cut(baseline, theirs, new, own)
+        else:
+            ours, others = _fewer_launches(new, baseline), _fewer_launches(baseline, new)
+        yield from ours
+        yield from (Doubt(each.text) for each in others if each.prevents_a_pass)
 
 
 def _cut(run: ComparedRun, own: _Records, other: ComparedRun, theirs: _Records) -> Iterator[Doubt]:
@@ -85,6 +90,47 @@ def _cut(run: ComparedRun, own: _Records, other: ComparedRun, theirs: _Records) 
         yield Doubt(
             f"{run.path} may be cut short: {text}, and its format has no end marker", bool(is_copy or ends_early)
         )
+
+
+def _fewer_launches(run: ComparedRun, other: ComparedRun) -> Iterator[Doubt]:
+    """Records of two kinds cannot be held against each other, but a cut run has only a part of the other's launches."""
+    if run.judged.shows_its_end or not (Side.DEVICE in run.sides and Side.DEVICE in other.sides):
+        return
+    own, theirs = _calls(run, Kind.KERNEL), _calls(other, Kind.KERNEL)
+    order, their_order = _launch_order(run.profile), _launch_order(other.profile)
+    if not order and all("_*_gpu" in name for name in own):
+        # A compiler's report lists only the kernels that it made.
+        theirs = {name: calls for name, calls in theirs.items() if "_*_gpu" in name}
+    if any(name not in theirs or calls > theirs[name] for name, calls in own.items()):
+        return
+    if not (short := [name for name, calls in theirs.items() if name not in own or own[name] < calls]):
+        return
+    kernels, their_kernels = ([name for kind, name in each if kind is Kind.KERNEL] for each in (order, their_order))
+    if kernels and their_kernels and kernels != their_kernels[: len(kernels)]:
+        return
+    # A run that takes fewer steps still copies its results back at the end.
+    copies, their_copies = (sum(_calls(each, Kind.COPY).values()) for each in (run, other))
+    if order and order[-1][0] is Kind.COPY and copies >= their_copies > 0 and own.keys() == theirs.keys():
+        return
+    text = f"it lacks launches of {names_of(short)} that {other.path} has"
+    yield Doubt(f"{run.path} may be cut short: {text}, and its format has no end marker", True)
+
+
+def _calls(run: ComparedRun, kind: Kind) -> dict[str, float]:
+    """By names that do not depend on the profiler's spelling. NaN where it does not count calls."""
+    symbols, cells = run.profile.symbols, Totals(run.profile).sides[Side.DEVICE]
+    sums = add_up(cells.symbol, cells.calls, len(symbols))
+    calls: dict[str, float] = defaultdict(float)
+    for at in np.unique(cells.symbol).tolist():
+        if symbols[at].kind is kind:
+            calls[identity_of(symbols[at].name).code.stem] += sums[at]
+    return dict(calls)
+
+
+def _launch_order(profile: Profile) -> list[tuple[Kind, str]]:
+    names = [(symbol.kind, identity_of(symbol.name).code.stem) for symbol in profile.symbols]
+    tables = [thread.launches for thread in profile.threads if thread.device is not None and thread.launches]
+    return [names[at] for each in tables for at in each.symbol.tolist()]
 
 
 def _records(profile: Profile) -> _Records:

@@ -17,7 +17,7 @@ _CLOCKS = {
 
 
 class NothingMeasuredError(NotComparableError):
-    """None of the runs has such values, so there is nothing that could have become slower."""
+    """None of the runs has such values, or all are ignored, so there is nothing that could have become slower."""
 
 
 def choose_metrics(runs: Sequence[ComparedRun], name: str | None) -> dict[Side, list[int]]:

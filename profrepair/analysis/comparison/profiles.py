@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from profrepair.analysis.comparison import completeness, ranks, remarks
-from profrepair.analysis.comparison.metrics import choose_metrics
+from profrepair.analysis.comparison.metrics import NothingMeasuredError, choose_metrics
 from profrepair.analysis.comparison.ranks import Size
 from profrepair.analysis.comparison.runs import ComparedRun, NotComparableError
 from profrepair.analysis.comparison.table import Figures, Row, SideTable, side_table
@@ -65,9 +65,13 @@ def compare_runs(
     _refuse_other_programs(deciding, runs)
     for table in tables:
         _add_side(result, table, thresholds, decides=any(table is each for each in deciding))
+    if not result.rows:
+        raise NothingMeasuredError("the names to ignore leave no row to compare")
     for changes in (result.rows, result.samples):
         changes.sort(key=lambda change: (-abs(change.growth), -(change.new or 0)))
     result.notes += [*_check_completeness(result, thresholds), *remarks.on_rows(result.rows, result.totals)]
+    result.notes += remarks.on_possible_renames(result.rows, result.totals, thresholds.min_change / 100)
+    result.notes += remarks.on_labels(runs)
     if options.scaling and not size:
         result.notes.append("the runs have as many ranks and threads, so they are compared as without --scaling")
     return result

@@ -34,7 +34,10 @@ def refuse_errors(runs: Sequence[JudgedRun], metric: str | None) -> None:
             place = error.path if run.path == run.profile.path else f"{run.path}: {error.path}"
             reasons.append(f"{place}{f':{error.line}' if error.line else ''}: {error.message} ({error.rule})")
         more = f", with {plural(len(run.errors) - _MOST_ERRORS, 'more error')}" * (len(run.errors) > _MOST_ERRORS)
-        reasons.append(f"so the totals of {run.path} are wrong{more}{_advice(run)}")
+        # What was lost may be no timer, but a user event.
+        is_lossy = all(map(is_loss, run.errors))
+        result = f"{run.path} is not whole" if is_lossy else f"the totals of {run.path} are wrong"
+        reasons.append(f"so {result}{more}{_advice(run)}")
     if reasons:
         raise NotComparableError(*dict.fromkeys(reasons))
 

@@ -1,20 +1,24 @@
 """What a reader must know beside the figures."""
 
 import re
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 
 from profrepair.analysis.comparison.runs import ComparedRun
+from profrepair.analysis.facts import label_text
 from profrepair.core.comparison import Change
 from profrepair.core.paths import base_name
-from profrepair.core.text import listed, plural, shorten
+from profrepair.core.text import duration, listed, plural, shorten
 from profrepair.engine.load.soundness import JudgedRun
 from profrepair.model import Profile, Side
+from profrepair.names.identity import identity_of
 
 # What profilers write where they do not know the model.
 _NO_MODEL = re.compile(
     r"(?i)(?:|nvidia|radeon|unknown device|(?:\S*gpu|cuda device|opencl device)[ :]?\d*|\S*/device:.*)"
 )
 _LONGEST_NAME = 60
+_MOST_RENAMES = 3
 
 
 def names_of(rows: Sequence[Change] | Sequence[str]) -> str:
@@ -75,9 +79,52 @@ def on_rows(changes: Sequence[Change], totals: Sequence[Change]) -> Iterator[str
         widest = max((row.baseline_highest or 0) / (row.baseline_lowest or float("nan")) for row in noisy)
         by = f", by up to {widest - 1:.0%}" if widest == widest else ""
         yield f"the baselines are too noisy to decide on {names_of(noisy)}: they differ among themselves{by}"
-    for total in (total for total in totals if total.verdict == "same" and "less-balanced" in total.causes):
-        growth = (total.new_maximum or 0) / (total.baseline_maximum or 1) - 1
-        yield f"the {total.name} is less balanced: its maximum grew by {growth:.0%}, although its sum did not"
+    for total in totals:
+        if growth := unjudged_growth(total):
+            yield (
+                f"the {total.name} is less balanced: its maximum grew by {growth:.0%}. "
+                f"Only its sum is judged, which changed by {total.growth / (total.baseline or 1):+.1%}"
+            )
+
+
+def unjudged_growth(total: Change) -> float | None:
+    """By what share the slowest rank or thread grew, where the sum of all passes."""
+    if total.verdict == "slower" or "less-balanced" not in total.causes or not total.baseline_maximum:
+        return None
+    growth = (total.new_maximum or 0) / total.baseline_maximum - 1
+    return growth if growth >= 0.01 else None
+
+
+def on_possible_renames(changes: Sequence[Change], totals: Sequence[Change], least: float) -> Iterator[str]:
+    """An overload that went and one that came may be one routine. They count with the share `least` of the total."""
+    wholes: dict[str, float] = {total.side: total.baseline or 0 for total in totals}
+    groups: dict[tuple[str, str], list[Change]] = defaultdict(list)
+    for row in (row for row in changes if row.verdict in ("added", "removed")):
+        groups[row.side, identity_of(row.full_name).code.stem].append(row)
+
+    def described(rows: Sequence[Change]) -> str:
+        value = sum(abs(row.growth) for row in rows)
+        return f"{names_of(rows)} with {duration(value) if rows[0].unit == 'us' else f'{value:,.0f}'}"
+
+    notes = []
+    for (side, _), rows in groups.items():
+        gone, new = ([row for row in rows if row.verdict == verdict] for verdict in ("removed", "added"))
+        if gone and new and abs(rows[0].growth) >= least * wholes[side]:
+            notes.append(
+                f"the baseline has {described(gone)}, and the new run has {described(new)}. "
+                "They may be the same code, but they are not matched, and count only through the total"
+            )
+    yield from notes[:_MOST_RENAMES]
+
+
+def on_labels(runs: Sequence[ComparedRun]) -> Iterator[str]:
+    """A generated profile must not pass for a profiler's own."""
+    paths: dict[str, list[str]] = defaultdict(list)
+    for run in runs:
+        if label := label_text(run.profile):
+            paths[label].append(run.path)
+    for label, own in paths.items():
+        yield f"the label of {'every run' if len(own) == len(runs) else listed(own, 3)}: {label.rstrip('.')}"
 
 
 def on_longer_waits(gpu_calls: Sequence[Change]) -> Iterator[str]:

@@ -101,10 +101,13 @@ def _causes(row: dict[str, Any], factor: float) -> Iterator[Cause]:
         old, new = row[f"baseline_{figure}"], row[f"new_{figure}"]
         return float(new / old) if old and new else 1.0
 
+    # A mean over fewer threads lies nearer to their maximum, although none of them did less.
+    peers = {round(row[run] / row[f"{run}_mean"]) for run in ("baseline", "new") if row[run] and row[f"{run}_mean"]}
+    balance = ratio("maximum") / ratio("mean") if len(peers) == 1 else 1.0
     ratios: list[tuple[float, Cause, Cause]] = [
         (ratio("calls"), "more-calls", "fewer-calls"),
         (ratio("per_call"), "slower-calls", "faster-calls"),
-        (ratio("maximum") / ratio("mean"), "less-balanced", "better-balanced"),
+        (balance, "less-balanced", "better-balanced"),
     ]
     # Where the calls and their time each grew too little, their product is the cause.
     is_shared = all(1 / factor <= each <= factor for each, _, _ in ratios[:2]) and row["verdict"] != "same"

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from profrepair.analysis import figures
+from profrepair.analysis.comparison.remarks import unjudged_growth
 from profrepair.core.comparison import Change, ComparedProfile, Comparison
 from profrepair.core.text import duration, listed, plural
 from profrepair.names.display import fitted
@@ -106,13 +107,28 @@ def headline(comparison: Comparison, found: list[Section]) -> tuple[str, str]:
         )
     changes = (*comparison.rows, *comparison.totals)
     rest = f" in {plural(len(compared), 'profile')}" if len(compared) > 1 else ""
+    uneven = _slowest_rank(compared)
     if noisy := sum(each.is_noisy and each.verdict == "same" for each in changes):
         return (
             "Nothing is proven slower",
-            f"{rest}, but the baselines are too noisy to decide on {plural(noisy, 'row')}.",
+            f"{rest}, but the baselines are too noisy to decide on {plural(noisy, 'row')}."
+            + (uneven and f" Also, {uneven}."),
         )
     faster = [fitted(each.name, _LONGEST_NAME) for each in changes if each.verdict == "faster"]
+    rest += uneven and f" in sum, but {uneven}"
     return "Nothing is slower", f"{rest}. Faster: {listed(dict.fromkeys(faster), 3)}." if faster else f"{rest}."
+
+
+def _slowest_rank(compared: list[Section]) -> str:
+    """The sums decide, but a job lasts as long as its slowest rank."""
+    grown = [(growth, each, total) for each in compared for total in each.totals if (growth := unjudged_growth(total))]
+    if not grown:
+        return ""
+    most, section, total = max(grown, key=lambda each: each[0])
+    where = f" of {section.profile.name}" * (len(compared) > 1)
+    more = f"takes {most:.0%} longer" if total.unit == "us" else f"has {most:.0%} more {total.metric}"
+    side = " on the device" * (total.side == "device")
+    return f"the slowest {section.profile.spread_over.removesuffix('s')}{where} {more}{side}"
 
 
 def what_is_slower(section: Section) -> str:

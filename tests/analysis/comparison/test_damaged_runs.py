@@ -217,3 +217,23 @@ def test_a_run_that_lost_rows_or_ranks_never_passes(whole, data):
             profrepair.fix(run, unsafe=data.draw(st.booleans()))
         if profrepair.compare(run, whole).ok:
             assert values(run) == values(whole)
+
+
+@pytest.mark.parametrize("baseline", ["tau", "job.out", "pgprof.out"])
+def test_a_cut_log_does_not_pass_against_another_format(baseline, tmp_path):
+    lines = (GENERATED / "slower/csv/cuda_profile_0.log").read_bytes().splitlines(keepends=True)
+    for count in (7, 80):
+        (log := tmp_path / "cut.log").write_bytes(b"".join(lines[:count]))
+        comparison = profrepair.compare(log, GENERATED / "before" / baseline)
+        assert (comparison.exit_status, "may be cut short" in said(comparison)) == (2, True)
+
+
+def test_a_log_of_fewer_steps_passes_against_another_format(tmp_path):
+    lines = (GENERATED / "same/cuda_profile_0.log").read_bytes().splitlines(keepends=True)
+    (log := tmp_path / "short.log").write_bytes(b"".join([*lines[:60], lines[-1]]))
+    assert profrepair.compare(log, GENERATED / "before/tau").ok
+
+
+def test_lost_user_events_are_not_called_wrong_totals():
+    text = said(profrepair.compare(RECORDED / "full-disk-events", RECORDED / "flat"))
+    assert ("is not whole" in text, "totals" in text) == (True, False)

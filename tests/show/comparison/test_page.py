@@ -73,4 +73,5 @@ def test_the_page(pairing, tmp_path):
 
         window.click("#profiles >> text=plain")
         assert (window.inner_text("#changes td.code"), window.locator("img, #flame").count()) == (HOSTILE, 0)
+        assert "no flame graph" in window.inner_text("#paths")
         assert not troubles

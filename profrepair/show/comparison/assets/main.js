@@ -33,7 +33,8 @@ function redraw(changes = {}) {
   // The side that failed is the one to look at first.
   view.side ??= profile.sides.find(({ rows }) => rows[0].verdict === "slower")?.side ?? null;
   fill(byId("changes"), profile.sides.length > 0 && changesCard(profile, view, redraw));
-  fill(byId("paths"), profile.sides.length > 0 && profile.flames.length > 0 && flameCard(profile, view, redraw));
+  const noFlames = "There is no flame graph, because it needs runs of one format that all have call paths. TAU records them with TAU_CALLPATH=1; its phases are not call paths.";
+  fill(byId("paths"), profile.sides.length > 0 && (profile.flames.length > 0 ? flameCard(profile, view, redraw) : element("p.quiet", null, noFlames)));
   if (focused) byId(focused)?.focus();
 }
 
