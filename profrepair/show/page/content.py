@@ -128,4 +128,5 @@ def _most_uneven(analysis: ProfileAnalysis) -> Iterator[Highlight]:
         for spread in found:
             most, mean = (figures.amount(value, analysis.metric(side)) for value in (spread.maximum, spread.mean))
             text = f"{most} on {peers.noun} {spread.slowest}, against a mean of {mean}"
+            text += f" over the {len(peers.labels) - spread.absent:,} threads that ran it" * bool(spread.absent)
             yield Highlight("Most uneven", side, spread.symbol, text, "lost values are left out" * bool(spread.lost))

@@ -52,7 +52,7 @@ def test_the_thresholds_can_be_set(compare):
 
 @pytest.mark.parametrize("value", [-1, float("nan"), float("inf"), "10", True])
 def test_a_wrong_threshold_is_refused(compare, value):
-    with pytest.raises(profrepair.ProfrepairError, match="max-slowdown"):
+    with pytest.raises(profrepair.ProfrepairError, match=r"max.slowdown"):
         compare({"a": 1}, {"a": 1}, max_slowdown=value)
 
 
