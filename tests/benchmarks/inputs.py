@@ -128,7 +128,7 @@ def write_merged_file(path, ranks=1024):
 def write_ordinary_tau_run(folder, ranks=16_384):
     """Ranks of 31 timers, as most real ones are: the recorded ones in turn, each with its own times, host and pid."""
     recorded = [path.read_text() for path in sorted((FIXTURES / "tau" / "recorded" / "callpath").glob("profile.*"))]
-    times = re.compile(r"(\S+) (\S+)(?= 0 GROUP)")
+    times = re.compile(r"(?<= )([\d.]+) ([\d.]+)(?= 0 GROUP)")
     folder.mkdir(parents=True)
     for rank, factor in enumerate(np.random.default_rng(1).integers(512, 1024, ranks) / 1024):
         text = times.sub(
