@@ -21,6 +21,11 @@ with CubexParser(path) as cube:
         values = cube.get_metric_values(cube.get_metric_by_name(name))
         exclusive = [values.cnode_values(node, convert_to_exclusive=True) for node in cube.all_cnodes()]
 """
+PEERS = {
+    "pycubexr, exclusive values": PYCUBEXR,
+    "pycubexr, exclusive and inclusive": PYCUBEXR
+    + "        inclusive = [values.cnode_values(node, convert_to_inclusive=True) for node in cube.all_cnodes()]\n",
+}
 
 
 def large_profile(share_left_out):
@@ -49,22 +54,26 @@ def path(request, tmp_path_factory):
 def test_load_call(benchmark, path):
     """In this process, so the best turn of each leaves out the imports."""
     pytest.importorskip("pycubexr")
-    peer_seconds = []
+    peer_seconds = {name: [] for name in PEERS}
 
     def take_turn():
-        started = time.perf_counter()
-        exec(PYCUBEXR, {"path": path, "metrics": METRICS})
-        peer_seconds.append(time.perf_counter() - started)
+        for name, program in PEERS.items():
+            started = time.perf_counter()
+            exec(program, {"path": path, "metrics": METRICS})
+            peer_seconds[name].append(time.perf_counter() - started)
 
     benchmark.pedantic(lambda: profrepair.load(path).format, setup=take_turn, rounds=ROUNDS)
-    best, peer_best = benchmark.stats.stats.min, min(peer_seconds)
-    benchmark.extra_info.update({"seconds": round(best, 2), "pycubexr": f"{best / peer_best:.2f} x {peer_best:.2f} s"})
+    best = benchmark.extra_info["seconds"] = round(benchmark.stats.stats.min, 2)
+    benchmark.extra_info.update(
+        {name: f"{best / min(each):.2f} x {min(each):.2f} s" for name, each in peer_seconds.items()}
+    )
 
 
 def test_load_process(benchmark, path):
     pytest.importorskip("pycubexr")
-    peer = [sys.executable, "-c", f"path, metrics = {str(path)!r}, {METRICS}{PYCUBEXR}"]
-    compare(benchmark, [sys.executable, "-c", LOAD, path], {"pycubexr": peer})
+    start = f"path, metrics = {str(path)!r}, {METRICS}"
+    peers = {name: [sys.executable, "-c", start + program] for name, program in PEERS.items()}
+    compare(benchmark, [sys.executable, "-c", LOAD, path], peers)
 
 
 @pytest.mark.parametrize("command", ["check", "show"])

@@ -140,6 +140,7 @@ class _SymbolFields(NamedTuple):
     meaning: Meaning
 
 
+_SYMBOL_FIELDS = (*_SymbolFields._fields[:-1], *Meaning._fields)
 _Cache = TypeVar("_Cache")
 _Record = TypeVar("_Record", bound="Record")
 
@@ -238,7 +239,7 @@ class ProfileBuilder:
                 model.Metric(name=name, unit="us" if role.is_time else "count", role=role)
                 for name, role in self._metrics.items()
             ],
-            symbols=list(map(_built_symbol, self._symbols)),
+            symbols=list(map(model.Symbol.model_validate, map(_symbol_fields, self._symbols))),
             # Each thread's batches are let go as soon as its columns exist.
             threads=[_built(place, self.threads.pop(place), width) for place in sorted(self.threads)],
             statistics=[
@@ -273,16 +274,13 @@ def _all_fields(kind: "type[Record]") -> set[str]:
     return set(kind.model_fields)
 
 
-def _built_symbol(symbol: _SymbolFields) -> "model.Symbol":
-    from profrepair.model import Symbol
-
-    fields, meaning = symbol._asdict(), symbol.meaning
+def _symbol_fields(symbol: _SymbolFields) -> dict[str, object]:
+    meaning = symbol.meaning
     if meaning.category is None and symbol.kind is Kind.ROUTINE and not meaning.role.repeats:
         meaning = meaning._replace(category=library_call(symbol.name))
     if meaning.role is Role.WORK and symbol.kind is Kind.ROUTINE and only_waits(symbol.name):
         meaning = meaning._replace(role=Role.WAITING)
-    del fields["meaning"]
-    return Symbol(**fields, **meaning._asdict())
+    return dict(zip(_SYMBOL_FIELDS, symbol[:-1] + meaning, strict=True))
 
 
 def _built(place: Place, thread: ThreadBuilder, width: int) -> "model.Thread":

@@ -84,11 +84,12 @@ class Loader:
 
     def finish(self, builder: ProfileBuilder, kernels: Set[int]) -> None:
         """`kernels` holds regions."""
+        # The other thread is still at work on the last metric.
+        symbols = np.array([*self._routine_symbols(builder, kernels), *self._path_symbols(builder)], np.int32)
         self._helper.shutdown()
         for task in self._tasks:
             task.result()
         metrics = [metric for metric in self._columns if metric in self._read]
-        symbols = np.array([*self._routine_symbols(builder, kernels), *self._path_symbols(builder)], np.int32)
         table = self._table[:, : len(self._anchor.regions) + len(self._paths)]
         if len(metrics) < len(self._columns):
             table = table[[_CALLS, _SUBCALLS, *(self._columns[each] + side for each in metrics for side in (0, 1))]]
