@@ -16,7 +16,7 @@ from profrepair.cli.undo import undo
 from profrepair.core.version import __version__
 
 app = typer.Typer(
-    help="Check and repair HPC and GPU profiles: pgprof.out, TAU profiles and CUDA profiler logs.",
+    help="Check, repair and compare HPC and GPU profiles: traces, Nsight Systems, TAU, Score-P, PGI and CUDA logs.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,

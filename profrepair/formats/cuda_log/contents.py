@@ -68,6 +68,8 @@ class Contents:
         self._plain = plain
         self._of_last_log = plain
         self._waiting_tags: set[str] = set()
+        self._cut_header: tuple[Line, Edit] | None = None
+        """The last line of a cut header and the edit that closes it, until it is known whether rows follow."""
         self._first_offset: int | None = None
         self._dropped: dict[str, tuple[int, dict[str, None]]] = {}
         self._grammars: dict[Grammar, Grammar] = {}
@@ -100,6 +102,7 @@ class Contents:
         if parsed.tag in tags or (header.COLUMNS in tags and parsed.tag != header.WARNING):
             self.close_header()
         if parsed.tag != header.WARNING:
+            self._flag_cut_header()
             if not self._waiting_tags:
                 self.use(self._plain)
             self._waiting_tags.add(parsed.tag)
@@ -117,6 +120,7 @@ class Contents:
             self.close_header()
 
     def log_for_row(self, line: Line, layout: Layout | None) -> Log:
+        self._flag_cut_header(rows_follow=True)
         if self.waiting or not self.logs:
             self._accept_header(line.number)
         self.claim(line.offset, line.end)
@@ -140,6 +144,7 @@ class Contents:
 
     def close_header(self, cut: Line | None = None) -> None:
         """No row follows the lines that wait. `cut` is what is left of one more header line."""
+        self._flag_cut_header()
         tags, waiting = self._waiting_tags, self.waiting
         if self._plain.in_other_text and not {header.VERSION, header.COLUMNS} <= tags:
             self.waiting, self._waiting_tags = [], set()
@@ -149,12 +154,20 @@ class Contents:
         if is_cut:
             last = cut or waiting[-1][0]
             closing = b"" if header.COLUMNS in tags else MINIMAL_COLUMNS + self.line_end
-            edit = Edit(last.offset if cut else last.end, last.end, closing)
-            self._collector.add(faults.CUT_HEADER, last.number, last.text, [edit])
+            self._cut_header = last, Edit(last.offset if cut else last.end, last.end, closing)
+            if not cut:
+                self._flag_cut_header()
         if waiting:
             self._accept_header(waiting[0][0].number)
         if cut:
             self.claim(cut.offset, cut.end)
+
+    def _flag_cut_header(self, rows_follow: bool = False) -> None:
+        """Rows that follow with no header of their own must not be given made-up column names."""
+        if self._cut_header:
+            (line, edit), self._cut_header = self._cut_header, None
+            edit = edit._replace(text=b"") if rows_follow else edit
+            self._collector.add(faults.CUT_HEADER, line.number, line.text, [edit])
 
     def finish(self) -> None:
         reading, logs = self._reading, self.logs

@@ -180,7 +180,9 @@ class Scan:
         for words in map(bytes.split, self.document.data.split(b"\n")):
             if words and words[0] in forms:
                 values = _values_of(words)
-                forms[words[0]][len(values), _ends_in_integers(values)] += 1
+                # A record with junk in it says nothing of how its writer writes.
+                if words[0] in (b"g", b"k") or all(map(NUMBER.match, values)):
+                    forms[words[0]][len(values), _ends_in_integers(values)] += 1
         return forms
 
     def _is_whole_without_line_end(self, line: Line, words: list[bytes]) -> bool:

@@ -16,7 +16,7 @@ from tests.formats.trace.judges import (
     strict_json,
 )
 from tests.formats.trace.samples import PUBLIC, RECORDED, complaints, kernel_time, saved
-from tests.support import index_rows, load, rules_of, tree_of, writable_copy
+from tests.support import corpus_stand_in, index_rows, load, rules_of, tree_of, writable_copy
 
 ROWS = [(RECORDED / row["path"], row) for row in index_rows(RECORDED / "index.tsv")]
 ROWS += [
@@ -26,9 +26,8 @@ needs_public = pytest.mark.skipif(not PUBLIC.is_dir(), reason="no public traces 
 
 
 def rows_where(test):
-    return pytest.mark.parametrize(
-        ("path", "row"), [pytest.param(*each, id=each[1]["path"][-50:]) for each in ROWS if test(each[1])]
-    )
+    cases = [pytest.param(*each, id=each[1]["path"][-50:]) for each in ROWS if test(each[1])]
+    return pytest.mark.parametrize(("path", "row"), cases + corpus_stand_in(2))
 
 
 @rows_where(lambda row: True)

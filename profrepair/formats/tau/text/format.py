@@ -43,7 +43,7 @@ class TauText(TauFormat):
         text = head.strip(b"\0")
         start = _START_OF_FIRST_LINE.fullmatch(text)
         is_stub = not text.strip() or (start is not None and _TAG.startswith((start[1] or b"")[: len(_TAG)]))
-        return is_stub or text.startswith(HEADING) or _TIMER_ROW.search(text) is not None
+        return is_stub or b"\n" + HEADING in b"\n" + text or _TIMER_ROW.search(text) is not None
 
     def has_usual_name(self, name: str) -> bool:
         numbered = split_name(name)

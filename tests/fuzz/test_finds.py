@@ -1,0 +1,37 @@
+"""Constructed inputs, reduced from those on which the fuzzer made a repair fail its verification."""
+
+import profrepair
+from tests.support import load, rules_of
+
+CSV_ROW = b"13e224f5a6%d11680,step,%d.184,12.550,0.750,1\n"
+
+
+def repaired(path, content, **options):
+    path.write_bytes(content)
+    assert not profrepair.fix(path, **options).problems
+    return path.read_bytes()
+
+
+def test_rows_after_a_cut_header_get_no_made_up_column_names(tmp_path):
+    header = b"# CUDA_PROFILE_LOG_VERSION 2.0\ngpustarttimestamp,method,gputime,cputime,occupancy,streamid\n"
+    log = tmp_path / "cuda_profile_0.log"
+    content = repaired(log, header + CSV_ROW % (1, 10) + b"# CUDA_NV_Warning: 1\n" + CSV_ROW % (2, 20))
+    assert content.count(b"gputime") == 1
+    assert load(log).threads[0].launches.duration.tolist() == [10.184, 20.184]
+    assert "data-lost" in rules_of(profrepair.check(log))
+
+
+def test_a_broken_record_does_not_make_the_width_of_another_usual(tmp_path):
+    head = b"PROF NODALL 0 a.out 1798230666 0\nt 1 1\np 0\nf solve.c\nr setup 5 2 1 0.25 0.25 0 0\n"
+    broken, fused = b"l 6 0 1 0.OF NODALL 0 a.out 17 0 1 0.25 0.2\n", b"l 2 0 1 0.25 0.25 23 0 1 0.25 0.25 3 0\n"
+    assert repaired(tmp_path / "pgprof.out", head + broken + fused + b"z\n", unsafe=True) == head + b"z\n"
+    assert "data-lost" in rules_of(profrepair.check(tmp_path))
+
+
+def test_a_broken_first_write_is_still_a_profile_without_the_second(tmp_path):
+    start = b"1 templated_functions_MULTI_TIME\n# Name Calls Subrs Excl Incl ProfileCalls #\n"
+    first = b"junk\0\0" + start + b'"main" 1 0 100 100 0\xf7 GROUP="TAU_DEFAULT"\n0 aggregates\n'
+    second = start + b'"solve" 1 0 600 600 0 GROUP="TAU_USER" \n0 aggregates\n2 userev'
+    repaired(tmp_path / "profile.0.0.0", first + second, unsafe=True)
+    assert (tmp_path / ".profrepair" / "set-aside" / "tail-of-profile.0.0.0.txt").read_bytes() == second
+    assert "data-lost" in rules_of(profrepair.check(tmp_path))
