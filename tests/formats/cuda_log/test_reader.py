@@ -164,7 +164,7 @@ def test_what_is_taken_out_of_other_text_is_a_log_from_its_start(tmp_path, log):
 def test_a_csv_log_in_other_text_goes_on_over_blocks(tmp_path):
     header, rows = header_and_rows(COUNTERS)
     path = saved(tmp_path, b"$ cat log\n" + header + b"".join(rows) * 30_000 + b"$ exit\n", "session.txt")
-    assert len(load(path).threads[0].launches) == 12000
+    assert len(load(path).threads[0].launches) == len(rows) * 30_000
 
 
 @pytest.mark.parametrize(

@@ -71,10 +71,6 @@ class TextRun:
             processes.check_gpu_data(threads, findings)
         if findings.viewer is Viewer.HATCHET and not run.key.series:
             self._check_what_hatchet_opens()
-            places = {place for members in self._folders.values() for place in members}
-            if len({(place.node, place.thread) for place in places}) < len(places):
-                message = "hatchet ignores contexts, and fails on threads that differ only in theirs"
-                findings.flag(rules.NOT_FOR_HATCHET, message, remedy="Put each context into a folder of its own.")
 
     def _metric_of(self, folder: str) -> str:
         metrics = Counter(thread.metric for _, thread in self._folders[folder].values() if thread.metric)
