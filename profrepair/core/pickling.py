@@ -1,9 +1,20 @@
 """Quick pickling for the small records that workers send back, one or more for each file."""
 
+import copyreg
 from collections.abc import Callable
 from dataclasses import fields
 from functools import cache
 from operator import attrgetter
+from typing import TypeVar
+
+_NamedTuple = TypeVar("_NamedTuple", bound=tuple[object, ...])
+
+
+def pickled_as_tuple(kind: type[_NamedTuple]) -> type[_NamedTuple]:
+    """For a named tuple. pickle's own way runs Python code on both sides, and takes twice as long."""
+    make = tuple.__new__
+    copyreg.pickle(kind, lambda values: (make, (kind, tuple(values))))
+    return kind
 
 
 class PickledByFields:

@@ -153,12 +153,7 @@ def scan_inputs(
 ) -> ScannedInputs:
     inventory = discover(named_paths, [*leave_out, *options.own_files], options.exclusions)
     reader = replace(reader, exclusions=options.exclusions)
-    if read:
-        read_results = read(reader, inventory.inputs)
-    else:
-        read_results = ReadResults.merged(
-            workers.read_in_batches(reader.read_files, inventory.inputs, options, lambda file: file.is_stream)
-        )
+    read_results = read(reader, inventory.inputs) if read else _read_inputs(reader, inventory.inputs, options)
     # `fix` changes only what it was given.
     if not reader.repairing and (beside := _unread_files_of_named_runs(inventory, read_results, options)):
         read_results.merge(reader.read_files(beside))
@@ -174,6 +169,17 @@ def scan_inputs(
     if options.decoders:
         scan.decode(scan.gathered_runs(), options.decoders)
     return scan
+
+
+def _read_inputs(reader: InputReader, inputs: list[Input], options: Options) -> ReadResults:
+    def let_go_of_inputs() -> None:
+        # Only the runs of named files need the list later.
+        if not any(file.named for file in inputs):
+            inputs.clear()
+
+    return ReadResults.merged(
+        workers.read_in_batches(reader.read_files, inputs, options, lambda file: file.is_stream, let_go_of_inputs)
+    )
 
 
 def _unread_files_of_named_runs(inventory: Inventory, read_results: ReadResults, options: Options) -> list[Input]:

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from profrepair.core import paths
 from profrepair.core.errors import ProfrepairError, cause_of, describe_fault
+from profrepair.core.pickling import pickled_as_tuple
 from profrepair.core.repairs import STATE_FOLDER, TEMPORARY_SUFFIX
 from profrepair.core.results import Problem
 from profrepair.engine.config.patterns import Exclusions
@@ -23,6 +24,7 @@ PASSED_OVER_FOLDERS = frozenset({STATE_FOLDER, ".git", "__MACOSX"})
 STANDARD_INPUT = "-"
 
 
+@pickled_as_tuple
 class Input(NamedTuple):
     """A file to read."""
 
@@ -112,7 +114,10 @@ class _Walk:
     def __init__(self, leave_out: set[str], exclusions: Exclusions) -> None:
         self.inventory = Inventory()
         self._exclusions = exclusions
-        self._leave_out = leave_out
+        self._left_out_names: dict[str, set[str]] = {}
+        """By the real path of their folder."""
+        for path in leave_out:
+            self._left_out_names.setdefault(paths.parent(path), set()).add(paths.base_name(path))
         self._spellings: dict[str, str] = {}
         """How each folder was first written, by its real path: a folder that is named twice is read once."""
 
@@ -133,11 +138,14 @@ class _Walk:
                 continue
             self.inventory.walked.add(path)
             folder = self.inventory.folders[path] = Folder()
-            for entry in entries:
-                inner, real_inner = paths.join(path, entry.name), paths.join(real_path, entry.name)
-                is_folder = entry.is_dir(follow_symlinks=False)
-                if real_inner in self._leave_out:
+            left_out = self._left_out_names.get(real_path, ())
+            entries.reverse()
+            while entries:
+                # An entry keeps its file's status, which is larger than all else that is kept of a file.
+                entry = entries.pop()
+                if entry.name in left_out:
                     continue
+                inner, is_folder = paths.join(path, entry.name), entry.is_dir(follow_symlinks=False)
                 if exclusions.cover(inner, is_folder):
                     # It is still there: not missing from its run, and not free to be written over.
                     (folder.folders if is_folder else folder.files).add(entry.name)
@@ -145,7 +153,7 @@ class _Walk:
                     self._add(entry, inner, folder, real_root)
                 elif entry.name not in PASSED_OVER_FOLDERS:
                     folder.folders.add(entry.name)
-                    waiting.append((inner, real_inner))
+                    waiting.append((inner, paths.join(real_path, entry.name)))
 
     def add_named(self, files: list[Input]) -> None:
         named: dict[str, Input] = {}

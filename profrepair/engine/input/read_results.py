@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from profrepair.core import paths
+from profrepair.core.pickling import pickled_as_tuple
 from profrepair.core.results import Problem
 from profrepair.engine.input.foreign import Foreign
 from profrepair.engine.input.foreign_profiles import ForeignProfile
@@ -13,18 +14,34 @@ from profrepair.formats.api.collector import Diagnosis
 from profrepair.formats.api.format import FileResult, Folder
 
 
-class Stamp(NamedTuple):
-    """Changes when a file is written to or replaced."""
+class Stamp(int):
+    """A file's time, inode and size. They change when it is written to or replaced.
 
-    inode: int
-    size: int
-    modified_ns: int
+    As one number they take a third of the memory, and a run can have a million files.
+    """
+
+    __slots__ = ()
 
     @classmethod
     def of(cls, status: os.stat_result) -> "Stamp":
-        return cls(status.st_ino, status.st_size, status.st_mtime_ns)
+        return cls(status.st_mtime_ns << 128 | status.st_ino << 64 | status.st_size)
+
+    @property
+    def size(self) -> int:
+        return self % (1 << 64)
+
+    @property
+    def modified_ns(self) -> int:
+        return self >> 128
+
+    def __bool__(self) -> bool:
+        return True
+
+    def __reduce__(self) -> tuple[type, tuple[int]]:
+        return Stamp, (int(self),)
 
 
+@pickled_as_tuple
 class Origin(NamedTuple):
     """Where a file's bytes came from."""
 

@@ -95,7 +95,7 @@ class InputReader:
                 read_results = unpacker.read(file.path, source, origin)
         for result in read_results.results.get(file.path, ()):
             if result.digest:
-                result.marks += read_marks(file.path, result.digest)
+                result.marks += tuple(read_marks(file.path, result.digest))
         return read_results
 
     def _load_packed(self, path: str, source: Source, origin: Origin) -> ReadResults:
@@ -216,9 +216,9 @@ def _result(
         name=name,
         format=format,
         layout=reading.layout,
-        diagnoses=diagnoses,
+        diagnoses=tuple(diagnoses),
         summary=reading.summary,
-        marks=reading.marks,
+        marks=tuple(reading.marks),
         place_marks=reading.place_marks,
         spans=list(reading.spans) if is_embedded else None,
         checksum=reading.checksum,

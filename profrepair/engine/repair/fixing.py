@@ -184,7 +184,7 @@ class _Fix:
                 read_results.results[path] = [each for each in planned.embedded if each.format.name in known]
             if planned.result:
                 read_results.results.setdefault(path, []).append(planned.result)
-                read_results.origins.setdefault(path, Origin(Stamp(0, 0, 0)))
+                read_results.origins.setdefault(path, Origin(Stamp()))
         read_results.acceptance_records.update(plan.acceptance_records)
         read_results.digests.update(plan.digests)
         self.scan.inventory.folders.update(plan.listings)

@@ -240,7 +240,7 @@ class Plan:
         if file.result.format.keeps_marks_aside:
             cleared = {mark for repair in repairs for mark in repair.clears}
             kept = [mark for mark in file.result.marks if mark not in cleared or mark in marks]
-            file.result, file.pending_marks = replace(file.result, marks=kept + file.pending_marks), []
+            file.result, file.pending_marks = replace(file.result, marks=(*kept, *file.pending_marks)), []
         elif file.pending_marks and file.result.place_marks and (edits or not repairs):
             marking = file.result.place_marks(file.pending_marks)
             chosen, together = compatible([Repair(Safety.SAFE, "", edits), Repair(Safety.SAFE, "", marking)])

@@ -5,6 +5,7 @@ import os
 import signal
 import sys
 import threading
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Protocol, TypeVar
 
@@ -19,6 +20,9 @@ if TYPE_CHECKING:
 _BYTES_PER_FILE = 64 * 1024
 _LEAST_BYTES_PER_WORKER = 12 * limits.MIB
 _BYTES_PER_BATCH = 4 * limits.MIB
+# Where there is work for many batches, they grow: each costs a trip to a worker and back.
+_BATCHES_PER_WORKER = 16
+_MOST_BYTES_PER_BATCH = 32 * limits.MIB
 # Login nodes have a hundred cores, and other people on them.
 _MOST_WORKERS_BY_DEFAULT = 8
 
@@ -46,18 +50,22 @@ def read_in_batches(
     `batches_per_worker` makes the batches few and large, for a `read` that is costly to start.
     """
     wanted = options.jobs or _default_workers(items)
-    share = sum(map(_weight, items)) // (max(wanted, 1) * batches_per_worker) if batches_per_worker else 0
-    batches = list(_batches(items, stays_here, max(share, _BYTES_PER_BATCH)))
-    movable = [batch for batch in batches if not stays_here(batch[0])]
-    workers, done = min(wanted, len(movable)), 0
+    share = sum(map(_weight, items)) // (max(wanted, 1) * (batches_per_worker or _BATCHES_PER_WORKER))
+    if not batches_per_worker:
+        # The number of workers on other nodes is not known.
+        share = 0 if options.executor else min(share, _MOST_BYTES_PER_BATCH)
+    batches = deque(_batches(items, stays_here, max(share, _BYTES_PER_BATCH)))
+    workers, done, total = min(wanted, sum(not stays_here(batch[0]) for batch in batches)), 0, len(items)
     with _pool(workers) if workers > 1 and not options.executor else contextlib.nullcontext(options.executor) as pool:
-        results = pool.map(read, movable) if pool else map(read, movable)
+        results = pool and pool.map(read, [batch for batch in batches if not stays_here(batch[0])])
         meanwhile()
-        for batch in batches:
-            yield read(batch) if stays_here(batch[0]) else next(results)
+        while batches:
+            # A batch that is done is let go, which leaves its memory to the results.
+            batch = batches.popleft()
+            yield next(results) if results and not stays_here(batch[0]) else read(batch)
             done += len(batch)
             if options.progress:
-                options.progress(done, len(items))
+                options.progress(done, total)
 
 
 def can_fork() -> bool:

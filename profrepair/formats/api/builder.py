@@ -215,10 +215,11 @@ class ProfileBuilder:
             if indexes[-1] == len(self._symbols):
                 self._symbols.append(fields._replace(parent=parent))
         symbols, metrics = np.array(indexes, np.int32), [self.metric(*metric) for metric in other._metrics.items()]
-        for thread in other.threads.values():
-            thread.renumber(symbols, metrics)
-        for tables in other.statistics.values():
-            tables.renumber(symbols, metrics)
+        if indexes != list(range(len(indexes))) or metrics != list(range(len(metrics))):
+            for thread in other.threads.values():
+                thread.renumber(symbols, metrics)
+            for tables in other.statistics.values():
+                tables.renumber(symbols, metrics)
         self.threads.update(other.threads)
         self.statistics.update(other.statistics)
         self.metadata.update(other.metadata)
@@ -264,14 +265,19 @@ def _no_events() -> "model.Events":
 
 
 def _unvalidated(kind: type[_Record], **fields: Any) -> _Record:
-    """For what a run has thousands of. The batches have given the columns their types and lengths already."""
-    return kind.model_construct(_all_fields(kind), **fields)
+    """For what a run has thousands of. The batches have given the columns their types and lengths already.
+
+    It makes the record as pickle does, which is several times as fast as `model_construct`. Give all fields, in order.
+    """
+    record = kind.__new__(kind)
+    record.__setstate__({**_state_without_values(kind), "__dict__": fields})
+    return record
 
 
 @cache
-def _all_fields(kind: "type[Record]") -> set[str]:
-    """Records are frozen, so they can share this set, which is larger than a small table."""
-    return set(kind.model_fields)
+def _state_without_values(kind: "type[Record]") -> dict[str, object]:
+    """Records are frozen, so they can share the set of their fields' names, which is larger than a small table."""
+    return kind.model_construct(set(kind.model_fields)).__getstate__()
 
 
 def _symbol_fields(symbol: _SymbolFields) -> dict[str, object]:
@@ -296,12 +302,12 @@ def _built(place: Place, thread: ThreadBuilder, width: int) -> "model.Thread":
         timers=thread.tables.timers(width),
         events=thread.tables.events(),
         launches=thread.launches,
-        lost_rows=thread.lost_rows,
         states=[
             model.State(name=name, timestamp=timestamp, timers=tables.timers(width), events=tables.events())
             for name, timestamp, tables in thread.states
         ],
         raw_fields=[model.RawField(symbol=symbol, name=name, value=value) for symbol, name, value in thread.raw_fields],
+        lost_rows=thread.lost_rows,
     )
 
 

@@ -25,9 +25,9 @@ class FileResult(WithSummary, PickledByFields):
     name: str
     format: "Format"
     layout: str | None
-    diagnoses: list[Diagnosis]
+    diagnoses: tuple[Diagnosis, ...]
     summary: object
-    marks: list[Mark]
+    marks: tuple[Mark, ...]
     """Those in the file, and for the rules about a run also those under `.profrepair/`."""
     place_marks: PlaceMarks | None
     spans: list[tuple[int, int]] | None

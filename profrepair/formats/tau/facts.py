@@ -5,13 +5,14 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from profrepair.core.pickling import PickledByFields
+from profrepair.core.pickling import PickledByFields, pickled_as_tuple
 from profrepair.core.repairs import Repair
 from profrepair.formats.api.format import FileResult, KernelTime, Run
 from profrepair.formats.tau import gpu
 from profrepair.formats.tau.gpu import Device
 
 
+@pickled_as_tuple
 class Place(NamedTuple):
     node: int
     context: int
@@ -19,6 +20,11 @@ class Place(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.node}.{self.context}.{self.thread}"
+
+    @property
+    def main_thread(self) -> "Place":
+        """The first thread of the same process."""
+        return self._replace(thread=0) if self.thread else self
 
     @property
     def in_words(self) -> str:

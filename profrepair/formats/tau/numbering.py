@@ -28,8 +28,7 @@ def check_numbering(places: Set[Place], findings: Collector, fill: Fill | None =
             return None
         return fill([place_of(number) for gap in gaps for number in gap], are_lost)
 
-    ordered = sorted(place for place in places if place.node >= 0)
-    nodes = [node for node, _ in groupby(place.node for place in ordered)]
+    nodes = [node for node, _ in groupby(sorted(node for node, _, _ in places if node >= 0))]
     if gaps := _gaps(nodes):
         # Some launchers number the nodes by process id.
         is_sparse = nodes[-1] > _SPARSE * len(nodes) + 1000
@@ -40,8 +39,8 @@ def check_numbering(places: Set[Place], findings: Collector, fill: Fill | None =
             severity=Severity.WARNING if is_sparse else None,
         )
     # A rank that has only its main thread has no gap.
-    crowded = {place.node for place in ordered if place.context or place.thread}
-    for node, of_node in groupby((place for place in ordered if place.node in crowded), attrgetter("node")):
+    crowded = {node for node, context, thread in places if node >= 0 and (context or thread)}
+    for node, of_node in groupby(sorted(place for place in places if place.node in crowded), attrgetter("node")):
         threads_by_context: dict[int, list[int]] = defaultdict(list)
         for place in of_node:
             threads_by_context[place.context].append(place.thread)
@@ -66,6 +65,8 @@ def check_numbering(places: Set[Place], findings: Collector, fill: Fill | None =
 
 def _gaps(numbers: Iterable[int]) -> list[range]:
     ordered = sorted(numbers)
+    if not ordered or ordered[-1] == len(ordered) - 1:
+        return []
     return [range(low + 1, high) for low, high in zip([-1, *ordered], ordered, strict=False) if high > low + 1]
 
 

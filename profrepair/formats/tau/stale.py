@@ -11,7 +11,7 @@ from profrepair.core.text import duration, plural
 from profrepair.formats.api.collector import Collector
 from profrepair.formats.api.format import FileResult, Run
 from profrepair.formats.tau import metrics, rules
-from profrepair.formats.tau.facts import ThreadFacts, threads_of
+from profrepair.formats.tau.facts import Place, ThreadFacts, threads_of
 
 _SECOND = 1_000_000
 _GAP_ON_ONE_CLOCK = 2 * _SECOND
@@ -26,19 +26,19 @@ class _Period:
     end: float
     members: list[tuple[FileResult, ThreadFacts]] = field(default_factory=list)
     hosts: set[str | None] = field(default_factory=set)
-    pids: dict[tuple[int, int], tuple[str, ...]] = field(default_factory=dict)
-    """By node and context. There is mostly one, for which a set would be four times as large."""
+    pids: dict[Place, tuple[str, ...]] = field(default_factory=dict)
+    """By the place of the main thread. There is mostly one, for which a set would be four times as large."""
 
     def add(self, member: tuple[FileResult, ThreadFacts], end: float) -> None:
         thread = member[1]
         self.end = max(self.end, end)
         self.members.append(member)
         self.hosts.add(thread.host)
-        if thread.pid and thread.pid not in (known := self.pids.get(process := thread.place[:2], ())):
+        if thread.pid and thread.pid not in (known := self.pids.get(process := thread.place.main_thread, ())):
             self.pids[process] = (*known, thread.pid)
 
     def gap_allowed_before(self, thread: ThreadFacts) -> int:
-        pids = self.pids.get(thread.place[:2], ())
+        pids = self.pids.get(thread.place.main_thread, ())
         if thread.pid in pids:
             return _GAP_BETWEEN_CLOCKS
         if thread.pid and pids:
@@ -124,7 +124,7 @@ def _untimed_threads(run: Run, period: _Period, periods: list[_Period]) -> list[
         # A cut may have taken the start of a thread of the latest run.
         and not thread.is_partial
         and (paths.parent(file.path), thread.place[:2]) in own
-        and thread.pid in {None, *period.pids.get(thread.place[:2], ())}
+        and thread.pid in {None, *period.pids.get(thread.place.main_thread, ())}
     ]
 
 
@@ -153,7 +153,7 @@ def _share_a_rank(earlier: _Period, latest: _Period) -> bool:
 
 
 def _check_pids(period: _Period, findings: Collector) -> None:
-    for (node, context), pids in period.pids.items():
+    for (node, context, _), pids in period.pids.items():
         if len(pids) > 1 and node >= 0:
             path = next(file.path for file, thread in period.members if thread.place[:2] == (node, context))
             message = f"the threads of rank {node} were written by {len(pids)} processes that ran at the same time"

@@ -293,7 +293,7 @@ class Contents:
             places = (marks_path(each, result.digest) for each in beside if result.digest)
             if place := next((place for place in places if place in self._marks), None):
                 try:
-                    result.marks += decode_marks(self._marks[place], self._outer(place))
+                    result.marks += tuple(decode_marks(self._marks[place], self._outer(place)))
                 except ProfrepairError as error:
                     read_results.problems.append(Problem(path=result.path, message=str(error)))
                 # The rules about marks may want the source too, and by then the archive is closed.

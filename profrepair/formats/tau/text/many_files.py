@@ -111,14 +111,14 @@ def _parsed(files: list[_File]) -> list[Callable[[Reading], None] | None]:
 
 def _joined(texts: list[bytes], counts: list[int], shape: Shape) -> _JoinedRows | None:
     """None unless each text is as many sound rows as its count says."""
-    data, bounds = b"".join(texts), np.cumsum([0, *counts])
+    data, bounds = b"".join(texts), np.array([0, *counts]).cumsum()
     if not bounds[-1]:
         return _JoinedRows(TextRows.none(shape.width), bounds)
     rows = parse_sound(data, 0, 0, 1, shape)
     if rows is None or len(rows.ends) != bounds[-1] or pprof_limits.has_long_rows(rows):
         return None
     ends = np.concatenate([[0], rows.ends])[bounds[1:]]
-    return _JoinedRows(rows, bounds) if np.array_equal(ends, np.cumsum(list(map(len, texts)))) else None
+    return _JoinedRows(rows, bounds) if np.array_equal(ends, np.array(list(map(len, texts))).cumsum()) else None
 
 
 def _timers_pass(file: _File, timers: _JoinedRows, index: int) -> bool:

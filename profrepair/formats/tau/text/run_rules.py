@@ -103,10 +103,10 @@ class TextRun:
         return not self._places_in(folder, _DUMP_PREFIX).isdisjoint(self._places_in(folder, FINAL_PREFIX))
 
     def _unread_places(self) -> set[Place]:
-        read_names = {file.name for file in self._run.files}
-        others = (self._run.folders[folder].files - read_names for folder in self._folders)
+        listings = (self._run.folders[folder].files for folder in self._folders)
+        others = (names.difference(file.name for file in self._run.files) for names in listings)
         places = {place for names in others for place in _places_among(names, self._prefixes)}
-        return places.difference(thread.place for _, thread in threads_of(self._run))
+        return places and places.difference(thread.place for _, thread in threads_of(self._run))
 
     def _check_stubs(self, folder: str, members: Members) -> None:
         stubs = [(file, stub) for file, _ in members.values() if (stub := file.summary_as(FileFacts).stub)]
@@ -157,9 +157,10 @@ class TextRun:
 
     def _check_compressed(self) -> None:
         """A run that is compressed whole is only in storage. One that is so in part opens, and lacks those files."""
+        if all(paths.base_name(file.path) == file.name for file in self._run.files):
+            return
         plain = {file.path for file in self._run.files if paths.base_name(file.path) == file.name}
-        is_any_compressed = len(plain) < len(self._run.files)
-        for file in self._run.files if is_any_compressed and (plain or self._findings.viewer) else ():
+        for file in self._run.files if plain or self._findings.viewer else ():
             if paths.join(paths.parent(file.path), file.name) not in plain:
                 self._findings.flag(
                     container_rules.WRONG_COMPRESSION,
