@@ -17,9 +17,9 @@ _LONGEST_REQUEST = 1 << 20
 
 
 @cache
-def _connection(root):
+def _connection(root, python_path):
     ours, theirs = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
-    environment = {**os.environ, "PYTHONPATH": str(root), "OPENBLAS_NUM_THREADS": "1"}
+    environment = {**os.environ, "PYTHONPATH": python_path, "OPENBLAS_NUM_THREADS": "1"}
     with theirs:
         server = subprocess.Popen([sys.executable, "-m", __name__], stdin=theirs, cwd=root, env=environment)
     atexit.register(server.wait)
@@ -30,13 +30,14 @@ def _connection(root):
 def run_forked(root, arguments, environment, cwd, text, timeout):
     """As `subprocess.run` with both streams captured."""
     request = [arguments, environment, os.path.abspath(cwd or "."), timeout]
+    connection = _connection(root, environment["PYTHONPATH"])
     reading, writing = os.pipe()
     mode = "r" if text else "rb"
     with open(reading, mode) as output, tempfile.TemporaryFile(mode + "+") as errors:
-        socket.send_fds(_connection(root), [json.dumps(request).encode()], [writing, errors.fileno()])
+        socket.send_fds(connection, [json.dumps(request).encode()], [writing, errors.fileno()])
         os.close(writing)
         printed = output.read()
-        status = int(_connection(root).recv(_LONGEST_REQUEST))
+        status = int(connection.recv(_LONGEST_REQUEST))
         errors.seek(0)
         return subprocess.CompletedProcess(arguments, status, printed, errors.read())
 

@@ -27,6 +27,11 @@ COMMAND = [sys.executable, "-m", "profrepair"]
 needs_corpus = pytest.mark.skipif(not CORPUS.is_dir(), reason="no corpus of real files: set PROFREPAIR_CORPUS")
 
 
+def environment_with(*modules):
+    """The variables that make a child process import from these folders first, then this checkout, then as we do."""
+    return {"PYTHONPATH": os.pathsep.join(filter(None, [*map(str, modules), str(ROOT), os.environ.get("PYTHONPATH")]))}
+
+
 def is_thorough():
     return settings.get_current_profile_name() == "thorough"
 
@@ -39,7 +44,7 @@ def every(places, step):
 
 def run_cli(*arguments, env=None, **options):
     """Run the real command in a child process. In a quick run, an ordinary call saves the imports by a fork."""
-    environment = {**os.environ, "PYTHONPATH": str(ROOT), **(env or {})}
+    environment = {**os.environ, **environment_with(), **(env or {})}
     if not (is_thorough() or env or options.keys() - {"cwd", "text", "timeout"}) and sys.platform == "linux":
         options = {"cwd": None, "text": True, "timeout": 120, **options}
         return run_forked(ROOT, list(map(str, arguments)), environment, **options)

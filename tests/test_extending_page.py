@@ -4,7 +4,7 @@ import json
 import re
 import shutil
 
-from tests.support import ROOT, run_cli
+from tests.support import ROOT, environment_with, run_cli
 
 PAGE = (ROOT / "docs" / "extending.md").read_text()
 
@@ -26,7 +26,7 @@ def test_a_format_is_one_package_and_one_line(tmp_path):
     (profile := tmp_path / "times").write_bytes(b"STOPWATCH\nsolve 10 900\nwrite 0 100\nplot 2 4")
 
     def run(*arguments):
-        return run_cli(*arguments, "times", cwd=tmp_path, env={"PYTHONPATH": str(tmp_path)}).stdout
+        return run_cli(*arguments, "times", cwd=tmp_path, env=environment_with(tmp_path)).stdout
 
     def rules_found():
         return {finding["rule"] for finding in json.loads(run("check", "--format", "json"))["findings"]}

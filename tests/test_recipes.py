@@ -12,7 +12,7 @@ import yaml
 
 from tests.comparing import TAU
 from tests.packing import saved
-from tests.support import FIXTURES, ROOT, writable_copy
+from tests.support import FIXTURES, ROOT, environment_with, writable_copy
 
 RECIPES = ROOT / "docs/recipes"
 RECORDED = FIXTURES / "tau/recorded"
@@ -34,7 +34,8 @@ def program(path, body):
 
 def install_command(folder):
     """Gives a PATH on which `profrepair` is this checkout."""
-    program(folder / "profrepair", f'PYTHONPATH="{ROOT}" exec "{sys.executable}" -m profrepair "$@"')
+    python_path = environment_with()["PYTHONPATH"]
+    program(folder / "profrepair", f'PYTHONPATH="{python_path}" exec "{sys.executable}" -m profrepair "$@"')
     return f"{folder}:{os.environ['PATH']}"
 
 

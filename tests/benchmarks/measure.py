@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import pytest
 
-from tests.support import COMMAND, ROOT
+from tests.support import COMMAND, environment_with
 
 ROUNDS = 3
 
@@ -43,7 +43,7 @@ def cost_of(command, cwd=None, statuses=(0,)):
         done = subprocess.run(
             [installed("time"), "-f", "%M", "-o", memory.name, *words],
             cwd=cwd,
-            env={**os.environ, "PYTHONPATH": str(ROOT)},
+            env={**os.environ, **environment_with()},
             stdout=subprocess.DEVNULL,
             stderr=subprocess.PIPE,
         )

@@ -7,12 +7,12 @@ import subprocess
 
 import pytest
 
-from tests.support import COMMAND, FIXTURES, ROOT
+from tests.support import COMMAND, FIXTURES, environment_with
 
 
 def on_a_terminal(**variables):
     reader, terminal = pty.openpty()
-    environment = {**os.environ, "PYTHONPATH": str(ROOT), "TERM": "xterm", "NO_COLOR": "", **variables}
+    environment = {**os.environ, **environment_with(), "TERM": "xterm", "NO_COLOR": "", **variables}
     command = [*COMMAND, "check", FIXTURES / "tau" / "recorded" / "nan"]
     with subprocess.Popen(command, stdout=terminal, env=environment) as child:
         os.close(terminal)

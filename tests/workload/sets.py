@@ -66,8 +66,3 @@ def assert_is_a_clean_set(folder, profiles=(*PROFILES, "trace.json")):
 
 def kernel_named(manifest, name):
     return next(kernel for kernel in manifest["kernels"] if kernel["name"] == name)
-
-
-def environment_with(modules):
-    """For `run_cli`: the modules in this folder hide those that are installed."""
-    return {"PYTHONPATH": os.pathsep.join(filter(None, [str(modules), str(ROOT), os.environ.get("PYTHONPATH")]))}

@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.support import run_cli
-from tests.workload.sets import assert_is_a_clean_set, complaints_about, environment_with, kernel_named, manifest_in
+from tests.support import environment_with, run_cli
+from tests.workload.sets import assert_is_a_clean_set, complaints_about, kernel_named, manifest_in
 
 pytestmark = pytest.mark.usefixtures("needs_gpu")
 

@@ -9,7 +9,7 @@ import pytest
 
 import profrepair
 from profrepair.engine.config.settings import find_settings
-from tests.support import FIXTURES, ROOT, run_cli, tree_of, writable_copy
+from tests.support import FIXTURES, ROOT, environment_with, run_cli, tree_of, writable_copy
 
 RECORDED = FIXTURES / "tau/recorded"
 
@@ -182,7 +182,7 @@ def test_pydantic_is_imported_only_for_a_settings_file(project):
     )
 
     def is_imported():
-        return subprocess.check_output([sys.executable, "-c", script], env={"PYTHONPATH": str(ROOT)}) == b"True\n"
+        return subprocess.check_output([sys.executable, "-c", script], env=environment_with()) == b"True\n"
 
     (project / "pyproject.toml").write_text('[project]\ndependencies = ["profrepair"]')
     assert not is_imported()

@@ -14,10 +14,10 @@ import pytest
 
 import profrepair
 from tests.packing import members_of, saved, tar_of
-from tests.support import COMMAND, FIXTURES, ROOT, run_cli, tree_of, writable_copy
+from tests.support import COMMAND, FIXTURES, environment_with, run_cli, tree_of, writable_copy
 
 RECORDED = FIXTURES / "tau/recorded"
-ENVIRONMENT = {**os.environ, "PYTHONPATH": str(ROOT)}
+ENVIRONMENT = {**os.environ, **environment_with()}
 
 # Runs the command with a reader that does something else on meeting one file.
 _WITH_ACCIDENT = """
@@ -173,6 +173,6 @@ def test_ranks_that_do_not_see_each_other_refuse(mpiexec):
 
 def test_without_mpi4py(tmp_path):
     saved(tmp_path / "mpi4py.py", b"raise ModuleNotFoundError('mpi4py')")
-    done = run_cli("check", RECORDED, "--mpi", env={"PYTHONPATH": f"{tmp_path}:{ROOT}"})
+    done = run_cli("check", RECORDED, "--mpi", env=environment_with(tmp_path))
     assert done.returncode == 2
     assert "--mpi needs mpi4py" in done.stderr
