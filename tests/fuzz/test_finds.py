@@ -1,8 +1,11 @@
-"""Constructed inputs, reduced from those on which the fuzzer made a repair fail its verification."""
+"""Constructed inputs and damaged fixtures, like those on which the fuzzer made a repair fail its verification."""
+
+import re
 
 import profrepair
-from tests.support import load, rules_of
+from tests.support import FIXTURES, load, rules_of
 
+ROW = re.compile(rb"(?m)^\d+ \d.*")
 CSV_ROW = b"13e224f5a6%d11680,step,%d.184,12.550,0.750,1\n"
 
 
@@ -35,3 +38,34 @@ def test_a_broken_first_write_is_still_a_profile_without_the_second(tmp_path):
     repaired(tmp_path / "profile.0.0.0", first + second, unsafe=True)
     assert (tmp_path / ".profrepair" / "set-aside" / "tail-of-profile.0.0.0.txt").read_bytes() == second
     assert "data-lost" in rules_of(profrepair.check(tmp_path))
+
+
+def test_a_first_line_after_nul_bytes_is_still_a_profile_without_the_second_write(tmp_path):
+    first_line = b"3 templated_functions_MULTI_TIME\n"
+    repaired(tmp_path / "profile.0.0.0", b"junk\0" + first_line + first_line, unsafe=True)
+    assert (tmp_path / ".profrepair" / "set-aside" / "tail-of-profile.0.0.0.txt").read_bytes() == first_line
+    assert "data-lost" in rules_of(profrepair.check(tmp_path))
+
+
+def test_two_repairs_together_do_not_empty_a_file(tmp_path):
+    assert repaired(tmp_path / "pgprof.out", b"<p\0\n<t", unsafe=True) == b"<p\0\n"
+    assert "nul-bytes" in rules_of(profrepair.check(tmp_path), "error")
+
+
+def test_marks_do_not_make_a_declaration_look_like_a_second_write(tmp_path):
+    content = (FIXTURES / "tau/constructed/snapshot.0.0.0").read_bytes()
+    opening = re.search(rb'<thread id=("[^"]+")[^>]*>', content)
+    cut_declaration = b'<thread id=%b node="0" context="0" thr>\n' % opening[1]
+    remains = b"<profile_xml>\n%b<profile thread=%b>\n<name>step</name>\n" % (cut_declaration, opening[1])
+    after = repaired(tmp_path / "snapshot.0.0.0", remains + content[opening.start() :])
+    assert rules_of(profrepair.check(tmp_path / "snapshot.0.0.0"), "error") == {"data-lost"}
+    assert ROW.findall(after) == ROW.findall(content) != []
+
+
+def test_a_summary_without_its_thread_gets_names_for_undefined_ids(tmp_path):
+    summary = FIXTURES / "tau/recorded/summary/tauprofile.xml"
+    content = re.sub(rb'(?s)<thread .*?</thread>|<event id="9">.*?</event>', b"", summary.read_bytes())
+    after = repaired(tmp_path / "tauprofile.xml", content)
+    assert rules_of(profrepair.check(tmp_path), "error") == {"data-lost"}
+    assert b'<event id="9"><name>(undefined timer 9)</name>' in after
+    assert ROW.findall(after) == ROW.findall(summary.read_bytes()) != []

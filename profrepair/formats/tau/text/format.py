@@ -19,6 +19,7 @@ _USUAL_PREFIX = re.compile(r"profile|(?:sel_)?dump(?:__.*__)?")
 _RANK_FILE = re.compile(r"profile(?:\.(?:0|[1-9]\d{0,8})){3}", re.ASCII)
 _TAG = b"templated_functions"
 _START_OF_FIRST_LINE = re.compile(rb"\d{1,12}(?: ([^\n\0]*))?")
+_FIRST_LINE_AFTER_NUL = re.compile(rb"\0" + FIRST_LINE.pattern)
 _TIMER_ROW = re.compile(rb'^"[^\n]*" [\d. E+]+ GROUP="', re.MULTILINE)
 _TRACE_FILE = re.compile(r"tautrace\.-?\d+\.\d+\.\d+\.trc|events\.-?\d+\.edf|tau\.(?:trc|edf|slog2)|traces\.otf2")
 
@@ -43,7 +44,9 @@ class TauText(TauFormat):
         text = head.strip(b"\0")
         start = _START_OF_FIRST_LINE.fullmatch(text)
         is_stub = not text.strip() or (start is not None and _TAG.startswith((start[1] or b"")[: len(_TAG)]))
-        return is_stub or b"\n" + HEADING in b"\n" + text or _TIMER_ROW.search(text) is not None
+        # The reader takes what follows NUL bytes for a new line.
+        has_first_line = _FIRST_LINE_AFTER_NUL.search(text) is not None
+        return is_stub or has_first_line or b"\n" + HEADING in b"\n" + text or _TIMER_ROW.search(text) is not None
 
     def has_usual_name(self, name: str) -> bool:
         numbered = split_name(name)

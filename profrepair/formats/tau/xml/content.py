@@ -241,10 +241,7 @@ class Content:
         lost = "an element that belongs to no known thread had to be dropped"
         repair = unsafe("dropped data that belongs to no known thread", Edit(piece.offset, piece.end), lost=lost)
         if numbers:
-            declaration = b'<thread id="%b" node="%b" context="%b" thread="%b">\n</thread>\n' % (
-                identity,
-                *numbers.groups(),
-            )
+            declaration = _declaration_of(numbers)
             lost = "the declaration of a thread was gone, with its metadata and whatever came before it"
             repair = safe("declared the thread, from its id", Edit(piece.offset, piece.offset, declaration), lost=lost)
         message = f'the thread "{shorten(decode(identity), 40)}" is never declared'
@@ -293,16 +290,21 @@ class Content:
             scope[tag].define(number, name)
             group = f"<group>{name.group}</group>" if name.group else ""
             definitions.append(f'<{tag} id="{number}"><name>{name.text}</name>{group}</{tag}>\n')
+        declaration = b""
+        if not self._threads and scope is self._shared:
+            # A summary has lost its only thread.
+            numbers = _THREAD_ID.fullmatch(b"0.0.0.0")
+            assert numbers is not None
+            self._add_thread(numbers[0], numbers)
+            declaration = _declaration_of(numbers)
         sharers = (identity for identity, thread in self._threads.items() if thread.scope is scope)
         # Definitions for "*" would make ParaProf forget all the earlier ones, so they go under some thread's id.
         owner = next(sharers, SHARED) if is_derived else piece.attribute(b"thread")
-        text = b'<definitions thread="%b">\n%b</definitions>\n' % (owner, "".join(definitions).encode())
+        text = b'%b<definitions thread="%b">\n%b</definitions>\n' % (declaration, owner, "".join(definitions).encode())
         lost = "some names were never defined; their values are under names such as (undefined timer 7)"
         repair = safe("gave undefined ids a name", Edit(piece.offset, piece.offset, text), lost=lost)
         message = f"it uses ids that have no definition: {listed(f'{_PLACEHOLDERS[tag]} {n}' for tag, n in undefined)}"
-        self._reading.flag(
-            container_rules.UNDEFINED_ID, message, line=piece.line, repair=repair if self._threads else None
-        )
+        self._reading.flag(container_rules.UNDEFINED_ID, message, line=piece.line, repair=repair)
 
     def _tables(self, timers: XmlRows | None, events: XmlRows | None, metrics: list[str], sort: ThreadSort) -> Tables:
         builder, tables = self._reading.builder, Tables()
@@ -313,6 +315,10 @@ class Content:
         if events:
             tables.add_events(events.definitions.event_symbols(events.ids, builder), events.values)
         return tables
+
+
+def _declaration_of(numbers: re.Match[bytes]) -> bytes:
+    return b'<thread id="%b" node="%b" context="%b" thread="%b">\n</thread>\n' % (numbers[0], *numbers.groups())
 
 
 def _mark_site(piece: Piece, closing: int) -> tuple[Edit, bytes]:
