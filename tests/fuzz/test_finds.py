@@ -69,3 +69,11 @@ def test_a_summary_without_its_thread_gets_names_for_undefined_ids(tmp_path):
     assert rules_of(profrepair.check(tmp_path), "error") == {"data-lost"}
     assert b'<event id="9"><name>(undefined timer 9)</name>' in after
     assert ROW.findall(after) == ROW.findall(summary.read_bytes()) != []
+
+
+def test_every_short_count_is_reported_and_corrected_at_once(tmp_path):
+    run = b"PROF NODALL 0 a.out %d 0\nt 1 %d\np 0\nf solve.c\nr setup 5 2 1 0.25 0.25 0 0\nz\n"
+    profile = tmp_path / "pgprof.out"
+    profile.write_bytes(b"".join(run % (1798230666 + index, 2) for index in range(20)))
+    assert sum(each.count for each in profrepair.check(profile).findings if each.rule == "wrong-count") == 20
+    assert repaired(profile, profile.read_bytes()) == b"".join(run % (1798230666 + index, 1) for index in range(20))

@@ -15,9 +15,10 @@ def check_counts(text: TextRecords, contents: Contents, reading: Reading) -> Non
     for count in text.counts:
         if count.declared != count.found:
             _flag(count, reading)
+    has_other_damage = contents.has_lost_records
     for section in _miscounted_sections(text, contents):
         is_short = section.count.declared > section.count.found
-        if is_short and contents.has_lost_records:
+        if is_short and has_other_damage:
             continue  # The damage that explains it is reported, and the count is corrected after it.
         # More routines than declared are those of two writes, which are never added together.
         _flag(section.count, reading, may_repair=is_short or invariants.are_of_one_run(section.routines))
