@@ -2,6 +2,8 @@
 
 import re
 
+import pytest
+
 import profrepair
 from tests.support import FIXTURES, load, rules_of
 
@@ -47,9 +49,10 @@ def test_a_first_line_after_nul_bytes_is_still_a_profile_without_the_second_writ
     assert "data-lost" in rules_of(profrepair.check(tmp_path))
 
 
-def test_two_repairs_together_do_not_empty_a_file(tmp_path):
-    assert repaired(tmp_path / "pgprof.out", b"<p\0\n<t", unsafe=True) == b"<p\0\n"
-    assert "nul-bytes" in rules_of(profrepair.check(tmp_path), "error")
+@pytest.mark.parametrize("cut", [b"<t", b"<e><line>2</line>"])
+def test_two_repairs_together_do_not_empty_a_file(cut, tmp_path):
+    assert repaired(tmp_path / "pgprof.out", b"<p\0\n" + cut, unsafe=True) == cut
+    assert "cut-short" in rules_of(profrepair.check(tmp_path), "error")
 
 
 def test_marks_do_not_make_a_declaration_look_like_a_second_write(tmp_path):
@@ -77,3 +80,32 @@ def test_every_short_count_is_reported_and_corrected_at_once(tmp_path):
     profile.write_bytes(b"".join(run % (1798230666 + index, 2) for index in range(20)))
     assert sum(each.count for each in profrepair.check(profile).findings if each.rule == "wrong-count") == 20
     assert repaired(profile, profile.read_bytes()) == b"".join(run % (1798230666 + index, 1) for index in range(20))
+
+
+def test_no_line_is_dropped_after_broken_tags(tmp_path):
+    content = b"<routine><linecount </routine></e>\0\n<e><time>1</time>"
+    assert repaired(tmp_path / "pgprof.out", content, unsafe=True) == content
+
+
+def test_a_first_timer_with_metadata_in_its_name_is_a_timer(tmp_path):
+    head = b"1 templated_functions_MULTI_TIME\n# Name Calls Subrs Excl Incl ProfileCalls #\n"
+    content = head + b'"size<metadata>()" 1 0 100 100 0 GROUP="TAU_DEFAULT" \n0 aggregates\n'
+    assert repaired(tmp_path / "profile.0.0.0", content, unsafe=True) == content
+    assert not rules_of(profrepair.check(tmp_path), "error", "warning")
+    assert b'"%b"' % load(tmp_path).symbols[0].name.encode() in content
+
+
+def test_a_surplus_before_a_second_write_leaves_every_byte(tmp_path):
+    head = b"1 templated_functions_MULTI_TIME\n# Name Calls Subrs Excl Incl ProfileCalls #\n"
+    rows = b'"main" 1 1 9 13 0 GROUP="TAU_USER" \n"solve" 1 0 4 4 0 GROUP="TAU_USER" \n0 aggregates\n'
+    content = head + rows + b"\0" + head
+    assert repaired(tmp_path / "profile.0.0.0", content, unsafe=True) == content
+    assert rules_of(profrepair.check(tmp_path), "error") == {"wrong-count", "leftover-tail"}
+
+
+def test_a_damaged_id_does_not_become_that_of_another_rank(tmp_path):
+    content = (FIXTURES / "tau/constructed/tauprofile.xml").read_bytes()
+    damaged = re.sub(rb'(?s)<profile thread="1\.(.*?)</profile>', rb'<profile thread="1,0.\1', content, count=1)
+    assert damaged != content
+    assert b'"10.0.' not in repaired(tmp_path / "tauprofile.xml", damaged)
+    assert "undeclared-thread" in rules_of(profrepair.check(tmp_path), "error")

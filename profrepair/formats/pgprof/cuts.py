@@ -64,11 +64,13 @@ def _flag_cut(scan: Scan, reading: Reading, message: str, kept: int, closing: by
     """The repair keeps the first `kept` bytes, and adds `closing`."""
     document, contents = scan.document, scan.contents
     contents.has_lost_records |= not is_lossless
-    operations: list[Operation] = [Edit(kept, len(document.data), closing)]
-    operations += counts.recounts_after_cut(scan.text, contents)
+    ending = Edit(kept, len(document.data), closing)
+    operations: list[Operation] = [ending, *counts.recounts_after_cut(scan.text, contents)]
     repair: Repair | None
-    is_broken = any(block.fault for block, _ in scan.blocks)
-    if is_broken or not stays_recognisable(reading.path, document.data[:kept] + closing):
+    # Lines may be dropped in the same pass, or may be left.
+    removals = [Edit(line.offset, line.end) for line in scan.dropped_lines if line.end <= kept]
+    outcomes = (document.edited([*edits, ending]) for edits in ([], removals))
+    if scan.has_broken_tags or not all(stays_recognisable(reading.path, outcome) for outcome in outcomes):
         repair = None
     elif is_lossless:
         repair = safe(

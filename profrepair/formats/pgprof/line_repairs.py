@@ -28,10 +28,8 @@ def flag_lines(scan: Scan, reading: Reading) -> None:
     if unwanted := [*strays, *(line for damage in scan.damages for line in damage.lines)]:
         # Without its first lines, or its only threadid, the file would no longer be recognised.
         removals = sorted(Edit(line.offset, line.end) for line in unwanted)
-        if scan.cut_line and removals[-1].end <= scan.cut_line.offset:
-            # The repair of the cut takes this line away in the same pass.
-            removals.append(Edit(scan.cut_line.offset, len(scan.document.data)))
-        may_remove = stays_recognisable(reading.path, scan.document.edited(removals))
+        may_remove = not scan.has_broken_tags and stays_recognisable(reading.path, scan.document.edited(removals))
+        scan.dropped_lines = sorted(unwanted, key=lambda line: line.offset) if may_remove else []
         _flag_damages(scan, reading, may_remove)
         _flag_strays(strays, scan, reading, may_remove)
 

@@ -46,6 +46,8 @@ class Scan:
         self.last_record: Line | None = None
         self.cut_line: Line | None = None
         """The line from which a cut has left nothing whole."""
+        self.dropped_lines: list[Line] = []
+        """Those that a repair would take away, in order. The rules about lines fill it."""
         self._open_damage: Damage | None = None
         self._has_counted_tags = False
         data = document.data
@@ -62,6 +64,11 @@ class Scan:
     def is_empty(self) -> bool:
         """It has neither a record nor an element."""
         return self.last_record is None and not any(block.roots for block, _ in self.blocks)
+
+    @property
+    def has_broken_tags(self) -> bool:
+        """No tag is read after the fault."""
+        return any(block.fault for block, _ in self.blocks)
 
     def _read_lines(self) -> None:
         data, position, end = self.document.data, self.document.start, self.document.end

@@ -150,7 +150,10 @@ def _join_heading(cursor: Cursor, line: Line, header: Header, reading: Reading) 
     """Read a second line that has a line break before its metadata. Says whether it is one."""
     following = next(cursor.ahead(len(line.text)), None)
     left = line.text.rstrip(b"\r\n")
-    if following is None or following.text.startswith(b"# Name") or metadata.OPENING not in left + following.text:
+    if following is None or metadata.OPENING not in left + following.text:
+        return False
+    # A timer's name may hold the same text, as `size<metadata>()` does.
+    if following.text.lstrip().startswith((b"# Name", b'"')):
         return False
     text = max(_joined_lines(cursor), line.text + following.text, key=len)
     cursor.pass_over(text)

@@ -14,6 +14,7 @@ SumExclSqr, the times of single calls and aggregate rows are kept in the file, b
 
 import io
 import re
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 from typing import BinaryIO
@@ -22,6 +23,7 @@ from profrepair.core.findings import Viewer
 from profrepair.core.repairs import MarkKind, safe
 from profrepair.core.text import plural
 from profrepair.formats.api import common_rules
+from profrepair.formats.api.collector import Diagnosis
 from profrepair.formats.api.reading import Reading, Source
 from profrepair.formats.tau import encoding, rules
 from profrepair.formats.tau.facts import FileFacts, Place, ThreadFacts
@@ -84,6 +86,8 @@ def _read(stream: BinaryIO, reading: Reading, place: Place, is_final: bool) -> t
         EventSection(*shared).read()
     cursor.stops_at_another_write = False
     if cursor.peek():
+        # A surplus of rows may come from the other write, so no count is raised.
+        _withhold_repairs(filter(_is_surplus, reading.diagnoses))
         # What else is wrong with the first write can be repaired only once the second has gone.
         forget_repairs(reading)
         flag_another_write(cursor, reading)
@@ -122,16 +126,23 @@ def _read_without_rewrites(data: bytes, reading: Reading, place: Place, is_final
 
 
 def _has_surplus(reading: Reading) -> bool:
-    counts = (each for each in reading.diagnoses if each.finding.rule == common_rules.WRONG_COUNT.name)
-    return reading.has_flagged(rules.LEFTOVER_TAIL) or any(not each.is_loss for each in counts)
+    return reading.has_flagged(rules.LEFTOVER_TAIL) or any(map(_is_surplus, reading.diagnoses))
+
+
+def _is_surplus(diagnosis: Diagnosis) -> bool:
+    return diagnosis.finding.rule == common_rules.WRONG_COUNT.name and not diagnosis.is_loss
 
 
 def _withhold_repairs_if_writes_are_mixed(reading: Reading) -> None:
     """Where it is not known which rows belong to the profile, every byte is evidence."""
     stay = {each.finding.rule for each in reading.diagnoses if each.finding.fix is None}
     if not stay.isdisjoint((common_rules.WRONG_COUNT.name, rules.MISSING_HEADING.name)):
-        for diagnosis in reading.diagnoses:
-            diagnosis.finding, diagnosis.repairs = replace(diagnosis.finding, fix=None), []
+        _withhold_repairs(reading.diagnoses)
+
+
+def _withhold_repairs(diagnoses: Iterable[Diagnosis]) -> None:
+    for diagnosis in diagnoses:
+        diagnosis.finding, diagnosis.repairs = replace(diagnosis.finding, fix=None), []
 
 
 def _flag_rewrite(data: bytes, proposal: rewrites.Proposal, reading: Reading) -> None:

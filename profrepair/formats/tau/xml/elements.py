@@ -106,7 +106,8 @@ def _whole_children(text: bytes, kind: bytes) -> Iterator[bytes]:
 
 def _sound_opening(piece: Piece) -> bytes:
     known = (b"id", b"node", b"context", b"thread", b"derivedentity")
-    values = ((name, re.sub(rb"[^\w.*-]", b"", piece.attribute(name))) for name in known)
+    # Leaving a stray byte out would turn the damaged id `1,0.0.0` into that of rank 10.
+    values = ((name, re.sub(rb"[^\w.*-]", b"?", piece.attribute(name))) for name in known)
     return b"<%b%b>" % (piece.kind, b"".join(b' %b="%b"' % pair for pair in values if pair[1]))
 
 
