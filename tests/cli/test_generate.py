@@ -4,8 +4,8 @@ import sys
 import pytest
 
 from profrepair.workload.choices import Defect
-from tests.support import ROOT, run_cli
-from tests.workload.sets import environment_with, manifest_in
+from tests.support import ROOT, environment_with, run_cli
+from tests.workload.sets import manifest_in
 
 SMALL = ["--device", "cpu", "--size", 100, "--steps", 2]
 NO_DRIVER = """
