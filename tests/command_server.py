@@ -1,6 +1,7 @@
 """Runs the command in a fork of a process that has done the imports, which are most of a short command's time."""
 
 import atexit
+import gc
 import json
 import os
 import pkgutil
@@ -54,6 +55,7 @@ def _run_command(request, streams):
     os.chdir(cwd)
     os.environ.clear()
     os.environ.update(environment)
+    tempfile.tempdir = None
     signal.alarm(timeout or 0)
     sys.argv = ["profrepair", *arguments]
     try:
@@ -71,6 +73,7 @@ def _serve():
         if not module.name.endswith(("__main__", ".mpi")):
             import_module(module.name)
     ProfileBuilder().build("", "")
+    gc.freeze()
     connection = socket.socket(fileno=os.dup(0))
     while (received := socket.recv_fds(connection, _LONGEST_REQUEST, 2))[0]:
         request, streams, *_ = received

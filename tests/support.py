@@ -23,6 +23,7 @@ HEALTHY_FIXTURE_FOLDERS = [
 ]
 """Most files in them are healthy."""
 COMMAND = [sys.executable, "-m", "profrepair"]
+_READ_AFTER_THE_IMPORTS = {"PATH", "TMPDIR", "DISPLAY", "WAYLAND_DISPLAY"}
 
 needs_corpus = pytest.mark.skipif(not CORPUS.is_dir(), reason="no corpus of real files: set PROFREPAIR_CORPUS")
 
@@ -45,7 +46,8 @@ def every(places, step):
 def run_cli(*arguments, env=None, **options):
     """Run the real command in a child process. In a quick run, an ordinary call saves the imports by a fork."""
     environment = {**os.environ, **environment_with(), **(env or {})}
-    if not (is_thorough() or env or options.keys() - {"cwd", "text", "timeout"}) and sys.platform == "linux":
+    is_ordinary = (env or {}).keys() <= _READ_AFTER_THE_IMPORTS and options.keys() <= {"cwd", "text", "timeout"}
+    if is_ordinary and not is_thorough() and sys.platform == "linux":
         options = {"cwd": None, "text": True, "timeout": 120, **options}
         return run_forked(ROOT, list(map(str, arguments)), environment, **options)
     options = {"capture_output": True, "text": True, "timeout": 120, **options}

@@ -12,7 +12,7 @@ import yaml
 
 from tests.comparing import TAU
 from tests.packing import saved
-from tests.support import FIXTURES, ROOT, environment_with, writable_copy
+from tests.support import FIXTURES, ROOT, environment_with, is_thorough, writable_copy
 
 RECIPES = ROOT / "docs/recipes"
 RECORDED = FIXTURES / "tau/recorded"
@@ -71,8 +71,10 @@ def test_actionlint_passes_the_workflow_and_knows_the_actions_inputs(tmp_path):
 
 @pytest.fixture(scope="module")
 def action(tmp_path_factory):
-    """Runs the action's shell steps as a runner would. The first use really installs profrepair."""
+    """Runs the action's shell steps as a runner would. In a thorough run, the first use really installs profrepair."""
     temporary = tmp_path_factory.mktemp("runner")
+    if not is_thorough():
+        install_command(temporary / "profrepair/bin")
 
     def use(workspace, own_folder=ROOT, **given):
         inputs = {name: spec["default"] for name, spec in ACTION["inputs"].items()}

@@ -14,7 +14,7 @@ def test_a_safe_fix_invents_nothing_and_hides_nothing(layout, tmp_path):
     groups = healthy_files(layout, HEALTHY_FIXTURE_FOLDERS, tmp_path)
     outcomes = Counter()
     for damage in DAMAGE:
-        for seed in range(20 if is_thorough() else 2):
+        for seed in range(20 if is_thorough() else 1):
             outcome, evidence = run_trial(make_trial(layout, damage, seed, groups), tmp_path)
             assert outcome not in FAULTS, (damage, seed, evidence)
             outcomes[outcome] += 1

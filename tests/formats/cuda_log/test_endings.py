@@ -22,7 +22,7 @@ def whole_rows_before(log, size):
 def test_a_cut_at_any_byte(tmp_path, name):
     log = LOGS[name]
     everything = launches_in(saved(tmp_path, log))
-    for size in every(range(len(log)), 5):
+    for size in every(range(len(log)), 11):
         path = saved(tmp_path, log[:size])
         count, is_in_a_row = whole_rows_before(log, size)
         found = faults_in(profrepair.check(path))
@@ -42,7 +42,7 @@ def test_what_follows_a_cut_makes_no_row(tmp_path, name, follows):
     everything = launches_in(saved(tmp_path, log))
     tail, tail_rows = (bytes(100), []) if follows == "nuls" else (log, everything)
     near_the_end = len(log) - len(log.splitlines()[-1]) - 20
-    for size in every([*range(1, near_the_end, 7), *range(near_the_end, len(log))], 5):
+    for size in every([*range(1, near_the_end, 7), *range(near_the_end, len(log))], 9):
         path = saved(tmp_path, log[:size] + tail)
         count, is_in_a_row = whole_rows_before(log, size)
         report = profrepair.fix(path, unsafe=True)

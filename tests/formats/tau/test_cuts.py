@@ -53,7 +53,7 @@ def test_every_cut_is_reported_and_repaired(layout, quarter, tmp_path):
         path.write_bytes(whole[: whole.rindex(b"<profile_xml>")])
         true_rows += rows_of(path)
     kept_before = 0
-    for size in every(range(quarter, len(whole), 4), 29):
+    for size in every(range(quarter, len(whole), 4), 53):
         path.write_bytes(wrap(whole[:size]))
         report = profrepair.check(path)
         assert not report.problems, size

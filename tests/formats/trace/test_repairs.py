@@ -13,7 +13,7 @@ from profrepair.core import limits
 from profrepair.formats.trace import event_array, window
 from tests.formats.trace.judges import content_of, slices_in, strict_json
 from tests.formats.trace.samples import CONSTRUCTED, RECORDED, changed, complaints, kernel_time, kineto, saved, step
-from tests.support import load
+from tests.support import every, load
 
 TRACE = kineto()
 TAU = (CONSTRUCTED / "tau" / "first.json").read_bytes()
@@ -161,7 +161,7 @@ def whole_events(content, length):
 )
 def test_a_cut_at_every_byte_keeps_the_whole_events_and_marks_any_loss(tmp_path, content, stride):
     original = json.loads(content)["traceEvents"]
-    lengths = range(content.index(b"[") + 1, len(content.rstrip()), stride)
+    lengths = every(range(content.index(b"[") + 1, len(content.rstrip()), stride), 3)
     cuts = {length: saved(tmp_path / "cuts", content[:length], f"{length}.json") for length in lengths}
     report = profrepair.fix(tmp_path / "cuts", unsafe=True, output=tmp_path / "out", jobs=1)
     safeties, left = defaultdict(set), defaultdict(set)

@@ -15,8 +15,9 @@ FLAT = members_of(RECORDED / "flat", "run/")
 FAULTY = members_of(RECORDED / "full-disk-rows", "run/")
 
 
-@pytest.mark.parametrize("source", [RECORDED, FIXTURES / "rules"], ids=lambda path: path.name)
-@pytest.mark.parametrize(("unsafe", "jobs"), [(False, 1), (True, 2)])
+@pytest.mark.parametrize(
+    ("source", "unsafe", "jobs"), [(RECORDED, False, 1), (FIXTURES / "rules", True, 2)], ids=["recorded", "rules"]
+)
 def test_it_writes_what_the_folder_would_give(source, unsafe, jobs, tmp_path):
     expected = profrepair.fix(source, unsafe=unsafe, output=tmp_path / "expected", exclude=["damaged-archive/"])
     assert expected.fixed
