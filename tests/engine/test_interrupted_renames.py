@@ -1,6 +1,5 @@
 """A fix that was killed while it renamed files is finished by the next. Files of another process are never merged."""
 
-import itertools
 import re
 import shutil
 
@@ -8,8 +7,8 @@ import pytest
 
 import profrepair
 from profrepair.engine.repair.undoing import undo
-from tests.engine.repair.test_faults import data_of, killed_at, restored
-from tests.support import FIXTURES, is_thorough, rules_of, tree_of
+from tests.engine.repair.test_faults import data_of, kill_steps, killed_at, restored
+from tests.support import FIXTURES, rules_of, tree_of
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 
@@ -59,7 +58,7 @@ def test_a_second_fix_finishes_the_first(write, options, tmp_path):
     original = shutil.copytree(run, tmp_path / "original")
     whole = profrepair.fix(run, **options)
     repaired, states = data_of(run), set()
-    for step in itertools.count(1, 1 if is_thorough() else 2):
+    for step in kill_steps():
         restored(run, original)
         if not killed_at(step, run, lambda: profrepair.fix(run, **options)):
             break

@@ -3,7 +3,7 @@
 import contextlib
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from profrepair import ProfrepairError
@@ -25,7 +25,6 @@ TRACES = st.lists(st.tuples(NAMES, VALUES, VALUES, VALUES), max_size=4).map(
 
 # The commands silence numpy's warnings of overflow.
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
-@settings(max_examples=60)
 @given(RUNS | TRACES)
 def test_any_values(profile):
     showing = ShowContent("run")

@@ -17,7 +17,7 @@ import profrepair
 from profrepair.engine.repair import in_place
 from profrepair.engine.repair.undoing import undo
 from profrepair.engine.system import disk
-from tests.support import COMMAND, FIXTURES, ROOT, rules_of, tree_of, writable_copy
+from tests.support import COMMAND, FIXTURES, ROOT, is_thorough, rules_of, tree_of, writable_copy
 
 RECORDED = FIXTURES / "tau" / "recorded"
 STEPS = ("open", "os.rename", "os.remove", "os.mkdir", "os.rmdir", "os.chmod", "os.chown", "os.utime")
@@ -39,6 +39,10 @@ def data_of(folder):
     """The user's own files."""
     files = {name: content for name, content in tree_of(folder).items() if content is not None}
     return {name: content for name, content in files.items() if "/backups/" not in name and "-tmp" not in name}
+
+
+def kill_steps():
+    return itertools.count(1, 1 if is_thorough() else 2)
 
 
 def killed_at(step, folder, action):
@@ -69,12 +73,12 @@ def restored(folder, copy):
 
 
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
-def test_fix_killed_at_every_step(job, tmp_path):
+def test_fix_killed_at_any_step(job, tmp_path):
     original = shutil.copytree(job, tmp_path / "original")
     old = data_of(job)
     profrepair.fix(job, unsafe=True)
     new = data_of(job)
-    for step in itertools.count(1):
+    for step in kill_steps():
         restored(job, original)
         if not killed_at(step, job, lambda: profrepair.fix(job, unsafe=True)):
             break
@@ -91,11 +95,11 @@ def test_fix_killed_at_every_step(job, tmp_path):
 
 
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
-def test_undo_killed_at_every_step(job, tmp_path):
+def test_undo_killed_at_any_step(job, tmp_path):
     old = data_of(job)
     profrepair.fix(job, unsafe=True)
     new, fixed = data_of(job), shutil.copytree(job, tmp_path / "fixed")
-    for step in itertools.count(1):
+    for step in kill_steps():
         restored(job, fixed)
         if not killed_at(step, job, lambda: undo([str(job)])):
             break

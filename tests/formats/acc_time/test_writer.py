@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 import profrepair
@@ -57,7 +57,6 @@ def described(profile):
     return sorted(map(repr, profile.rows())), sorted(fields)
 
 
-@settings(max_examples=60, deadline=None)
 @given(st.lists(st.lists(routines, min_size=1, max_size=3), min_size=1, max_size=2))
 def test_what_is_written_is_clean_and_reads_back(tmp_path_factory, reports):
     folder = tmp_path_factory.mktemp("report")

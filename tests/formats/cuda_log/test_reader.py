@@ -18,7 +18,7 @@ from tests.formats.cuda_log.samples import (
     launches_in,
     saved,
 )
-from tests.support import FIXTURES, load, rules_of
+from tests.support import FIXTURES, every, load, rules_of
 
 
 def each_line(change):
@@ -191,7 +191,7 @@ def test_no_splice_of_two_rows_passes_for_a_new_measurement(tmp_path, name):
     """One row breaks off anywhere, and the next begins. At most the second is read, under whatever name."""
     header, rows = header_and_rows(LOGS[name])
     clean = [duration for _, duration, _, _ in launches_in(saved(tmp_path, LOGS[name]))]
-    for size in range(1, min(len(rows[1]), 90)):
+    for size in every(range(1, min(len(rows[1]), 90)), 5):
         path = saved(tmp_path, header + rows[0] + rows[1][:size] + rows[2])
         durations = [duration for _, duration, _, _ in launches_in(path)]
         if b"," in rows[1][:size] or b"=[" in rows[1]:

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 import profrepair
@@ -30,7 +30,6 @@ def profile_of(rows, origin_ns=0):
     return builder.build("", "cuda-log")
 
 
-@settings(max_examples=60)
 @given(st.lists(ROWS, min_size=1, max_size=8), st.integers(0, 2**63), st.sampled_from(["csv", "key-value"]))
 def test_writing_then_reading_gives_the_launches_back(tmp_path_factory, rows, origin_ns, layout):
     profile = profile_of(rows, origin_ns)

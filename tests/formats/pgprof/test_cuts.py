@@ -40,7 +40,7 @@ def test_a_cut_at_any_byte(name, tmp_path, monkeypatch):
     whole = FILES[name]
     (tmp_path / "pgprof.out").write_bytes(whole)
     all_values, most = values(tmp_path / "pgprof.out"), 0
-    for size in every(range(len(whole)), 13):
+    for size in every(range(len(whole)), 29):
         file = tmp_path / str(size) / "pgprof.out"
         file.parent.mkdir()
         file.write_bytes(left := whole[:size])

@@ -5,7 +5,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 import profrepair
@@ -62,7 +62,6 @@ def test_round_trip(write, routines, ranks):
     assert write(read) == write(written)
 
 
-@settings(max_examples=30)
 @given(routines=ROUTINES, cut=st.floats(0.3, 1.5))
 def test_a_safe_fix_moves_no_value_settles_and_is_undone(routines, cut):
     clean = tagged_bytes(profile_of(routines, 1))
