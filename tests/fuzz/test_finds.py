@@ -111,7 +111,8 @@ def test_a_damaged_id_does_not_become_that_of_another_rank(tmp_path):
     assert "undeclared-thread" in rules_of(profrepair.check(tmp_path), "error")
 
 
-def test_a_row_on_the_line_of_its_tag_survives_a_cut(tmp_path):
-    content = b'<profile_xml><profile thread="0.0.0">\xc1<interval_data >*\n1 1 0 6 6\n'
+@pytest.mark.parametrize("blank", [b" ", b" \n"])
+def test_a_row_on_the_line_of_its_tag_survives_a_cut(blank, tmp_path):
+    content = b'<profile_xml><profile thread="0.0.0">\xc1<interval_data%b>*\n1 1 0 6 6\n' % blank
     assert b"1 1 0 6 6\n" in repaired(tmp_path / "snapshot.0.0.0", content)
     assert rules_of(profrepair.check(tmp_path), "error") == {"data-lost"}

@@ -12,7 +12,7 @@ from profrepair.formats.tau import container_rules, metadata
 from profrepair.formats.tau.xml.scanner import Hole, Piece
 from profrepair.formats.textio.lines import BYTE_ORDER_MARK
 
-WHOLE_ROW = re.compile(rb"(?:^|_data[^<>\n]{0,200}>)\d+(?: [-+\d.E]+){4,} ?\r?\n", re.MULTILINE)
+WHOLE_ROW = re.compile(rb"(?:^|_data[^<>]{0,200}>)\d+(?: [-+\d.E]+){4,} ?\r?\n", re.MULTILINE)
 _TAGS_OF_TAU = (
     rb"(?:attribute|name|value|metadata|metric|units|group|timestamp|\w*event|thread|definitions|\w*profile"
     rb"|derivedentity|\w+_data)"
