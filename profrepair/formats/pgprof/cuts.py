@@ -68,7 +68,7 @@ def _flag_cut(scan: Scan, reading: Reading, message: str, kept: int, closing: by
     operations: list[Operation] = [ending, *counts.recounts_after_cut(scan.text, contents)]
     repair: Repair | None
     # Lines may be dropped in the same pass, or may be left.
-    removals = [Edit(line.offset, line.end) for line in scan.dropped_lines if line.end <= kept]
+    removals = [edit for edit in scan.line_removals if edit.end <= kept]
     outcomes = (document.edited([*edits, ending]) for edits in ([], removals))
     if scan.has_broken_tags or not all(stays_recognisable(reading.path, outcome) for outcome in outcomes):
         repair = None

@@ -29,7 +29,7 @@ def flag_lines(scan: Scan, reading: Reading) -> None:
         # Without its first lines, or its only threadid, the file would no longer be recognised.
         removals = sorted(Edit(line.offset, line.end) for line in unwanted)
         may_remove = not scan.has_broken_tags and stays_recognisable(reading.path, scan.document.edited(removals))
-        scan.dropped_lines = sorted(unwanted, key=lambda line: line.offset) if may_remove else []
+        scan.line_removals = removals if may_remove else []
         _flag_damages(scan, reading, may_remove)
         _flag_strays(strays, scan, reading, may_remove)
 

@@ -7,6 +7,7 @@ from functools import cached_property
 
 from profrepair.core import limits
 from profrepair.core.errors import LimitError, ProfrepairError
+from profrepair.core.repairs import Edit
 from profrepair.core.text import decode
 from profrepair.formats.api.blocks import Line
 from profrepair.formats.pgprof import invariants, tags, vocabulary
@@ -46,8 +47,8 @@ class Scan:
         self.last_record: Line | None = None
         self.cut_line: Line | None = None
         """The line from which a cut has left nothing whole."""
-        self.dropped_lines: list[Line] = []
-        """Those that a repair would take away, in order. The rules about lines fill it."""
+        self.line_removals: list[Edit] = []
+        """The lines that a repair would take away, in order. The rules about lines fill it."""
         self._open_damage: Damage | None = None
         self._has_counted_tags = False
         data = document.data

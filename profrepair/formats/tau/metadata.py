@@ -19,6 +19,7 @@ CONTROL_BYTES = re.compile(rb"[\x00-\x08\x0b\x0c\x0e-\x1f]|\xef\xbf[\xbe\xbf]")
 
 # The number after "v" is the format's version. The last tells marks apart, since ParaProf shows a name only once.
 _MARK_NAME = re.compile(r"profrepair v1: (data lost|estimated) \(\d+\)")
+_ATTRIBUTE_THAT_IS_NO_MARK = re.compile(rb"<attribute(?!><name>profrepair v)")
 _FIRST_TAGS, _LAST_TAGS = OPENING + b"<attribute><name>", b"</value></attribute>" + CLOSING
 _TAGS_IN_ATTRIBUTE, _TAGS_BETWEEN = "</name><value>", "</value></attribute><attribute><name>"
 _PLAIN_BYTES = bytes(set(range(32, 127)) - set(b"&<"))
@@ -139,6 +140,11 @@ def shared_strings(attributes: Mapping[str, str], builder: ProfileBuilder) -> di
     """The ranks of a large run repeat the same hundred names and values, which need be kept only once."""
     shared = builder.cache(_InternedStrings).setdefault
     return {shared(name, name): shared(value, value) for name, value in attributes.items()}
+
+
+def has_more_than_marks(text: bytes) -> bool:
+    """Does it hold an attribute that no repair has left?"""
+    return _ATTRIBUTE_THAT_IS_NO_MARK.search(text) is not None
 
 
 def marks_in(attributes: Mapping[str, str]) -> list[Mark]:

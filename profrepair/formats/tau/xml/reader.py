@@ -4,7 +4,6 @@ TAU's runtime writes a series of `<profile_xml>` blocks with no root. They hold 
 definitions of names, profiles, and in a merged file statistics over all threads. Units are ignored.
 """
 
-import re
 from bisect import bisect_right
 from collections import deque
 from functools import partial
@@ -43,8 +42,6 @@ _DECLARATION_LOST = {
     b"definitions": "its definitions were damaged: names are gone, and rows may have gone with them",
     b"derivedentity": "its statistics were damaged, so they cannot confirm that its threads are whole",
 }
-# A mark that a repair has left does not make a declaration the start of a write.
-_METADATA = re.compile(rb"<attribute(?!><name>profrepair v)")
 _SHARED_OPENING = b'<definitions thread="*">'
 _OPEN_BLOCK = b"<profile_xml>\n"
 _CLOSE_BLOCK = b"\n</profile_xml>\n"
@@ -145,7 +142,8 @@ class _Reader:
         if piece.kind == b"definitions":
             is_header = piece.attribute(b"thread") == SHARED and not self._block_is_derived and b"<metric" in piece.text
             return SHARED if is_header else None
-        if piece.kind == b"thread" and self._place and SHARED not in self._headers and _METADATA.search(piece.text):
+        is_of_a_snapshot = piece.kind == b"thread" and self._place and SHARED not in self._headers
+        if is_of_a_snapshot and metadata.has_more_than_marks(piece.text):
             return b".".join(map(piece.attribute, (b"node", b"context", b"thread")))
         return None
 
