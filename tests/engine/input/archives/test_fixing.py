@@ -8,16 +8,18 @@ import pytest
 
 import profrepair
 from tests.packing import Link, members_of, outcome, saved, tar_of, zip_of
-from tests.support import FIXTURES, rules_of, run_cli, tree_of, writable_copy
+from tests.support import FIXTURES, is_thorough, rules_of, run_cli, tree_of, writable_copy
 
 RECORDED = FIXTURES / "tau/recorded"
 FLAT = members_of(RECORDED / "flat", "run/")
 FAULTY = members_of(RECORDED / "full-disk-rows", "run/")
 
 
-@pytest.mark.parametrize(
-    ("source", "unsafe", "jobs"), [(RECORDED, False, 1), (FIXTURES / "rules", True, 2)], ids=["recorded", "rules"]
-)
+QUICK_FIXES = [(RECORDED, False, 1), (FIXTURES / "rules", True, 2)]
+OTHER_FIXES = [(RECORDED, True, 2), (FIXTURES / "rules", False, 1)]
+
+
+@pytest.mark.parametrize(("source", "unsafe", "jobs"), QUICK_FIXES + OTHER_FIXES * is_thorough())
 def test_it_writes_what_the_folder_would_give(source, unsafe, jobs, tmp_path):
     expected = profrepair.fix(source, unsafe=unsafe, output=tmp_path / "expected", exclude=["damaged-archive/"])
     assert expected.fixed
